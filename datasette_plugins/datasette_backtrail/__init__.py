@@ -1,0 +1,1 @@
+"""The site: Datasette plugins, one job each."""

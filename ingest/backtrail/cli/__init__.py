@@ -1,0 +1,40 @@
+"""The `backtrail` command. Each public module here holds one subcommand, as `command`."""
+
+import importlib
+import os
+import pkgutil
+from typing import Any
+
+import click
+
+from backtrail import __version__
+from backtrail.errors import BacktrailError
+from backtrail.terminal import printable
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BacktrailError as error:
+            raise click.ClickException(printable(str(error))) from error
+
+
+@click.group("backtrail", cls=Commands, invoke_without_command=True)
+@click.version_option(__version__)
+def cli() -> None:
+    """Local, read-only forensics for Claude Code."""
+
+
+def main() -> None:
+    os.umask(0o077)
+    cli(prog_name="backtrail")
