@@ -1,0 +1,64 @@
+"""Tell a real secret from a placeholder, a reference to one, or code."""
+
+import re
+
+from backtrail.masking.rule import MARKER_START
+
+SHORTEST_PASSWORD = 4
+SHORTEST_TOKEN = 8
+
+_PLACEHOLDER_WORD = (
+    "your|my|some|example|sample|dummy|fake|mock|test|placeholder|redacted|masked|hidden|changeme|change|todo|tbd|"
+    "here|insert|replace|foo|bar|none|null|nil|undefined|true|false|yes|no|empty|required|optional|string|str|"
+    "password|passwd|pass|pwd|passphrase|secret|token|key|apikey|value|xxx|include|omit|invalid|wrong"
+)
+_REFERENCE = r"^(?:\$[A-Za-z_]+[A-Z0-9_]*$|\$[A-Z_]+\b|[<\[({]|%\w+%$|%[s(]|\\|~?/[a-z]+/|\.\.?/|~/|[a-z]+://|!\w+ )"
+_TEMPLATE = r"\$[{(]|\{\{|#\{|\{\w*\}|\.\.\.|…|\*\*\*|•••|(?i:xxxx)"
+
+
+def words_of(text: str) -> list[str]:
+    """The lower-cased words of a name in any of the usual casings."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text)]
+
+
+def has_word(pattern: str, words: list[str]) -> bool:
+    return any(re.fullmatch(pattern, word) for word in words)
+
+
+def is_made_up_token(body: str) -> bool:
+    """Whether the part after a vendor's prefix is what documentation shows in place of a key."""
+    if re.search(r"(?i)x{8}|example|your[_-]|placeholder|redacted", body):
+        return True
+    return re.fullmatch(r"[a-z]+(?:[_-][a-z]+)+|[A-Z]+(?:[_-][A-Z]+)+", body) is not None
+
+
+def is_stand_in(value: str) -> bool:
+    """Whether `value` only stands for a secret: `$TOKEN`, `<password>`, `your-key-here`, a path."""
+    if MARKER_START.strip() in value or re.search(_REFERENCE, value) or re.search(_TEMPLATE, value):
+        return True
+    if len(set(value)) == 1 or not re.search(r"\w", value):
+        return True
+    if re.fullmatch(r"[A-Z]+(?:_[A-Z0-9]+)+", value):
+        return True
+    only_words = re.fullmatch(r"[A-Za-z_. :-]+", value) and not looks_random(value)
+    return bool(only_words and has_word(_PLACEHOLDER_WORD, words_of(value))) or "EXAMPLE" in value
+
+
+def looks_random(value: str) -> bool:
+    """Whether `value` reads as generated: it breaks into many short runs of digits and letters, not into words."""
+    if len(value) < SHORTEST_TOKEN or not re.fullmatch(r"[!-~]+", value):
+        return False
+    runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+", value)
+    digit_runs = sum(run.isdigit() for run in runs)
+    characters = sum(map(len, runs))
+    if digit_runs >= 3 and digit_runs < len(runs):
+        return True
+    short_runs = len(runs) >= 4 and characters < 3 * len(runs)
+    return short_runs or (digit_runs > 0 and max(map(len, runs)) >= 16)
+
+
+def could_be_code(value: str) -> bool:
+    """Whether an unquoted `value` reads as a name, a number or an expression."""
+    if re.match(r"[&*!@:]?[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*(?:[(\[<]|[!?:.]?$)", value):
+        return "(" in value or "[" in value or not looks_random(value)
+    return re.fullmatch(r"[-+]?[0-9][0-9_.]*|0x[0-9a-fA-F]{1,8}", value) is not None

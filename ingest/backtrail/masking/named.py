@@ -1,0 +1,131 @@
+"""Values that are secret because of what they are called or where they stand."""
+
+import re
+from collections.abc import Iterator
+
+from backtrail.masking import judge
+from backtrail.masking.rule import BLANK, QUOTE, SLASH, SPACE, WORD_START, Rule, Span, compiled, decoded
+
+LONGEST_VALUE = 8192
+_LONGEST_NAME = 80
+
+_PASSWORD_NAME = "(?i:password|passwd|passphrase|[_.-]pass|[_;]pwd)"
+_KEY_NAME = (
+    "(?i:secret|token|credentials?|secret_key_base|_auth|"
+    "(?:api|access|secret|private|account|auth|app|client|signing|encryption|master|license|role)[_-]?key)|_KEY"
+)
+NAME = f"(?:{_PASSWORD_NAME}|{_KEY_NAME})"
+# Names that end like a secret's and are none.
+_HARMLESS_WORD = (
+    "public|publishable|page|next|continuation|pagination|cursor|sync|cache|storage|idempotency|sort|partition|"
+    "primary|foreign|eos|bos|pad|unk|cancellation|design|color"
+)
+
+_LINE_NUMBER = r"(?:[0-9]+(?:[^ -~]|\\+t|\\+u2192)+)?"
+_ASSIGNS = f"(?:{QUOTE}\\]?)?(?:: ?(?:str|string) )?{BLANK}*(?::=|=>|[:=]){BLANK}*"
+_JSON_COLON = r'"\s*:\s*'
+_VALUE_FIELD = f"(?:{QUOTE})?,?{SPACE}*{_LINE_NUMBER}{SPACE}*(?:{QUOTE})?[vV]alue(?:{QUOTE})?{SPACE}*:{SPACE}*"
+_VALUE_START = rf"""(?:{QUOTE}[^"']|[^\s"'`,;=(){{}}\[\]<]{{{judge.SHORTEST_PASSWORD}}})"""
+
+_ASSIGNMENT = f"({NAME})({_ASSIGNS}|{_JSON_COLON}|{_VALUE_FIELD})"
+_FLAG = f"{WORD_START}-(-[a-z-]*(?:password|passphrase|secret|token|api-?key|(?:access|secret)-key)){BLANK}+"
+_SCHEME = "(?i:bearer|basic|token)"
+_HEADER = (
+    f"(?:(?i:authorization)(?:{_ASSIGNS}|{_JSON_COLON})(?:{QUOTE})?{_SCHEME}|Bearer){BLANK}+"
+    f"((?:[A-Za-z0-9_.~+=|:-]|{SLASH}){{{judge.SHORTEST_TOKEN},}})"
+)
+_URL_PASSWORD = rf"""[a-z0-9]:{SLASH}{SLASH}[^\s"'`/:<>]*:([^\s"'`/<>]+)@[A-Za-z0-9\[${{]"""
+_CURL_USER = rf"""curl [^\n|]*?(?:-u|--user){BLANK}+(?:{QUOTE})?[\w.@$-]+:([^\s"'`\\]+)"""
+_MYSQL_FLAG = rf"""mysql[a-z]*(?: [\w.=$-]+)* -p(?:{QUOTE})?([^\s"'`\\]+)"""
+
+
+def kind_of_named(name: str, value: str, *, literal: bool = True) -> str | None:
+    """The kind of secret that `value` is, given its name. Unless it is known to be `literal`, it may be code."""
+    name = name[-_LONGEST_NAME:]
+    if not judge.SHORTEST_PASSWORD <= len(value) <= LONGEST_VALUE or not re.search(NAME + r"\Z", name, re.ASCII):
+        return None
+    if judge.has_word(_HARMLESS_WORD, judge.words_of(name)[-3:]) or judge.is_stand_in(value):
+        return None
+    if not literal and judge.could_be_code(value):
+        return None
+    if re.search(_PASSWORD_NAME + r"\Z", name):
+        is_sentence = " " in value and "phrase" not in name.lower() and not name.isupper()
+        is_test_result = name.lower().endswith("pass") and not name.isupper() and not judge.looks_random(value)
+        return None if is_sentence or is_test_result or "\n" in value else "password"
+    if judge.looks_random(value):
+        return "named-secret"
+    # A secret, unlike a token or a key, is often a phrase that someone chose.
+    chosen = "secret" in judge.words_of(name)[-2:] or (name.isupper() and re.search(r"[0-9]", value))
+    return "named-secret" if chosen and len(value) >= judge.SHORTEST_TOKEN and not re.search(r"\s", value) else None
+
+
+def _value_at(text: bytes, start: int) -> tuple[int, int, bool]:
+    """The start and end of the value that begins at `start`, and whether it is quoted."""
+    window = text[start : start + LONGEST_VALUE]
+    if quoted := re.match(rb"""(\\*["'`])([^\n]*?)(?<!\\)\1""", window):
+        return start + quoted.start(2), start + quoted.end(2), True
+    bare = re.match(rb"""(\\*["'])?((?:[^\s"'`\\,;&\x00-\x1f]|&(?![&\s]|[\w.-]+=)|\\+/)*)""", window)
+    assert bare
+    value = bare[2] if b"(" in bare[2] else bare[2].rstrip(b")]}")
+    return start + bare.start(2), start + bare.start(2) + len(value), bare[1] is not None
+
+
+def _name_ending_at(text: bytes, end: int) -> str:
+    before = text[max(0, end - _LONGEST_NAME) : end].decode("latin-1")
+    return re.split(r"\\[nrt]|[^A-Za-z0-9_.;-]", before)[-1]
+
+
+def _ends_line(text: bytes, position: int) -> bool:
+    return re.match(rb"[ \t]*(?:$|[\r\n#]|\\+[rn])", text[position : position + 16]) is not None
+
+
+def _find_assigned(text: bytes) -> Iterator[Span]:
+    for match in compiled(_ASSIGNMENT).finditer(text):
+        name = _name_ending_at(text, match.end(1))
+        start, end, quoted = _value_at(text, match.end())
+        value = decoded(text[start:end])
+        is_shell_variable = match[2] == b"=" and name.isupper() and not re.search(r"[(\[]", value)
+        # `password: hunter2` on a line of its own is configuration; `password: newPassword,` is code.
+        is_setting = _ends_line(text, end) and re.search(r"[0-9]", value) and not re.search(r"[(\[<.]", value)
+        if kind := kind_of_named(name, value, literal=bool(quoted or is_shell_variable or is_setting)):
+            yield Span(start, end, kind, text[start:end])
+
+
+def _find_flagged(text: bytes) -> Iterator[Span]:
+    for match in compiled(_FLAG).finditer(text):
+        start, end, quoted = _value_at(text, match.end())
+        value = decoded(text[start:end])
+        # Help text follows a flag with plain words.
+        is_argument = quoted or (re.search(r"[0-9]", value) and not value.startswith("-"))
+        if kind := kind_of_named(decoded(match[1]), value, literal=bool(is_argument)):
+            yield Span(start, end, kind, text[start:end])
+
+
+def is_header_credential(value: str) -> bool:
+    return judge.looks_random(value) and not judge.is_stand_in(value)
+
+
+def _find_in_headers(text: bytes) -> Iterator[Span]:
+    for match in compiled(_HEADER).finditer(text):
+        value = match[1].rstrip(b".:")
+        if is_header_credential(decoded(value)):
+            yield Span(match.start(1), match.start(1) + len(value), "authorization", value)
+
+
+def _password_rule(kind: str, pattern: str, hint: str) -> Rule:
+    def find(text: bytes) -> Iterator[Span]:
+        for match in compiled(pattern).finditer(text):
+            if not judge.is_stand_in(decoded(match[1])):
+                yield Span(match.start(1), match.end(1), kind, match[1])
+
+    return Rule(hint, find)
+
+
+RULES = [
+    Rule(_HEADER, _find_in_headers),
+    _password_rule("url-password", _URL_PASSWORD, _URL_PASSWORD),
+    _password_rule("password", _CURL_USER, rf"(?:-u|--user){BLANK}+(?:{QUOTE})?[\w.@$-]+:"),
+    _password_rule("password", _MYSQL_FLAG, r"mysql[a-z]*(?: [\w.=$-]+)* -p"),
+    Rule(_FLAG, _find_flagged),
+    Rule(_ASSIGNMENT + _VALUE_START, _find_assigned),
+]
