@@ -12,7 +12,10 @@ _PLACEHOLDER_WORD = (
     "here|insert|replace|foo|bar|none|null|nil|undefined|true|false|yes|no|empty|required|optional|string|str|"
     "password|passwd|pass|pwd|passphrase|secret|token|key|apikey|value|xxx|include|omit|invalid|wrong"
 )
-_REFERENCE = r"^(?:\$[A-Za-z_]+[A-Z0-9_]*$|\$[A-Z_]+\b|[<\[({]|%\w+%$|%[s(]|\\|~?/[a-z]+/|\.\.?/|~/|[a-z]+://|!\w+ )"
+_VARIABLE = r"\$[A-Za-z_]+[A-Z0-9_]*$|\$[A-Z_]{3,}\b|\$env:|%\w+%$|%s$|%\(\w+\)|![A-Z]\w+ "
+_BRACKETED = r"</?[\w -]+(?:>|$)|\[[\w -]*(?:\]|$)|\{[\w .\[\]]*(?:\}|$)|\([\w -]*(?:\)|$)"
+_ADDRESS = r"/[a-z]+/|\.\.?/|~/|[a-z]+://|arn:|[0-9]+(?:\.[0-9]+){2,}$"
+_DOTTED_NAME = r"[&*!@:]?[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*"
 _TEMPLATE = r"\$[{(]|\{\{|#\{|\{\w*\}|\.\.\.|…|\*\*\*|•••|(?i:xxxx)"
 
 
@@ -34,7 +37,9 @@ def is_made_up_token(body: str) -> bool:
 
 def is_stand_in(value: str) -> bool:
     """Whether `value` only stands for a secret: `$TOKEN`, `<password>`, `your-key-here`, a path."""
-    if MARKER_START.strip() in value or re.search(_REFERENCE, value) or re.search(_TEMPLATE, value):
+    if MARKER_START.strip() in value or re.search(_TEMPLATE, value):
+        return True
+    if re.match(f"{_VARIABLE}|{_BRACKETED}|{_ADDRESS}", value):
         return True
     if len(set(value)) == 1 or not re.search(r"\w", value):
         return True
@@ -54,11 +59,13 @@ def looks_random(value: str) -> bool:
     if digit_runs >= 3 and digit_runs < len(runs):
         return True
     short_runs = len(runs) >= 4 and characters < 3 * len(runs)
-    return short_runs or (digit_runs > 0 and max(map(len, runs)) >= 16)
+    return short_runs or (digit_runs > 0 and max(map(len, runs)) >= 20)
 
 
 def could_be_code(value: str) -> bool:
     """Whether an unquoted `value` reads as a name, a number or an expression."""
-    if re.match(r"[&*!@:]?[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*(?:[(\[<]|[!?:.]?$)", value):
-        return "(" in value or "[" in value or not looks_random(value)
+    if re.match(_DOTTED_NAME + r"[(\[<]|[=(\[{\\]", value):
+        return True
+    if re.fullmatch(_DOTTED_NAME + r"[)\]}!?:.]*", value):
+        return not any(looks_random(part) for part in value.split("."))
     return re.fullmatch(r"[-+]?[0-9][0-9_.]*|0x[0-9a-fA-F]{1,8}", value) is not None

@@ -8,6 +8,8 @@ from backtrail.masking.rule import BLANK, QUOTE, SLASH, SPACE, WORD_START, Rule,
 
 LONGEST_VALUE = 8192
 _LONGEST_NAME = 80
+# Names inside a longer value are not examined again, which keeps the work linear.
+_LONGEST_NESTING = 256
 
 _PASSWORD_NAME = "(?i:password|passwd|passphrase|[_.-]pass|[_;]pwd)"
 _KEY_NAME = (
@@ -18,7 +20,7 @@ NAME = f"(?:{_PASSWORD_NAME}|{_KEY_NAME})"
 # Names that end like a secret's and are none.
 _HARMLESS_WORD = (
     "public|publishable|page|next|continuation|pagination|cursor|sync|cache|storage|idempotency|sort|partition|"
-    "primary|foreign|eos|bos|pad|unk|cancellation|design|color"
+    "primary|foreign|eos|bos|pad|unk|cancellation|design|color|request|change|update"
 )
 
 _LINE_NUMBER = r"(?:[0-9]+(?:[^ -~]|\\+t|\\+u2192)+)?"
@@ -26,6 +28,9 @@ _ASSIGNS = f"(?:{QUOTE}\\]?)?(?:: ?(?:str|string) )?{BLANK}*(?::=|=>|[:=]){BLANK
 _JSON_COLON = r'"\s*:\s*'
 _VALUE_FIELD = f"(?:{QUOTE})?,?{SPACE}*{_LINE_NUMBER}{SPACE}*(?:{QUOTE})?[vV]alue(?:{QUOTE})?{SPACE}*:{SPACE}*"
 _VALUE_START = rf"""(?:{QUOTE}[^"']|[^\s"'`,;=(){{}}\[\]<]{{{judge.SHORTEST_PASSWORD}}})"""
+_QUOTED_VALUE = rb"""(\\*["'`])([^\n]*?)(?<!\\)\1"""
+_BARE_VALUE = rb"""(?:[^\s"'`\\,;&\x00-\x1f]|&(?![&\s]|[\w.-]+=)|\\+/)"""
+_SHELL_VALUE = rb"""(?:[^\s"'`\\,;&\x00-\x1f]|[,;&](?![&\s]|[\w.-]+=)|\\+/)"""
 
 _ASSIGNMENT = f"({NAME})({_ASSIGNS}|{_JSON_COLON}|{_VALUE_FIELD})"
 _FLAG = f"{WORD_START}-(-[a-z-]*(?:password|passphrase|secret|token|api-?key|(?:access|secret)-key)){BLANK}+"
@@ -35,7 +40,7 @@ _HEADER = (
     f"((?:[A-Za-z0-9_.~+=|:-]|{SLASH}){{{judge.SHORTEST_TOKEN},}})"
 )
 _URL_PASSWORD = rf"""[a-z0-9]:{SLASH}{SLASH}[^\s"'`/:<>]*:([^\s"'`/<>]+)@[A-Za-z0-9\[${{]"""
-_CURL_USER = rf"""curl [^\n|]*?(?:-u|--user){BLANK}+(?:{QUOTE})?[\w.@$-]+:([^\s"'`\\]+)"""
+_CURL_USER = rf"""curl (?:[^\n|]|\\\n)*?(?:-u|--user){BLANK}+(?:{QUOTE})?[\w.@$-]+:([^\s"'`\\]+)"""
 _MYSQL_FLAG = rf"""mysql[a-z]*(?: [\w.=$-]+)* -p(?:{QUOTE})?([^\s"'`\\]+)"""
 
 
@@ -54,20 +59,24 @@ def kind_of_named(name: str, value: str, *, literal: bool = True) -> str | None:
         return None if is_sentence or is_test_result or "\n" in value else "password"
     if judge.looks_random(value):
         return "named-secret"
-    # A secret, unlike a token or a key, is often a phrase that someone chose.
-    chosen = "secret" in judge.words_of(name)[-2:] or (name.isupper() and re.search(r"[0-9]", value))
-    return "named-secret" if chosen and len(value) >= judge.SHORTEST_TOKEN and not re.search(r"\s", value) else None
+    # A value that someone chose need not look random, but then the name must leave no doubt.
+    is_certain = re.search(r"(?i:secret(?:[_-]?key)?)\Z|(?:API_?KEY|(?:API|AUTH|ACCESS|BOT)_TOKEN)\Z", name)
+    is_word_like = len(value) >= judge.SHORTEST_TOKEN and not re.search(r"\s", value)
+    return "named-secret" if is_certain and is_word_like else None
 
 
-def _value_at(text: bytes, start: int) -> tuple[int, int, bool]:
+def _value_at(text: bytes, start: int, bare_pattern: bytes) -> tuple[int, int, bool]:
     """The start and end of the value that begins at `start`, and whether it is quoted."""
-    window = text[start : start + LONGEST_VALUE]
-    if quoted := re.match(rb"""(\\*["'`])([^\n]*?)(?<!\\)\1""", window):
-        return start + quoted.start(2), start + quoted.end(2), True
-    bare = re.match(rb"""(\\*["'])?((?:[^\s"'`\\,;&\x00-\x1f]|&(?![&\s]|[\w.-]+=)|\\+/)*)""", window)
+    limit = start + LONGEST_VALUE
+    while text[limit : limit + 1] >= b"\x80" and text[limit] < 0xC0:  # not in the middle of a character
+        limit -= 1
+    if quoted := re.compile(_QUOTED_VALUE).match(text, start, limit):
+        return quoted.start(2), quoted.end(2), True
+    # Text that was cut short can lack the closing quote.
+    bare = re.compile(rb"""(\\*["'])?(%s*)""" % bare_pattern).match(text, start, limit)
     assert bare
-    value = bare[2] if b"(" in bare[2] else bare[2].rstrip(b")]}")
-    return start + bare.start(2), start + bare.start(2) + len(value), bare[1] is not None
+    value = bare[2].rstrip(b",;" if b"(" in bare[2] else b",;)]}")
+    return bare.start(2), bare.start(2) + len(value), bare[1] is not None
 
 
 def _name_ending_at(text: bytes, end: int) -> str:
@@ -80,20 +89,30 @@ def _ends_line(text: bytes, position: int) -> bool:
 
 
 def _find_assigned(text: bytes) -> Iterator[Span]:
+    examined = 0
     for match in compiled(_ASSIGNMENT).finditer(text):
+        if match.start() < examined:
+            continue
         name = _name_ending_at(text, match.end(1))
-        start, end, quoted = _value_at(text, match.end())
+        if match[2] == b":" and text.endswith(b":" + name.encode(), 0, match.end(1)):
+            continue  # one part of an identifier, such as an ARN
+        is_shell_variable = match[2] == b"=" and name.isupper()
+        start, end, quoted = _value_at(text, match.end(), _SHELL_VALUE if is_shell_variable else _BARE_VALUE)
+        if not quoted and end - start > _LONGEST_NESTING:
+            examined = end
         value = decoded(text[start:end])
-        is_shell_variable = match[2] == b"=" and name.isupper() and not re.search(r"[(\[]", value)
         # `password: hunter2` on a line of its own is configuration; `password: newPassword,` is code.
         is_setting = _ends_line(text, end) and re.search(r"[0-9]", value) and not re.search(r"[(\[<.]", value)
-        if kind := kind_of_named(name, value, literal=bool(quoted or is_shell_variable or is_setting)):
+        is_lookup = re.match(r"[A-Za-z_.]{3,}[(\[]", value)
+        if kind := kind_of_named(
+            name, value, literal=bool(quoted or is_setting or (is_shell_variable and not is_lookup))
+        ):
             yield Span(start, end, kind, text[start:end])
 
 
 def _find_flagged(text: bytes) -> Iterator[Span]:
     for match in compiled(_FLAG).finditer(text):
-        start, end, quoted = _value_at(text, match.end())
+        start, end, quoted = _value_at(text, match.end(), _BARE_VALUE)
         value = decoded(text[start:end])
         # Help text follows a flag with plain words.
         is_argument = quoted or (re.search(r"[0-9]", value) and not value.startswith("-"))
@@ -127,5 +146,5 @@ RULES = [
     _password_rule("password", _CURL_USER, rf"(?:-u|--user){BLANK}+(?:{QUOTE})?[\w.@$-]+:"),
     _password_rule("password", _MYSQL_FLAG, r"mysql[a-z]*(?: [\w.=$-]+)* -p"),
     Rule(_FLAG, _find_flagged),
-    Rule(_ASSIGNMENT + _VALUE_START, _find_assigned),
+    Rule(rf"""{_ASSIGNMENT}{_VALUE_START}|{NAME}(?:{_JSON_COLON}"|{_VALUE_FIELD}"|=[^\s=])[^"]""", _find_assigned),
 ]

@@ -9,8 +9,8 @@ KIND = "private-key"
 
 _ARMOUR = "-----(BEGIN|END) [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
 # The first alternative skips the letter of an escaped line break, which would pass for base64.
-_KEY_LINE = rb"\\+[nrt]|((?:[A-Za-z0-9+/=]|\\+/){40,})"
-_SHORT_LINE = rb"(?:\s|\\+[nrt]|[0-9]+(?:\t|\xe2\x86\x92))+[+-]?([A-Za-z0-9+/=]+)"
+_KEY_LINE = rb"\\{1,8}[nrt]|((?:[A-Za-z0-9+/=]|\\{1,8}/){40,})"
+_SHORT_LINE = rb"(?:\s|\\{1,8}[nrt]|[0-9]+(?:\t|\xe2\x86\x92))+[+-]?([A-Za-z0-9+/=]+)"
 _LONGEST_BLOCK = 16_384
 # Room between two lines of a key for a line number, a file name from grep, or the headers of an encrypted key.
 _LONGEST_GAP = 200

@@ -10,7 +10,7 @@ MARKER_START = "[masked: "
 SLASH = r"\\*/"
 QUOTE = r"""\\*["'`]"""
 BLANK = r"(?:[ \t]|\\+t)"
-SPACE = r"(?:\s|\\+[nrt])"
+SPACE = r"(?:\s|\\+[fnrt])"
 # What may stand before a word: no letter or digit, unless it ends an escape or a terminal colour.
 WORD_START = r"(?:^|[^A-Za-z0-9]|\\[bfnrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|\[[0-9;]*[mK])"
 
