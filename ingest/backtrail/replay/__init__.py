@@ -1,0 +1,1 @@
+"""Rebuild the request behind an API call, and check it against the hashes that Claude Code recorded."""

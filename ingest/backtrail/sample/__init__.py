@@ -1,0 +1,30 @@
+"""The bundled sample: a few weeks of made-up work, written the way Claude Code writes it.
+
+The story is in `story/`; docs/sample.md explains how to add to it.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from backtrail.sample.home import Home
+from backtrail.sample.session import Session
+from backtrail.sample.story import load_story
+
+
+@dataclass(frozen=True)
+class Sample:
+    claude_home: Path
+    books: list[Path]
+
+
+def write_sample(folder: Path, now: datetime) -> Sample:
+    """Write the sample under `folder`. Its last session ends minutes before `now`, and its days are in `now`'s zone."""
+    story = load_story(now if now.tzinfo else now.astimezone())
+    home = Home(folder / "claude", story.harness)
+    played: dict[str, Session] = {}
+    for script in story.scripts:
+        played[script.key] = Session(home, script, parent=played.get(script.options.get("fork_of", "")))
+        played[script.key].play()
+    home.save()
+    return Sample(claude_home=home.folder, books=[])
