@@ -1,0 +1,108 @@
+"""Strict reading of a trace file, and the hash that chains its records."""
+
+import codecs
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+HASH = re.compile(r"[0-9a-f]{64}")
+TRACE_NAME = re.compile(r"trace-(?P<day>[0-9]{8})(?:-(?P<tag>.+))?\.jsonl")
+CHECKPOINT_NAME = re.compile(r"trace-checkpoint-(?P<day>[0-9]{8})\.json")
+
+
+class Unreadable(ValueError):
+    """Says what is wrong with a line, as the end of a sentence that begins "This line"."""
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A non-blank line. An unreadable one has a `fault`, no fields, and its own bytes as `content`."""
+
+    number: int
+    raw: bytes
+    fields: dict[str, Any]
+    content: bytes
+    stored_hash: str | None = None
+    fault: str | None = None
+
+    @property
+    def identity(self) -> bytes:
+        """Equal for two spellings of one record: spacing, key order, escapes and line ends do not count."""
+        return self.content + (self.stored_hash or "").encode()
+
+    @property
+    def time(self) -> datetime | None:
+        return parse_time(self.fields.get("ts"))
+
+    def hash_after(self, previous: str) -> str:
+        return hashlib.sha256(previous.encode() + self.content).hexdigest()
+
+    def follows(self, previous: str) -> bool:
+        return self.hash_after(previous) == self.stored_hash
+
+
+def read_lines(data: bytes) -> list[Line]:
+    lines = enumerate(data.removeprefix(codecs.BOM_UTF8).split(b"\n"), start=1)
+    return [read_line(number, raw.strip()) for number, raw in lines if raw.strip()]
+
+
+def read_line(number: int, raw: bytes) -> Line:
+    try:
+        fields = read_object(raw)
+        stored_hash = fields.get("chain_hash")
+        if "chain_hash" in fields and not is_hash(fields.pop("chain_hash")):
+            raise Unreadable("has a chain_hash that is not 64 lower-case hex digits")
+        return Line(number, raw, fields, canonical(fields), stored_hash)
+    except Unreadable as fault:
+        return Line(number, raw, {}, raw, fault=str(fault))
+
+
+def read_object(raw: bytes) -> dict[str, Any]:
+    try:
+        value = _DECODER.decode(raw.decode())
+    except Unreadable:
+        raise
+    except UnicodeDecodeError:
+        raise Unreadable("is not UTF-8: it is damaged, or the file was saved in another encoding") from None
+    except (ValueError, RecursionError):
+        raise Unreadable("is not valid JSON") from None
+    if not isinstance(value, dict):
+        raise Unreadable("is JSON, but not an object")
+    return value
+
+
+def canonical(fields: dict[str, Any]) -> bytes:
+    """The bytes that are hashed. They are defined by Python's own json module, so no faster library will do."""
+    try:
+        return _ENCODER.encode(fields).encode(errors="surrogatepass")
+    except RecursionError:
+        raise Unreadable("is nested too deeply") from None
+
+
+def is_hash(value: object) -> bool:
+    return isinstance(value, str) and HASH.fullmatch(value) is not None
+
+
+def parse_time(value: object) -> datetime | None:
+    """A time without an offset is UTC."""
+    if not isinstance(value, str):
+        return None
+    try:
+        time = datetime.fromisoformat(value)
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise Unreadable("repeats a key, so two programs can read it differently")
+    return fields
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False)

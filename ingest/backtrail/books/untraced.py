@@ -1,0 +1,53 @@
+"""Sessions that the telemetry's `sessions` sink knows, and the trace does not."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+
+from backtrail.books.findings import Finding
+from backtrail.books.records import parse_time, read_lines
+from backtrail.books.verifier import FileCheck, History
+
+SESSIONS_SINK = re.compile(r"sessions(?:-(?P<tag>.+))?\.jsonl(?:\.bak)?")
+
+
+def session_tag(session: str) -> str:
+    return re.sub(r"[^\w-]", "_", session)[:12]
+
+
+def untraced_sessions(sinks: Mapping[str, History], checks: Sequence[FileCheck]) -> Iterator[Finding]:
+    """`checks` are those of every trace of the project. A session that began before the trace did is no finding."""
+    began = min((time for check in checks if (time := parse_time(check.first_time))), default=None)
+    if not began or all(check.hashless == check.records for check in checks):
+        return
+    known = {session for check in checks for session in check.sessions}
+    known_tags = set(map(session_tag, known))
+    # A file that was damaged or emptied has findings of its own.
+    known_tags.update(check.tag for check in checks if check.tag and check.findings)
+    for name in sorted(sinks, key=lambda name: (not name.endswith(".bak"), name)):
+        sink = SESSIONS_SINK.fullmatch(name)
+        if not sink or sink["tag"] in known_tags:
+            continue
+        for number, session, time, seconds in _rows(sinks[name]):
+            if session in known:
+                continue
+            known.add(session)
+            if (time - began).total_seconds() >= seconds:
+                yield _finding(name, number, session, time, sink["tag"])
+
+
+def _rows(sink: History) -> Iterator[tuple[int, str, datetime, float]]:
+    for line in read_lines(sink.read()[-1]):
+        session, seconds, time = line.fields.get("session"), line.fields.get("duration_s"), line.time
+        if session and isinstance(session, str) and time:
+            yield line.number, session, time, seconds if isinstance(seconds, int | float) else 0
+
+
+def _finding(sink: str, number: int, session: str, time: datetime, tag: str | None) -> Finding:
+    seen = f"The telemetry has session {session} ({sink}, line {number}), but the trace has no record of it."
+    day = time.strftime("%Y%m%d")
+    if tag:
+        detail = f"{seen} Its file, of this day or an earlier one, was removed or never written."
+        return Finding("session_file_missing", f"trace-{day}-{tag}.jsonl", 1, detail, key=session)
+    detail = f"{seen} Likely cause: its session_start hook did not run, or the write failed, which the writer hides."
+    return Finding("session_untraced", f"trace-{day}.jsonl", 1, detail, key=session)
