@@ -1,0 +1,1 @@
+"""The recorder, its installer and its live view."""
