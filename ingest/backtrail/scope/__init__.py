@@ -1,0 +1,1 @@
+"""Scope profiles: what each repo lets Claude see, and whether the transcripts bear that out."""

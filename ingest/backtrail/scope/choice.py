@@ -1,0 +1,78 @@
+"""Which profile a folder has chosen, found as the Mod finds it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from backtrail.scope.profile import BrokenScopeFile, Profile, checked_name, parse_repo_file
+
+REPO_FILE = Path(".claude/harness-scope.json")
+PROFILES = Path("harness-scope/profiles")
+MOD_SOURCE = Path(__file__).with_name("mod")
+BUNDLED_PROFILES = MOD_SOURCE / "profiles"
+
+_Parsed = TypeVar("_Parsed")
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    profile: Profile
+    profile_file: Path | None
+    """None for a bundled profile."""
+    repo_file: Path | None = None
+
+
+def working_tree(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
+def git_root(folder: Path) -> Path | None:
+    """For a linked worktree, Claude Code takes the main one."""
+    tree = working_tree(folder)
+    if tree is None or not (tree / ".git").is_file():
+        return tree
+    pointer = (tree / ".git").read_text(errors="replace").removeprefix("gitdir:").strip()
+    git_folder = (tree / pointer).resolve()
+    is_linked = git_folder.parent.name == "worktrees" and git_folder.parents[1].name == ".git"
+    return git_folder.parents[2] if is_linked else tree
+
+
+def roots(folder: Path) -> list[Path]:
+    """Where a session started in `folder` looks for its repo file, in order."""
+    return list(dict.fromkeys([folder, git_root(folder) or folder]))
+
+
+def find_repo_file(folder: Path) -> Path | None:
+    return next((root / REPO_FILE for root in roots(folder) if (root / REPO_FILE).exists()), None)
+
+
+def load_choice(folder: Path, claude_home: Path) -> Choice | None:
+    repo_file = find_repo_file(folder)
+    if repo_file is None:
+        return None
+    named = load_profile(read_scope_file(repo_file, parse_repo_file), claude_home)
+    return Choice(named.name, named.profile, named.profile_file, repo_file)
+
+
+def load_profile(name: str, claude_home: Path) -> Choice:
+    """The user's file goes before the bundled one, even if it is broken."""
+    user_file = claude_home / PROFILES / f"{checked_name(name)}.json"
+    for path in (user_file, BUNDLED_PROFILES / user_file.name):
+        if path.exists():
+            profile = read_scope_file(path, lambda text: Profile.parse(text, str(claude_home)))
+            return Choice(name, profile, user_file if path == user_file else None)
+    known = sorted({path.stem for folder in (user_file.parent, BUNDLED_PROFILES) for path in folder.glob("*.json")})
+    raise BrokenScopeFile(f'There is no profile "{name}" (looked for {user_file}). There is: {", ".join(known)}.')
+
+
+def read_scope_file(path: Path, parse: Callable[[str], _Parsed]) -> _Parsed:
+    try:
+        if not path.is_file():
+            raise BrokenScopeFile("it is not a file")
+        return parse(path.read_bytes().decode(errors="replace"))
+    except BrokenScopeFile as error:
+        raise BrokenScopeFile(f"{path}: {error}.") from error
+    except OSError as error:
+        raise BrokenScopeFile(f"Cannot read {path}: {error.strerror}.") from error
