@@ -1,12 +1,12 @@
 """Claude Code's own deny rules for the tools that a profile turns off."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from backtrail.errors import BacktrailError
+from backtrail.scope.choice import REPO_FILE, roots, working_tree
 from backtrail.scope.globs import matches
 from backtrail.scope.profile import HOST_TOOLS, Profile
 from backtrail.scope.repo_writing import path_inside
@@ -33,25 +33,52 @@ _ALSO_DENIES = {
 @dataclass(frozen=True)
 class Plan:
     rules: list[str]
-    left_to_the_mod: list[str]
-    """Off, but a rule for it would take a kept tool too."""
+    notes: list[str]
 
 
-def plan(profile: Profile, known_tools: Iterable[str]) -> Plan:
+def plan(profile: Profile, known_tools: list[str], owned: list[str]) -> Plan:
     """A denylist's patterns where Claude Code reads them as we do, and the name of every other off tool."""
-    rule = profile.rules.get("tools")
-    wanted = list(rule.patterns) if rule and rule.mode == "deny" else []
-    wanted += sorted(name for name in known_tools if profile.is_off("tools", [name]))
+    if "tools" not in profile.rules:
+        return Plan([], [])
+    is_denylist = profile.rules["tools"].mode == "deny"
+    # A synced tool is in no later transcript, so the rules that we own count as known tools.
+    names = sorted(name for name in {*known_tools, *owned} if "*" not in name and profile.is_off("tools", [name]))
     rules: list[str] = []
-    left = []
-    for candidate in dict.fromkeys(wanted):
+    skipped = []
+    for candidate in dict.fromkeys([*(profile.patterns("tools") if is_denylist else ()), *names]):
         if not _PLAIN_RULE.fullmatch(candidate) or any(matches(rule, candidate) for rule in rules):
             continue
         if _takes_a_kept_tool(candidate, profile):
-            left.append(candidate)
+            skipped.append(candidate)
         else:
             rules.append(candidate)
-    return Plan(rules, left)
+    notes = [f"No rule for {rule}: Claude Code would also deny a tool that is kept." for rule in skipped]
+    if not is_denylist:
+        notes.append(
+            f"An allowlist is synced tool by tool, and transcripts show {len(known_tools)} tools so far. "
+            "Sync again when you have new ones."
+        )
+    return Plan(rules, notes)
+
+
+def synced_folder(folder: Path) -> Path:
+    """The folder of the repo file or, once that is deleted, the one that still has our rules."""
+    candidates = list(dict.fromkeys([folder, working_tree(folder) or folder, *roots(folder)]))
+    return next((each for each in candidates if (each / REPO_FILE).exists() or _owned_rules(each)), folder)
+
+
+def stale_rules(folder: Path, profile: Profile) -> list[str]:
+    """A warning if an earlier sync denies what `profile` keeps."""
+    owned = _owned_rules(synced_folder(folder))
+    stale = [rule for rule in owned if rule not in plan(profile, [], owned).rules]
+    return [f"An earlier sync still denies {', '.join(stale)}. Run `backtrail scope sync`."] if stale else []
+
+
+def _owned_rules(folder: Path) -> list[str]:
+    try:
+        return SyncedSettings(folder).owned
+    except BacktrailError:
+        return []
 
 
 def _takes_a_kept_tool(rule: str, profile: Profile) -> bool:

@@ -61,7 +61,11 @@ export class Scope {
 
   filterDeferredTools(text) {
     const lines = text.split('\n')
-    const kept = lines.filter((line) => !/^\S+$/.test(line) || this.keeps('tools', [line]))
+    const kept = lines.filter((line) => {
+      const [name, hint] = line.split(': ')
+      const isTool = hint === undefined ? /^\S+$/.test(name) : this.seen.tools.has(name)
+      return !isTool || this.keeps('tools', [name])
+    })
     const isHeadingAlone = kept.length === 1 && lines.length > 1
     return isHeadingAlone ? null : kept.join('\n')
   }

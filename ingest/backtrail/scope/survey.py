@@ -1,0 +1,144 @@
+"""Everything that a repo would be offered without a profile, and what a profile makes of it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from backtrail.places import DataFolder
+from backtrail.scope.choice import working_tree
+from backtrail.scope.inventory import Item, items_on_disk
+from backtrail.scope.listings import BUILT_IN, OWN, Entry
+from backtrail.scope.profile import CATEGORIES, Profile
+from backtrail.scope.sightings import Sighting, is_in, recent_sightings
+
+PROFILE_KEY = {"skill": "skills", "agent": "agents", "instruction": "instructions", "tool": "tools"}
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A profile's effect on one category. Sizes are characters of listing text."""
+
+    mode: str | None
+    kept: list[str]
+    off: list[str]
+    unmatched: list[str]
+    chars_before: int
+    chars_after: int
+
+
+@dataclass(frozen=True)
+class Survey:
+    items: list[Item]
+    not_measured: list[str]
+
+    def of(self, category: str) -> list[Item]:
+        return [item for item in self.items if item.category == category]
+
+    def effects(self, profile: Profile) -> dict[str, Effect]:
+        return {category: _effect(category, self.of(category), profile) for category in CATEGORIES}
+
+
+def repo_of(folder: Path) -> Path:
+    return working_tree(folder) or folder
+
+
+def survey(folder: Path, claude_home: Path, data_folder: DataFolder, profile: Profile) -> Survey:
+    repo = repo_of(folder)
+    sightings = recent_sightings(repo, claude_home, data_folder)
+    here = [sighting for sighting in sightings if is_in(sighting.project, repo)]
+    items = {(item.category, item.name): item for item in items_on_disk(folder, claude_home)}
+    # The last size wins: the newest of this repo, or else the newest of any.
+    sizes = {_key(entry): entry.chars for entry in _entries([*sightings, *here]) if entry.chars is not None}
+    for entry in _still_offered(sightings, here, profile):
+        item = items.get(_key(entry)) or as_item(entry)
+        items[_key(entry)] = replace(item, chars=entry.chars or item.chars or sizes.get(_key(entry)))
+    found = sorted(items.values(), key=lambda item: item.name)
+    return Survey(found, _not_measured(found, sightings, here))
+
+
+def as_item(entry: Entry) -> Item:
+    return Item(PROFILE_KEY[entry.category], entry.name, entry.chars, entry.alias, entry.origin == OWN)
+
+
+def is_off(item: Item, profile: Profile) -> bool:
+    if item.is_own:
+        return False
+    is_imported_by_off = any(profile.is_off(item.category, [path]) for path in item.importers)
+    return is_imported_by_off or profile.is_off(item.category, item.names)
+
+
+def _still_offered(sightings: list[Sighting], here: list[Sighting], profile: Profile) -> list[Entry]:
+    """Later entries are the more current."""
+    newest_here = _of_newest_sessions(here)
+    # An off agent or tool leaves no trace in a session where the profile held, so older sessions must show it.
+    hidden = [
+        entry
+        for entry in [*(each for each in _entries(sightings) if each.origin == BUILT_IN), *_entries(here)]
+        if entry.category in ("agent", "tool") and is_off(as_item(entry), profile)
+    ]
+    covered = {entry.category for entry in _entries(newest_here)}
+    shared = [entry for entry in _shared(sightings) if entry.category not in covered]
+    sizeless = (entry._replace(chars=None) for entry in hidden)
+    return [*sizeless, *shared, *_entries(newest_here)]
+
+
+def _shared(sightings: list[Sighting]) -> list[Entry]:
+    """A transcript does not say whose skill it lists. One that two projects have is taken to be no repo's own."""
+    by_project: dict[str, list[Sighting]] = {}
+    for sighting in sightings:
+        by_project.setdefault(sighting.project, []).append(sighting)
+    newest = [_entries(_of_newest_sessions(each)) for each in by_project.values()]
+    projects = Counter(key for entries in newest for key in {_key(entry) for entry in entries})
+    return [
+        entry
+        for entries in newest
+        for entry in entries
+        if entry.origin == BUILT_IN or (projects[_key(entry)] > 1 and entry.category != "instruction" and not entry.origin)
+    ]
+
+
+def _of_newest_sessions(sightings: list[Sighting]) -> list[Sighting]:
+    newest = {sighting.listing.kind: sighting.session_id for sighting in sightings}
+    return [sighting for sighting in sightings if sighting.session_id == newest[sighting.listing.kind]]
+
+
+def _entries(sightings: Iterable[Sighting]) -> list[Entry]:
+    return [entry for sighting in sightings for entry in sighting.listing.entries if entry.category in PROFILE_KEY]
+
+
+def _key(entry: Entry) -> tuple[str, str]:
+    return PROFILE_KEY[entry.category], entry.name
+
+
+def _effect(category: str, items: list[Item], profile: Profile) -> Effect:
+    off = [item for item in items if is_off(item, profile)]
+    kept = [item for item in items if not is_off(item, profile)]
+    counted = [item for item in items if category == "skills" or not item.is_own]
+    matched = {pattern for item in counted for pattern in profile.matching(category, item.names)}
+    return Effect(
+        mode=profile.rules[category].mode if category in profile.rules else None,
+        kept=[item.name for item in kept],
+        off=[item.name for item in off],
+        unmatched=[pattern for pattern in dict.fromkeys(profile.patterns(category)) if pattern not in matched],
+        chars_before=sum(item.chars or 0 for item in items),
+        chars_after=sum(item.chars or 0 for item in kept),
+    )
+
+
+def _not_measured(items: list[Item], sightings: list[Sighting], here: list[Sighting]) -> list[str]:
+    lines = []
+    if not sightings:
+        lines.append(
+            "Tools, and built-in skills and agents: only transcripts show them, and none has a listing. "
+            "A pattern for one of them counts as unmatched."
+        )
+    elif not here:
+        lines.append("No session of this repo has a listing yet. What is not on disk is inferred from other projects.")
+    else:
+        lines.append(f"What is not on disk is as this repo's sessions showed it, up to {here[-1].timestamp[:10]}.")
+    if sightings and not any(sighting.listing.kind == "tool schemas" for sighting in sightings):
+        lines.append("Tools that are always loaded, such as Bash: these Claude Code versions did not record them.")
+    if unsized := sum(item.chars is None for item in items):
+        lines.append(f"The size of {unsized} items that no recent transcript shows unfiltered. They count as 0.")
+    return lines
