@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from backtrail.sample.books import write_books
 from backtrail.sample.home import Home
 from backtrail.sample.session import Session
 from backtrail.sample.story import load_story
@@ -19,7 +20,7 @@ class Sample:
 
 
 def write_sample(folder: Path, now: datetime) -> Sample:
-    """Write the sample under `folder`. Its last session ends minutes before `now`, and its days are in `now`'s zone."""
+    """Write the sample into an empty folder. Its last session ends minutes before `now`, and its days are in `now`'s zone."""
     story = load_story(now if now.tzinfo else now.astimezone())
     home = Home(folder / "claude", story.harness)
     played: dict[str, Session] = {}
@@ -27,4 +28,4 @@ def write_sample(folder: Path, now: datetime) -> Sample:
         played[script.key] = Session(home, script, parent=played.get(script.options.get("fork_of", "")))
         played[script.key].play()
     home.save()
-    return Sample(claude_home=home.folder, books=[])
+    return Sample(home.folder, write_books(folder, home, [session.transcript for session in played.values()]))

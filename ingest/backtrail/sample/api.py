@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
+from backtrail.replay.hashing import content_hash
 from backtrail.sample.story import Json
 
 CHARACTERS_PER_TOKEN = 3.6
@@ -18,16 +19,28 @@ def tokens_in(value: Any) -> int:
     return round(len(orjson.dumps(value)) / CHARACTERS_PER_TOKEN)
 
 
+class Part(NamedTuple):
+    """A request's shape, or one of its messages."""
+
+    value: Json
+    hash: str
+    tokens: int
+
+    @classmethod
+    def of(cls, value: Json) -> "Part":
+        return cls(value, content_hash(value), tokens_in(value))
+
+
 class PromptCache:
     """Holds prefixes of requests, for each model apart, until they expire."""
 
     def __init__(self) -> None:
         self.expiry: dict[tuple[str, ...], datetime] = {}
 
-    def usage(self, model: str, parts: list[tuple[str, int]], tier: str, now: datetime) -> Json:
-        """Input usage of a request whose `parts` (hash, tokens) are its shape and then its messages."""
-        prefixes = list(accumulate(((part_hash,) for part_hash, _ in parts), initial=(model,)))[1:]
-        totals = list(accumulate(tokens for _, tokens in parts))
+    def usage(self, model: str, parts: list[Part], tier: str, now: datetime) -> Json:
+        """Input usage of a request whose `parts` are its shape and then its messages."""
+        prefixes = list(accumulate(((part.hash,) for part in parts), initial=(model,)))[1:]
+        totals = list(accumulate(part.tokens for part in parts))
         warm = [total for prefix, total in zip(prefixes, totals, strict=True) if self.expiry.get(prefix, now) > now]
         read = max(warm, default=0)
         self.expiry[prefixes[0]] = self.expiry[prefixes[-1]] = now + CACHE_LIFE[tier]

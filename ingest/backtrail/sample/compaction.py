@@ -11,6 +11,7 @@ PREAMBLE = "This session is being continued from a previous conversation that ra
 
 def compact(conversation: Conversation, trigger: str, summary: str) -> None:
     transcript, home = conversation.transcript, conversation.home
+    conversation.fire("PreCompact", trigger=trigger)
     tokens_before = conversation.context_tokens
     side_calls = home.side_calls.setdefault(
         transcript.session_id, Transcript(transcript.script, transcript.clock, transcript.session_id, "model-calls")
@@ -38,4 +39,4 @@ def compact(conversation: Conversation, trigger: str, summary: str) -> None:
     conversation.wire.messages = []
     conversation.add_user(PREAMBLE + summary, isCompactSummary=True, isVisibleInTranscriptOnly=True)
     brief(conversation)
-    conversation.wire.parts()
+    conversation.fire("PostCompact", trigger=trigger)

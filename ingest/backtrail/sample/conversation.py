@@ -29,7 +29,7 @@ class Conversation:
 
     @property
     def context_tokens(self) -> int:
-        return sum(tokens for _, tokens in self.wire.parts())
+        return sum(part.tokens for part in self.wire.parts())
 
     @property
     def params(self) -> Json:
@@ -47,6 +47,16 @@ class Conversation:
             self.wire.add_reminder(text, role)
             shown = {"rendered": [{"content": f"<system-reminder>\n{text}\n</system-reminder>"}], "renderedRole": role}
         self.transcript.add("attachment", attachment={"type": kind, **fields}, **shown)
+
+    def fire(self, event: str, **fields: Any) -> None:
+        """Hand a hook event to Backtrail's recorder, if it was installed by then."""
+        if self.script.options["day"] > self.home.harness["books"]["recorder_installed"]:
+            return
+        transcript = self.transcript
+        payload = {"hook_event_name": event, "session_id": transcript.session_id, "cwd": self.project.cwd}
+        if transcript.agent_id:
+            payload |= {"agent_id": transcript.agent_id, "agent_type": self.attribution["attributionAgent"]}
+        self.home.hook_events.append((transcript.clock, payload | {"permission_mode": self.permission_mode} | fields))
 
     def meter(self, output: Any, model: str) -> Json:
         usage = self.home.cache.usage(model, self.wire.parts(), self.cache_tier, self.transcript.clock)
@@ -116,6 +126,8 @@ class Conversation:
             "content": [text_block(text)],
         }
         self.transcript.add("assistant", message=message, error=error, isApiErrorMessage=True, apiErrorStatus=status)
+        if not self.transcript.agent_id:
+            self.fire("StopFailure", error=error)
         self.home.add_telemetry(self.transcript, "tengu_api_error", self.model, {"status": status})
 
     def switch_model(self, model: str) -> None:

@@ -24,6 +24,7 @@ class Home:
         self.harness = harness
         self.cache = PromptCache()
         self.history: list[Json] = []
+        self.hook_events: list[tuple[datetime, Json]] = []
         self.tasks: defaultdict[str, dict[str, Json]] = defaultdict(dict)  # these three are by session
         self.telemetry: defaultdict[str, list[Json]] = defaultdict(list)
         self.side_calls: dict[str, Transcript] = {}

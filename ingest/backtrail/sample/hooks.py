@@ -34,6 +34,7 @@ def run_hooks(conversation: Conversation, event: str, matcher: str = "", tool_us
 def run_stop_hooks(conversation: Conversation, objection: str = "") -> None:
     """With an `objection`, the last Stop hook sends the model back to work."""
     transcript = conversation.transcript
+    conversation.fire("Stop")
     hooks = hooks_for(conversation, "Stop")
     errors = [f"[{hooks[-1]['command']}]: {objection}"] if objection else []
     if errors:

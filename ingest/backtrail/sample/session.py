@@ -42,16 +42,19 @@ class Session:
                 copied |= {"requestSessionId": origin} if record["type"] == "assistant" else {}
                 self.transcript.records.append(copied | self.transcript.owner())
         self.transcript.last_uuid = parent.transcript.last_uuid
-        for name in "shape", "messages", "blobs":
+        for name in "shape", "messages", "needing_blobs":
             setattr(self.conversation.wire, name, copy.copy(getattr(parent.conversation.wire, name)))
 
     def play(self) -> None:
         transcript, conversation = self.transcript, self.conversation
         start = transcript.epoch_ms
         transcript.note("permission-mode", permissionMode=conversation.permission_mode)
-        run_hooks(conversation, "SessionStart", "fork" if "fork_of" in self.options else "startup")
+        source = "fork" if "fork_of" in self.options else "startup"
+        conversation.fire("SessionStart", source=source)
+        run_hooks(conversation, "SessionStart", source)
         for step in self.options["steps"]:
             self.play_step(step)
+        conversation.fire("SessionEnd", reason="other" if self.headless else "prompt_input_exit")
         if not self.headless:
             transcript.note("ai-title", aiTitle=self.options["title"])
         duration = transcript.epoch_ms - start
@@ -125,6 +128,7 @@ class Session:
         if text.startswith("/"):
             name, _, arguments = text[1:].partition(" ")
             conversation.add_user(command_text(name, arguments), permissionMode=conversation.permission_mode)
+            conversation.fire("UserPromptExpansion", command_name=name, expansion_type="slash_command")
             self.worker.load_skill(name)
         elif "image" in step:
             conversation.add_user([text_block(text), self.image_block(step["image"])], imagePasteIds=[1], **fields)
@@ -132,9 +136,11 @@ class Session:
             conversation.add_user(f"{paste}\n{text}".lstrip(), **fields)
         if is_first:
             brief(conversation)
+        conversation.fire("UserPromptSubmit", prompt=text)
         run_hooks(conversation, "UserPromptSubmit")
         if transcript.script.release.get("reports_tokens_left"):
-            reminder = f"<total_tokens>{200_000 - sum(n for _, n in conversation.wire.messages)} left</total_tokens>"
+            left = 200_000 - sum(message.tokens for message in conversation.wire.messages)
+            reminder = f"<total_tokens>{left} left</total_tokens>"
             conversation.attach("total_tokens_reminder", reminder, text=reminder)
 
     def image_block(self, image: Json) -> Json:

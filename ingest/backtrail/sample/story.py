@@ -48,7 +48,7 @@ class Story:
 
 
 def load_story(now: datetime) -> Story:
-    harness = read_yaml(STORY / "harness.yml") | read_yaml(STORY / "prompt.yml")
+    harness = {key: value for path in sorted(STORY.glob("*.yml")) for key, value in read_yaml(path).items()}
     scripts = []
     for path in sorted((STORY / "projects").glob("*.yml")):
         told = read_yaml(path)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from backtrail.sample.api import Part
 from backtrail.sample.briefing import tool_schema
 from backtrail.sample.conversation import Conversation
 from backtrail.sample.props import expanded
@@ -117,7 +118,8 @@ def grep(conversation: Conversation, call: Json, arguments: Json) -> Outcome:
 def tool_search(conversation: Conversation, call: Json, arguments: Json) -> Outcome:
     names = call["ToolSearch"].removeprefix("select:").split(",")
     loaded = [tool_schema(name, conversation.home.harness["tools"][name]) for name in names]
-    conversation.wire.shape = conversation.wire.shape | {"tools": conversation.wire.shape["tools"] + loaded}
+    shape = conversation.wire.shape.value
+    conversation.wire.shape = Part.of(shape | {"tools": shape["tools"] + loaded})
     conversation.miss_reason = "tools_changed"
     references = [{"type": "tool_reference", "tool_name": name} for name in names]
     return Outcome(references, {"matches": names, "query": call["ToolSearch"]})

@@ -2,8 +2,8 @@
 
 from itertools import takewhile
 
-from backtrail.replay.hashing import content_hash
-from backtrail.sample.api import tokens_in
+from backtrail.replay.hashing import content_hash, with_cache_mark
+from backtrail.sample.api import Part
 from backtrail.sample.story import Json
 from backtrail.sample.transcript import Transcript
 
@@ -15,10 +15,10 @@ def text_block(text: str) -> Json:
 class Wire:
     def __init__(self, transcript: Transcript, shape: Json, query_source: str) -> None:
         self.transcript = transcript
-        self.shape = shape
+        self.shape = Part.of(shape)
         self.query_source = query_source
-        self.messages: list[tuple[str, int]] = []  # hash and tokens
-        self.blobs: dict[str, Json] = {}
+        self.messages: list[Part] = []
+        self.needing_blobs: set[str] = set()
         self.written: set[str] = set()
         self.last_request: tuple[str, list[str]] | None = None
         self.user_contents: list[list[Json]] = []  # these two wait for the next request
@@ -33,13 +33,11 @@ class Wire:
             self.has_reminders = True
 
     def add_message(self, role: str, content: list[Json], needs_blob: bool = False) -> None:
-        message = {"role": role, "content": content}
-        message_hash = content_hash(message)
-        self.messages.append((message_hash, tokens_in(message)))
+        self.messages.append(Part.of({"role": role, "content": content}))
         if needs_blob:
-            self.blobs[message_hash] = message
+            self.needing_blobs.add(self.messages[-1].hash)
 
-    def parts(self) -> list[tuple[str, int]]:
+    def parts(self) -> list[Part]:
         """The next request: its shape, then each message."""
         blocks = [block for content in self.user_contents for block in content]
         if blocks:
@@ -49,18 +47,18 @@ class Wire:
         if self.system_texts:
             self.add_message("system", [text_block("\n\n".join(self.system_texts))], needs_blob=True)
         self.user_contents, self.system_texts, self.has_reminders = [], [], False
-        return [(content_hash(self.shape), tokens_in(self.shape)), *self.messages]
+        return [self.shape, *self.messages]
 
     def send(self, params: Json) -> str:
         """Record one attempt and return its id."""
         transcript = self.transcript
-        shape_hash, *hashes = (part_hash for part_hash, _ in self.parts())
+        shape_hash, *hashes = (part.hash for part in self.parts())
         stamp = {"timestamp": transcript.timestamp, "version": transcript.script.release["version"]}
         if shape_hash not in self.written:
-            transcript.note("api-request-shape", shapeHash=shape_hash, **stamp, shape=self.shape)
-        for message_hash in hashes:
-            if message_hash in self.blobs and message_hash not in self.written:
-                transcript.note("api-request-blob", hash=message_hash, message=self.blobs[message_hash])
+            transcript.note("api-request-shape", shapeHash=shape_hash, **stamp, shape=self.shape.value)
+        for message in self.messages:
+            if message.hash in self.needing_blobs - self.written:
+                transcript.note("api-request-blob", hash=message.hash, message=message.value)
         self.written.update(hashes, [shape_hash])
 
         base, earlier = self.last_request or ("", [])
@@ -76,6 +74,15 @@ class Wire:
             **({"base": base} if keep else {}),
             keep=keep,
             tail=hashes[keep:],
+            **self.seal(params),
         )
         self.last_request = (request_id, hashes)
         return request_id
+
+    def seal(self, params: Json) -> Json:
+        """The request's cache mark, and the digest of the whole."""
+        body = params | self.shape.value | {"messages": [message.value for message in self.messages]}
+        last_block = ["messages", len(self.messages) - 1, "content", len(self.messages[-1].value["content"]) - 1]
+        mark = {"type": "ephemeral"}
+        digest = content_hash(with_cache_mark(body, last_block, mark))
+        return {"cacheControl": [{"path": last_block, "value": mark}], "requestDigest": digest}

@@ -77,13 +77,26 @@ class Worker:
         self.tool_calls += len(calls)
 
     def run_tool(self, call: Json, use: Json) -> Outcome:
-        milliseconds = self.transcript.wait(call.get("seconds", 0.6 if use["name"] == "Bash" else 0.05))
-        self.conversation.bill.totals["totalToolDuration"] += milliseconds
+        conversation, transcript, name = self.conversation, self.transcript, use["name"]
+        about = {"tool_name": name, "tool_input": use["input"]}
+        conversation.fire("PreToolUse", tool_use_id=use["id"], **about)
+        if call.get("asks") or call.get("refused") == "person":
+            transcript.wait(0.02)
+            conversation.fire("PermissionRequest", **about)
+            transcript.wait(call.get("asks", 14))
+        start = transcript.epoch_ms
+        transcript.wait(call.get("seconds", 0.6 if name == "Bash" else 0.05))
         if "refused" in call:
             return refusal(call)
-        if use["name"] == "Agent":
-            return self.delegate(call, use["id"])
-        return TOOLS.get(use["name"], scripted)(self.conversation, call, use["input"])
+        if name == "Agent":
+            outcome = self.delegate(call, use["id"])
+        else:
+            outcome = TOOLS.get(name, scripted)(conversation, call, use["input"])
+        duration = transcript.epoch_ms - start
+        conversation.bill.totals["totalToolDuration"] += duration
+        event = "PostToolUseFailure" if outcome.is_error else "PostToolUse"
+        conversation.fire(event, tool_use_id=use["id"], duration_ms=duration, **about)
+        return outcome
 
     def approval(self, call: Json) -> Json:
         if self.conversation.permission_mode == "bypassPermissions":
@@ -128,11 +141,14 @@ class Worker:
         conversation = Conversation(home, wire, parent.bill, call.get("runs_on", asked_for))
         conversation.prompt_id, conversation.permission_mode = parent.prompt_id, parent.permission_mode
         conversation.attribution["attributionAgent"] = agent_type
+        conversation.fire("SubagentStart")
         conversation.add_user(call["prompt"])
         brief(conversation)
         agent = Worker(conversation, self.depth + 1)
         for step in call["steps"]:
             agent.play(step)
+        last = call["steps"][-1]
+        conversation.fire("SubagentStop", last_assistant_message=last.get("say") or last["fail"]["text"])
         meta = {
             "agentType": agent_type,
             "isBuiltIn": built_in,

@@ -219,8 +219,7 @@ sessions:
            deploy/render.sh    | 4 ++--
       - {Bash: cat deploy/.env.staging, refused: rule}
       - Bash: docker compose -f deploy/staging.yml config | grep -i payment
-        asks: true
-        seconds: 9
+        asks: 9
         out: |2
                 PAYMENT_API_URL: https://sandbox.payments.example/v1
                 PAYMENT_SECRET_KEY: «key»
@@ -257,8 +256,7 @@ sessions:
           - Read: checkout/refunds.py
           - Read: checkout/totals.py
       - think: Refunding at list price would pay back more than was charged when there was a discount. Use the stored discounted prices.
-        asks: true
-        seconds: 75
+        asks: 75
         ExitPlanMode: |
           # Partial refunds
 
@@ -337,8 +335,7 @@ sessions:
         out: "[~/.claude/hooks/protect-main.sh]: Pushing to main is not allowed. Push a branch."
       - say: That was the wrong target, and the hook was right to stop it.
         Bash: git push -u origin feature/partial-refunds
-        asks: true
-        seconds: 6
+        asks: 6
         out: " * [new branch]      feature/partial-refunds -> feature/partial-refunds"
       - say: Pushed to `feature/partial-refunds`.
 

@@ -34,8 +34,7 @@ sessions:
       - user: /plain-english help/returns.md
       - Read: help/returns.md
       - Write: help/returns.md
-        asks: true
-        seconds: 22
+        asks: 22
         content: |
           # Returns
 

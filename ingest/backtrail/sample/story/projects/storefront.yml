@@ -199,7 +199,7 @@ sessions:
         seconds: 4
         exit: 1
         out: "Error: http://localhost:5173 is already in use. Stop the other server or set reuseExistingServer."
-      - {Bash: "kill $(lsof -t -i :5173)", refused: person, seconds: 14}
+      - {Bash: "kill $(lsof -t -i :5173)", refused: person}
       - user: That's my dev server, leave it alone. Use another port.
       - Edit: e2e/basket.spec.ts
         old_string: |2
