@@ -20,7 +20,7 @@ class Sample:
 
 
 def write_sample(folder: Path, now: datetime) -> Sample:
-    """Write the sample into an empty folder. Its last session ends minutes before `now`, and its days are in `now`'s zone."""
+    """Write the sample into an empty folder. It ends minutes before `now`, and keeps office hours in its zone."""
     story = load_story(now if now.tzinfo else now.astimezone())
     home = Home(folder / "claude", story.harness)
     played: dict[str, Session] = {}
