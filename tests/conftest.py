@@ -3,6 +3,8 @@ import time
 
 import pytest
 
+from support.homes import Home
+
 
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path_factory, monkeypatch):
@@ -30,3 +32,8 @@ def scratch_home_for_wider_fixtures(tmp_path_factory):
         patch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
         patch.setenv("BACKTRAIL_HOME", str(home / "store"))
         yield
+
+
+@pytest.fixture
+def home(scratch_home):
+    return Home(scratch_home / ".claude")

@@ -1,0 +1,83 @@
+"""Setting what is on disk against what the archive last saw."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+from backtrail.archive.finding import Found, Unread, list_root, signature
+from backtrail.archive.keeping import Keeper
+from backtrail.archive.store import Archive
+from backtrail.archive.withheld import Withheld
+from backtrail.claims import Claims, Root
+
+BATCH_BYTES = 48 << 20
+
+
+class Changes:
+    """The files under some roots that are new, changed or gone. `thorough` adds those that were only spot-checked."""
+
+    def __init__(self, archive: Archive, roots: Iterable[tuple[Root, Claims]], thorough: bool = False) -> None:
+        self.archive = archive
+        self.keeper = Keeper(archive, Withheld(archive), thorough)
+        self.changed: list[Found] = []
+        self.gone: list[str] = []
+        self.unread: dict[str, list[Unread]] = {}
+        for root, claims in roots:
+            self._compare(root, claims, thorough)
+        # Newest first, so that a long first ingest shows recent work early.
+        self.changed.sort(key=lambda found: (-found.status.st_mtime_ns, found.path))
+
+    def keep(self) -> Iterator[list[Found]]:
+        """Archive the changes, and yield each batch of files once it is committed. The last may be empty."""
+        db = self.archive.db
+        batch: list[Found] = []
+        size = 0
+        db.execute("begin immediate")
+        for found in self.changed:
+            if size > BATCH_BYTES:
+                db.execute("commit")
+                yield batch
+                batch, size = [], 0
+                db.execute("begin immediate")
+            self._keep_one(found)
+            batch.append(found)
+            size += found.status.st_size
+        for path in self.gone:
+            self.keeper.mark_gone(path)
+        self._store_unread()
+        db.execute("commit")
+        yield batch
+
+    def _compare(self, root: Root, claims: Claims, thorough: bool) -> None:
+        listing = list_root(root, claims)
+        rows = self.archive.db.execute(
+            """select path, iif(? and spot_checked, null, signature) from files
+               where root_kind = ? and root = ? and replaced_at is null and gone_at is null""",
+            [thorough, root.kind, str(root.path)],
+        )
+        known = dict(rows)
+        for found in listing.files:
+            if known.pop(found.path, None) != signature(found.status) and not self.keeper.withheld.drops(found):
+                self.changed.append(found)
+        # What lies in a folder that cannot be listed may well still be there.
+        hidden = tuple(os.path.join(unread.path, "") for unread in listing.unread if unread.kind == "unreadable")
+        self.gone += [path for path in known if not (path + "/").startswith(hidden)]
+        self.unread.setdefault(str(root.path), []).extend(listing.unread)
+
+    def _keep_one(self, found: Found) -> None:
+        unread = self.unread[str(found.root.path)]
+        try:
+            self.keeper.keep(found)
+        except FileNotFoundError:
+            self.gone.append(found.path)
+            unread.append(Unread(found.path, "vanished", "It was removed before it could be read"))
+        except OSError as error:
+            unread.append(Unread(found.path, "unreadable", str(error.strerror)))
+
+    def _store_unread(self) -> None:
+        db = self.archive.db
+        for root, unread in self.unread.items():
+            rows = {tuple(os.fsencode(text).decode(errors="backslashreplace") for text in entry) for entry in unread}
+            if rows != set(db.execute("select path, kind, detail from unread where root = ?", [root])):
+                db.execute("delete from unread where root = ?", [root])
+                db.executemany("insert into unread values (?, ?, ?, ?)", [(root, *row) for row in sorted(rows)])
+                self.archive.next_revision()

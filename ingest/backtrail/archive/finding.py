@@ -1,0 +1,88 @@
+"""Listing the claimed files under a root."""
+
+import os
+import stat
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from backtrail.claims import Claim, Claims, Root
+
+
+class Found(NamedTuple):
+    root: Root
+    name: str
+    path: str
+    claim: Claim
+    status: os.stat_result
+
+
+class Unread(NamedTuple):
+    path: str
+    kind: str
+    detail: str
+
+
+@dataclass
+class Listing:
+    files: list[Found] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)
+
+
+def signature(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+
+def list_root(root: Root, claims: Claims) -> Listing:
+    listing = Listing()
+    folders = [""]
+    while folders:
+        folder = folders.pop()
+        try:
+            with os.scandir(os.path.join(root.path, folder)) as scan:
+                entries = list(scan)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            listing.unread.append(Unread(str(root.path / folder), "unreadable", str(error.strerror)))
+            continue
+        for entry in entries:
+            name = folder + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                if claims.may_lie_in(name):
+                    folders.append(name + "/")
+            elif claim := claims.of_file(name):
+                _add_file(listing, root, name, claim, claims)
+            elif entry.is_symlink() and claims.may_lie_in(name) and not os.path.isfile(entry.path):
+                _add_link(listing, root, entry.path, claims)
+    return listing
+
+
+def _add_file(listing: Listing, root: Root, name: str, claim: Claim, claims: Claims) -> None:
+    path = os.path.join(root.path, name)
+    try:
+        path.encode()
+        status = os.lstat(path)
+    except UnicodeEncodeError:
+        listing.unread.append(Unread(path, "unreadable", "Its name is not valid UTF-8"))
+    except FileNotFoundError:
+        listing.unread.append(Unread(path, "vanished", "It was removed before it could be read"))
+    except OSError as error:
+        listing.unread.append(Unread(path, "unreadable", str(error.strerror)))
+    else:
+        if stat.S_ISREG(status.st_mode):
+            listing.files.append(Found(root, name, path, claim, status))
+        elif stat.S_ISLNK(status.st_mode):
+            _add_link(listing, root, path, claims)
+        else:
+            listing.unread.append(Unread(path, "unreadable", "It is not a regular file"))
+
+
+def _add_link(listing: Listing, root: Root, path: str, claims: Claims) -> None:
+    """No link is followed. One whose target is read under its own name loses nothing, and needs no report."""
+    target = Path(os.path.realpath(path))
+    if target.is_relative_to(root.path):
+        name = target.relative_to(root.path).as_posix()
+        if (os.path.isdir(target) and claims.may_lie_in(name)) or (os.path.isfile(target) and claims.of_file(name)):
+            return
+    listing.unread.append(Unread(path, "link_not_followed", f"It is a symbolic link to {target}"))

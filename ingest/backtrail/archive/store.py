@@ -1,0 +1,194 @@
+"""Opening the archive, and reading what it holds."""
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import zstandard
+
+from backtrail.errors import BacktrailError
+from backtrail.places import DataFolder
+from backtrail.times import now
+
+FORMAT = 1
+
+
+class DamagedChunk(BacktrailError):
+    pass
+
+
+class File(NamedTuple):
+    """One version of a file. Its id is also its id in the index's `sources`."""
+
+    id: int
+    path: str
+    version: int
+    root_kind: str
+    root: str
+    size: int
+    modified_at: str
+    first_seen: str
+    replaced_at: str | None
+    gone_at: str | None
+    signature: str | None
+    spot_checked: int
+    revision: int
+
+    @property
+    def name(self) -> str:
+        """The path below the root."""
+        return self.path[len(self.root) :].lstrip("/")
+
+
+class Chunk(NamedTuple):
+    file_id: int
+    offset: int
+    length: int
+    lines_before: int
+    sha256: bytes
+    disk_sha256: bytes | None
+
+
+class Entry(NamedTuple):
+    id: int
+    at: str
+    kind: str
+    body: dict[str, Any]
+
+
+class Archive:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self._decompressor = zstandard.ZstdDecompressor()
+
+    def fact(self, name: str) -> Any:
+        return self.db.execute("select value from facts where name = ?", [name]).fetchone()[0]
+
+    def files(self, where: str = "true", *values: object) -> list[File]:
+        query = f"select {', '.join(File._fields)} from files where {where} order by path, version"
+        return list(map(File._make, self.db.execute(query, values)))
+
+    def file(self, file_id: int) -> File | None:
+        return next(iter(self.files("id = ?", file_id)), None)
+
+    def latest(self, path: str) -> File | None:
+        return next(iter(self.files("path = ? and replaced_at is null", path)), None)
+
+    def chunks(self, file: File, start: int = 0) -> list[Chunk]:
+        query = f"select {', '.join(Chunk._fields)} from chunks where file_id = ? and offset + length > ? order by 2"
+        return list(map(Chunk._make, self.db.execute(query, [file.id, start])))
+
+    def content(self, chunk: Chunk) -> bytes:
+        """A chunk's bytes, checked against its digest."""
+        query = "select zstd, path from chunks join files on id = file_id where file_id = ? and offset = ?"
+        packed, path = self.db.execute(query, [chunk.file_id, chunk.offset]).fetchone()
+        try:
+            data = self._decompressor.decompress(packed)
+            if hashlib.sha256(data).digest() == chunk.sha256:
+                return data
+        except (zstandard.ZstdError, MemoryError):
+            pass
+        raise DamagedChunk(f"The archive's copy of {path} is damaged: {chunk.length} bytes at offset {chunk.offset}.")
+
+    def stream(self, file: File) -> Iterator[bytes]:
+        return map(self.content, self.chunks(file))
+
+    def read(self, file: File) -> bytes:
+        return b"".join(self.stream(file))
+
+    def lines(self, file: File, first: int = 1) -> Iterator[tuple[int, int, bytes]]:
+        """Number, offset and bytes (without the LF) of each line from `first` on."""
+        chunks = self.chunks(file)
+        # Line N starts after LF number N-1, which lies in the last chunk that has fewer before it.
+        start = max((i for i, chunk in enumerate(chunks) if chunk.lines_before < first - 1), default=0)
+        if not chunks:
+            return
+        number, offset = chunks[start].lines_before + 1, chunks[start].offset
+        begun: list[bytes] = []
+        for chunk in chunks[start:]:
+            *ends, rest = self.content(chunk).split(b"\n")
+            for end in ends:
+                line = b"".join([*begun, end])
+                if number >= first:
+                    yield number, offset, line
+                number, offset, begun = number + 1, offset + len(line) + 1, []
+            begun.append(rest)
+        if any(begun) and number >= first:
+            yield number, offset, b"".join(begun)
+
+    def damage(self) -> Iterator[tuple[File, str]]:
+        """Check every byte kept against its digest, and every file for missing chunks."""
+        for file in self.files():
+            chunks = self.chunks(file)
+            if sum(chunk.length for chunk in chunks) != file.size:
+                yield file, f"The archive's copy of {file.path} is damaged: a part is missing."
+            for chunk in chunks:
+                try:
+                    self.content(chunk)
+                except DamagedChunk as error:
+                    yield file, str(error)
+
+    def journal(self, *kinds: str, after: int = 0) -> list[Entry]:
+        query = "select id, at, kind, body from journal where id > ?"
+        if kinds:
+            query += f" and kind in ({', '.join('?' * len(kinds))})"
+        rows = self.db.execute(query + " order by id", [after, *kinds])
+        return [Entry(number, at, kind, json.loads(body)) for number, at, kind, body in rows]
+
+    def note(self, kind: str, body: dict[str, Any]) -> None:
+        """Add to the journal something that cannot be derived from the files."""
+        self.db.execute("insert into journal (at, kind, body) values (?, ?, ?)", [now(), kind, json.dumps(body)])
+
+    def next_revision(self) -> int:
+        """Every change to a file takes a new revision, by which the index catches up."""
+        self.db.execute("update facts set value = value + 1 where name = 'revision'")
+        return int(self.fact("revision"))
+
+
+@contextmanager
+def read_archive(folder: DataFolder) -> Iterator[Archive]:
+    """A read-only view that stays the same while an ingest goes on."""
+    if not folder.archive.exists():
+        raise BacktrailError(f"There is no archive in {folder.path} yet. Run `backtrail ingest` first.")
+    with closing(sqlite3.connect(f"{folder.archive.as_uri()}?mode=ro", uri=True, isolation_level=None)) as db:
+        if _format_of(db, folder.archive) < FORMAT:
+            raise BacktrailError("The archive needs an upgrade. Run `backtrail ingest` first.")
+        db.execute("begin")
+        yield Archive(db)
+
+
+@contextmanager
+def write_archive(folder: DataFolder) -> Iterator[Archive]:
+    """The caller holds the data folder's lock."""
+    os.close(os.open(folder.archive, os.O_RDONLY | os.O_CREAT, 0o600))
+    with closing(sqlite3.connect(folder.archive, isolation_level=None, timeout=60)) as db:
+        if _format_of(db, folder.archive) < FORMAT:
+            _migrate(db)
+        # The index must never hold what a power cut took from the archive.
+        db.execute("pragma synchronous = full")
+        yield Archive(db)
+
+
+def _format_of(db: sqlite3.Connection, path: Path) -> int:
+    try:
+        found: int = db.execute("pragma user_version").fetchone()[0]
+    except sqlite3.DatabaseError as error:
+        raise BacktrailError(f"Cannot open the archive {path}: {error}. It was left as it is.") from error
+    if found > FORMAT:
+        raise BacktrailError(f"{path} was written by a newer Backtrail. Upgrade to open it; it was left as it is.")
+    return found
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    # Imported here because most runs have nothing to migrate, and the import is slow.
+    from sqlite_utils import Database
+
+    from backtrail.archive.migrations import migrations
+
+    db.execute("pragma journal_mode = wal")
+    migrations.apply(Database(db, execute_plugins=False))

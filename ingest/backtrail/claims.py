@@ -1,0 +1,89 @@
+"""Which files Backtrail reads, and how each kind of file changes."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import NamedTuple
+
+CLAUDE_HOME = "claude"
+
+_NEVER_READ = re.compile(r"\.claude\.json.*|\.credentials.*|.*\.key", re.DOTALL)
+
+
+class Root(NamedTuple):
+    """A folder to read from. Its kind decides which claims apply in it."""
+
+    kind: str
+    path: Path
+
+
+class Change(Enum):
+    LOG = "only grows; a rewrite is reported"
+    QUEUE = "grows, and its writer also rewrites it; every record ever seen counts"
+    SNAPSHOT = "is replaced whole; the latest version counts"
+    ROTATING = "grows, and is then renamed to NAME.bak"
+
+
+class Unit(Enum):
+    LINES = "one JSON object on each line"
+    JSON = "one JSON object"
+    TEXT = "text, handed to the parser as {'text': ...}"
+    BYTES = "archived, never parsed"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Files of one kind. In a glob, `*` stays within a name and `**` is any number of folders."""
+
+    kind: str
+    globs: tuple[str, ...]
+    change: Change = Change.LOG
+    unit: Unit = Unit.LINES
+    root: str = CLAUDE_HOME
+    # When two kinds of file hold the same record, the one with the lower number owns it.
+    precedence: int = 5
+
+
+class Claims:
+    """The claims on one kind of root. Of two globs that match a file, the one that spells out more wins."""
+
+    def __init__(self, claims: Iterable[Claim], root_kind: str) -> None:
+        pairs = {(glob, claim) for claim in claims if claim.root == root_kind for glob in claim.globs}
+        ordered = sorted(pairs, key=lambda pair: _specificity(pair[0]), reverse=True)
+        self._claims = [claim for _, claim in ordered]
+        self._files = re.compile("|".join(f"({_file_pattern(glob)})" for glob, _ in ordered) or "(?!)")
+        self._folders = re.compile("|".join(_folder_pattern(glob) for glob, _ in ordered) or "(?!)")
+
+    def of_file(self, name: str) -> Claim | None:
+        found = self._files.fullmatch(name)
+        if not found or not found.lastindex or _NEVER_READ.fullmatch(name.rpartition("/")[2]):
+            return None
+        return self._claims[found.lastindex - 1]
+
+    def may_lie_in(self, folder: str) -> bool:
+        return self._folders.fullmatch(folder + "/") is not None
+
+
+def _specificity(glob: str) -> tuple[int, int, str]:
+    literal = glob.replace("*", "")
+    return len(literal.rpartition("/")[2]), len(literal.replace("/", "")), glob
+
+
+def _name_pattern(name: str) -> str:
+    return "[^/]*".join(map(re.escape, name.split("*")))
+
+
+def _step_pattern(folder: str) -> str:
+    return "(?:[^/]+/)*" if folder == "**" else _name_pattern(folder) + "/"
+
+
+def _file_pattern(glob: str) -> str:
+    *folders, name = glob.split("/")
+    return "".join(map(_step_pattern, folders)) + _name_pattern(name)
+
+
+def _folder_pattern(glob: str) -> str:
+    folders = glob.split("/")[:-1]
+    return "".join(f"(?:{_step_pattern(folder)}" for folder in folders) + ")?" * len(folders)

@@ -1,0 +1,71 @@
+"""Running an ingest for someone who is watching."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from backtrail.cli._output import say
+from backtrail.ingest import Outcome, Progress, Request, ingest
+from backtrail.lenses.display import counted, size
+from backtrail.places import DataFolder, claude_home_candidates
+
+if TYPE_CHECKING:
+    import rich.progress
+
+# Less than this is done before a bar could be read.
+_WORTH_A_BAR = 1 << 20
+
+
+class Bar(Progress):
+    def __init__(self) -> None:
+        self._bar: rich.progress.Progress | None = None
+
+    def waiting_for_lock(self) -> None:
+        say("Another ingest is running. Waiting for it to finish.", err=True)
+
+    def expect(self, size: int) -> None:
+        if size > _WORTH_A_BAR and sys.stderr.isatty():
+            from rich import console, progress
+
+            self.close()
+            self._bar = progress.Progress(
+                "Reading your history",
+                progress.BarColumn(),
+                progress.DownloadColumn(),
+                progress.TimeRemainingColumn(),
+                console=console.Console(stderr=True),
+                transient=True,
+            )
+            self._bar.add_task("", total=size)
+            self._bar.start()
+
+    def advance(self, size: int) -> None:
+        if self._bar:
+            self._bar.advance(self._bar.task_ids[0], size)
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+
+
+def ingest_and_report(folder: DataFolder, request: Request) -> Outcome:
+    bar = Bar()
+    try:
+        outcome = ingest(folder, request, bar)
+    finally:
+        bar.close()
+    if not outcome.homes:
+        say(f"{where_we_looked()} Name one with --claude-home, or see the sample with `backtrail demo`.")
+    if outcome.first_run and outcome.files_read:
+        say(f"Your history is now kept beyond Claude Code's 30-day cleanup, in {folder.archive}.")
+        say("`backtrail forget` removes some of it; `backtrail ingest --exclude PROJECT` keeps a project out.")
+    if outcome.homes or outcome.bytes_indexed:
+        verb = "Rebuilt the index from" if outcome.rebuilt else "Read"
+        work = f"{verb} {size(outcome.bytes_indexed)}" if outcome.bytes_indexed else "Nothing new"
+        homes = ", ".join(map(str, outcome.homes)) or "no Claude home"
+        say(f"{work}. {counted(outcome.sessions, 'session')} from {homes}.")
+        say(counted(outcome.problems, "problem") + (": `backtrail lens problems-found`." if outcome.problems else "."))
+    return outcome
+
+
+def where_we_looked() -> str:
+    return f"There is no Claude home at {' or '.join(map(str, claude_home_candidates()))}."

@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import click
+
+from backtrail.errors import BacktrailError
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.command("ingest")
+@click.option("--claude-home", "homes", type=FOLDER, multiple=True, help="Another Claude home to read. Remembered.")
+@click.option("--rebuild", is_flag=True, help="Make the index anew from the archive.")
+@click.option("--thorough", is_flag=True, help="Also compare the whole of large transcripts that only grew.")
+def command(homes: tuple[Path, ...], rebuild: bool, thorough: bool) -> None:
+    """Bring the archive and the index up to date.
+
+    Example: backtrail ingest --claude-home ~/backups/laptop/.claude
+    """
+    from backtrail.claims import CLAUDE_HOME, Root
+    from backtrail.cli._progress import ingest_and_report
+    from backtrail.ingest import Request
+    from backtrail.places import DataFolder
+
+    for home in homes:
+        if not (home / "projects").exists() and not (home / "history.jsonl").exists():
+            raise BacktrailError(f"{home} is not a Claude home: name the folder that holds `projects`.")
+    named = tuple(Root(CLAUDE_HOME, home) for home in homes)
+    ingest_and_report(DataFolder.default(), Request(named, rebuild, thorough))

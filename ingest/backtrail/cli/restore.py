@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import click
+
+from backtrail.cli._output import say
+
+
+@click.command("restore")
+@click.argument("destination", metavar="DEST", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--session", metavar="ID", help="One session's files only. The start of its id is enough.")
+@click.option("--version", type=click.IntRange(min=1), help="This version of files that were rewritten.")
+@click.option("--home", type=click.Path(path_type=Path), help="Files from this Claude home only.")
+def command(destination: Path, session: str | None, version: int | None, home: Path | None) -> None:
+    """Write archived files back, byte for byte, as a Claude home. It never overwrites.
+
+    Example: backtrail restore ~/.claude --session 0e7b2a37
+    """
+    from backtrail.archive.restoring import restore
+    from backtrail.archive.store import read_archive
+    from backtrail.lenses.display import counted
+    from backtrail.places import DataFolder
+
+    with read_archive(DataFolder.default()) as archive:
+        restored = restore(archive, destination, session, version, home)
+    already = f"; {len(restored.already_there):,} already there" if restored.already_there else ""
+    say(f"Restored {counted(len(restored.written), 'file')} to {destination}{already}.")
+    for path in restored.written + restored.already_there if session else ():
+        if path.match("projects/*/*.jsonl") and not path.name.startswith("agent-"):
+            say(f"With that folder as the Claude home, resume it in its project with: claude --resume {path.stem}")
+    for shortfall in restored.shortfalls:
+        say(shortfall, err=True)
+    if restored.shortfalls:
+        raise SystemExit(1)

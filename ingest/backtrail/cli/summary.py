@@ -1,0 +1,31 @@
+import click
+
+from backtrail.cli._output import default_format, say, say_gaps, say_json, say_table
+
+
+@click.command("summary")
+@click.option("--format", "form", type=click.Choice(["table", "md", "json"]), default=default_format)
+def command(form: str) -> None:
+    """Print the totals of everything indexed.
+
+    Example: backtrail summary --format json
+    """
+    from backtrail.index.database import get_meta, read_index
+    from backtrail.lenses.coverage import not_measured
+    from backtrail.lenses.display import age, heading
+    from backtrail.lenses.exports import markdown_gaps, markdown_table
+    from backtrail.lenses.totals import totals
+    from backtrail.places import DataFolder
+
+    with read_index(DataFolder.default()) as db:
+        figures, gaps, ingested_at = totals(db), not_measured(db), get_meta(db, "ingested_at")
+    headings, rows = ["total", "measured"], [[heading(name), f"{value:,}"] for name, value in figures.items()]
+    freshness = f"Last ingest: {age(ingested_at)}."
+    if form == "json":
+        say_json({"totals": figures, "ingested_at": ingested_at, "not_measured": [gap.as_json() for gap in gaps]})
+    elif form == "md":
+        say("\n\n".join(["# Summary", freshness, markdown_table(headings, rows), markdown_gaps(gaps)]))
+    else:
+        say_table(headings, rows, right_aligned=[1])
+        say(freshness + "\n")
+        say_gaps(gaps)

@@ -1,0 +1,127 @@
+"""The one way from a page, a report or MCP to the archive's bytes. It only reads; it hashes first and masks after."""
+
+import hashlib
+import itertools
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from backtrail.archive.store import Archive, File, read_archive
+from backtrail.claims import Unit
+from backtrail.decoding import Record, decode_record, decode_text
+from backtrail.errors import BacktrailError
+from backtrail.fields import Fields
+from backtrail.masking import Secret, mask_json, mask_text
+from backtrail.places import DataFolder
+from backtrail.plugins import installed_parsers
+
+
+class Line(NamedTuple):
+    number: int
+    offset: int
+    size: int
+    sha256: str
+    # Both are masked. `record` is None if the line is not one JSON object.
+    text: str
+    record: Record | None
+    masked: bool
+
+
+class Evidence:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+
+    def file(self, source_id: int) -> File | None:
+        return self._archive.file(source_id)
+
+    def versions(self, file: File) -> list[File]:
+        return self._archive.files("path = ?", file.path)
+
+    def find(self, name: str, version: int | None = None) -> File:
+        """The archived file with this path, this end of a path, or this id."""
+        files = (
+            self._archive.files("path = ?", os.path.realpath(os.path.expanduser(name)))
+            or self._archive.files("substr(path, -length(?1)) = ?1", "/" + name)
+            or self._archive.files("cast(id as text) = ?", name)
+        )
+        paths = sorted({file.path for file in files})
+        if len(paths) > 1:
+            raise BacktrailError(f"{name} could be any of {len(paths)} files, such as:\n" + "\n".join(paths[:5]))
+        if not paths:
+            raise BacktrailError(f"The archive holds no file called {name}.")
+        chosen = [file for file in files if version in (None, file.version)]
+        if not chosen:
+            raise BacktrailError(f"{paths[0]} has no version {version}; its latest is {files[-1].version}.")
+        return chosen[-1]
+
+    def unit(self, file: File) -> Unit:
+        claim = installed_parsers().claims(file.root_kind).of_file(file.name)
+        return claim.unit if claim else Unit.BYTES
+
+    def lines(self, file: File, first: int, count: int = 1) -> list[Line]:
+        # In a file that is not JSON lines, a secret can span lines.
+        spanning: list[Secret] = []
+        if self.unit(file) is not Unit.LINES:
+            self.text(file, spanning)
+        found = itertools.islice(self._archive.lines(file, first), count)
+        return [_masked_line(number, offset, raw, spanning) for number, offset, raw in found]
+
+    def text(self, file: File, found: list[Secret] | None = None) -> str:
+        """A whole file, masked."""
+        if self.unit(file) is Unit.LINES:
+            return "\n".join(_masked_line(*line, []).text for line in self._archive.lines(file))
+        return mask_text(decode_text(self._archive.read(file))[0], found)
+
+    def exact_lines(self, file: File, first: int = 1) -> Iterator[tuple[int, int, bytes]]:
+        """Number, offset and unmasked bytes. The caller must mask whatever it shows of them."""
+        return self._archive.lines(file, first)
+
+    def exact_bytes(self, file: File) -> bytes:
+        """Unmasked. The caller must mask whatever text it shows of them."""
+        return self._archive.read(file)
+
+    def on_disk(self, file: File, line: Line) -> str:
+        """Whether the disk still has this line: `matches`, `changed`, `gone` or `unreadable`."""
+        try:
+            with open(os.open(file.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as disk:
+                if not stat.S_ISREG(os.fstat(disk.fileno()).st_mode):
+                    return "unreadable"
+                disk.seek(line.offset)
+                raw = disk.read(line.size + 1).removesuffix(b"\n")
+        except (FileNotFoundError, NotADirectoryError):
+            return "gone"
+        except OSError:
+            return "unreadable"
+        return "matches" if hashlib.sha256(raw).hexdigest() == line.sha256 else "changed"
+
+
+@contextmanager
+def open_evidence(folder: DataFolder) -> Iterator[Evidence]:
+    with read_archive(folder) as archive:
+        yield Evidence(archive)
+
+
+def _masked_line(number: int, offset: int, raw: bytes, spanning: list[Secret]) -> Line:
+    original = decode_text(raw)[0].removesuffix("\r")
+    record: Any = decode_record(raw)[0]
+    secrets: list[Secret] = []
+    text = original
+    if record is not None:
+        record = mask_json(record, secrets)
+    if secrets and (as_json := Fields(record, []).json()):
+        text = as_json
+    elif record is None or secrets:
+        # A torn record still holds JSON's escapes, which hide where a secret starts.
+        mask_text(original.replace("\\n", "\n").replace("\\t", "\t").replace('\\"', '"'), secrets)
+        text = mask_text(_without(original, spanning + secrets))
+    return Line(number, offset, len(raw), hashlib.sha256(raw).hexdigest(), text, record, text != original)
+
+
+def _without(text: str, secrets: list[Secret]) -> str:
+    for secret in secrets:
+        for part in secret.value.split("\n"):
+            if len(part.strip()) > 3:
+                text = text.replace(part.strip(), f"[masked: {secret.kind}]")
+    return text

@@ -1,0 +1,82 @@
+"""Opening, creating and replacing the index."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from backtrail.errors import BacktrailError
+from backtrail.places import DataFolder
+
+# Raised by a release whose index older code would misread.
+FORMAT = 1
+
+
+def get_meta(db: sqlite3.Connection, name: str) -> Any:
+    row = db.execute("select value from meta where name = ?", [name]).fetchone()
+    return row[0] if row else None
+
+
+def set_meta(db: sqlite3.Connection, **values: object) -> None:
+    db.executemany("insert or replace into meta values (?, ?)", values.items())
+
+
+def is_corruption(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+@contextmanager
+def read_index(folder: DataFolder) -> Iterator[sqlite3.Connection]:
+    """A read-only view that stays the same while an ingest goes on. Rows can be read by name."""
+    missing = BacktrailError(f"There is no index in {folder.path} yet. Run `backtrail ingest` first.")
+    if not folder.index.exists():
+        raise missing
+    with closing(sqlite3.connect(f"{folder.index.as_uri()}?mode=ro", uri=True, isolation_level=None)) as db:
+        db.row_factory = sqlite3.Row
+        try:
+            db.execute("begin")
+            if format_of(db, folder.index) < FORMAT:
+                raise missing
+            yield db
+        except sqlite3.DatabaseError as error:
+            if not is_corruption(error):
+                raise
+            raise BacktrailError(f"The index is damaged ({error}). Run `backtrail ingest --rebuild`.") from error
+
+
+def connect_for_writing(path: Path) -> sqlite3.Connection:
+    if sqlite3.sqlite_version_info < (3, 37):
+        raise BacktrailError(f"Backtrail needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}.")
+    if not path.exists():
+        # A log left by a deleted index must not be played into a new one.
+        remove_database(path)
+        os.close(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600))
+    db = sqlite3.connect(path, isolation_level=None, timeout=60, cached_statements=512)
+    try:
+        format_of(db, path)
+        db.executescript("""
+            pragma journal_mode = wal;
+            pragma synchronous = normal;
+            pragma cache_size = -48000;
+            pragma temp_store = memory;
+            pragma journal_size_limit = 16000000;
+            pragma analysis_limit = 1000;
+        """)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def format_of(db: sqlite3.Connection, path: Path) -> int:
+    found: int = db.execute("pragma user_version").fetchone()[0]
+    if found > FORMAT:
+        raise BacktrailError(f"{path} was written by a newer Backtrail. Upgrade, or delete it to have it rebuilt.")
+    return found
+
+
+def remove_database(path: Path) -> None:
+    for suffix in "", "-wal", "-shm":
+        path.with_name(path.name + suffix).unlink(missing_ok=True)

@@ -1,0 +1,191 @@
+"""One pass: archive what changed on disk, then bring the index up to date."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from backtrail.archive.changes import Changes
+from backtrail.archive.store import Archive, write_archive
+from backtrail.claims import CLAUDE_HOME, Root
+from backtrail.errors import BacktrailError
+from backtrail.index import catalog
+from backtrail.index.database import connect_for_writing, get_meta, is_corruption, remove_database, set_meta
+from backtrail.index.loader import Loader, can_carry_forward, is_blank
+from backtrail.parser import Surroundings
+from backtrail.places import DataFolder, own_claude_homes
+from backtrail.plugins import Parsers, installed_parsers
+from backtrail.times import now
+
+ROOT = "root"
+# Refreshing the query planner's statistics pays off only after this much new data.
+ANALYZE_AFTER_BYTES = 8 << 20
+
+
+class Progress:
+    """Hears how a pass is going. This one says nothing."""
+
+    def waiting_for_lock(self) -> None: ...
+
+    def expect(self, size: int) -> None: ...
+
+    def advance(self, size: int) -> None: ...
+
+
+@dataclass
+class Outcome:
+    homes: list[Path] = field(default_factory=list)
+    first_run: bool = False
+    rebuilt: bool = False
+    files_read: int = 0
+    bytes_indexed: int = 0
+    sessions: int = 0
+    problems: int = 0
+
+
+@dataclass(frozen=True)
+class Request:
+    # Folders that the user names. They are remembered.
+    named: tuple[Root, ...] = ()
+    rebuild: bool = False
+    # Compare the whole of large files that were only spot-checked when they grew.
+    thorough: bool = False
+    # False reads the named folders alone, and nothing else of this machine.
+    discover: bool = True
+
+
+def ingest(folder: DataFolder, request: Request | None = None, progress: Progress | None = None) -> Outcome:
+    progress = progress or Progress()
+    with folder.lock(progress.waiting_for_lock), storage_errors(folder), write_archive(folder) as archive:
+        return ingest_locked(folder, archive, request or Request(), progress)
+
+
+def ingest_locked(folder: DataFolder, archive: Archive, request: Request, progress: Progress) -> Outcome:
+    """For a caller that already holds the lock and the archive."""
+    work = _Pass(folder, archive, installed_parsers(), request, progress)
+    try:
+        work.run()
+    except sqlite3.DatabaseError as error:
+        if archive.db.in_transaction:
+            archive.db.execute("rollback")
+        if not is_corruption(error) or archive.db.execute("pragma quick_check(1)").fetchone()[0] != "ok":
+            raise
+        remove_database(folder.index)
+        work.outcome.rebuilt = True
+        work.run()
+    return work.outcome
+
+
+@contextmanager
+def storage_errors(folder: DataFolder) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if is_corruption(error):
+            raise BacktrailError(
+                f"{folder.archive} is damaged ({error}). Put back a backup, or move it aside to start a new archive."
+            ) from error
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            raise BacktrailError(
+                f"Cannot write to {folder.path}: {error}. Nothing was lost; free some space and run this again."
+            ) from error
+        raise
+
+
+class _Pass:
+    def __init__(
+        self, folder: DataFolder, archive: Archive, parsers: Parsers, request: Request, progress: Progress
+    ) -> None:
+        self.folder = folder
+        self.archive = archive
+        self.parsers = parsers
+        self.request = request
+        self.progress = progress
+        self.outcome = Outcome(first_run=archive.fact("revision") == 0)
+
+    def run(self) -> None:
+        aside = self.folder.index.with_name("rebuilding.db")
+        remove_database(aside)
+        with closing(connect_for_writing(self.folder.index)) as live:
+            if is_blank(live) or (not self.request.rebuild and can_carry_forward(live, self.archive, self.parsers)):
+                self._fill(live)
+                return
+            self.outcome.rebuilt = True
+            # Copied in rather than renamed, because a running server would go on reading the old file.
+            try:
+                with closing(connect_for_writing(aside)) as fresh:
+                    self._fill(fresh)
+                    fresh.backup(live)
+            finally:
+                remove_database(aside)
+            live.execute("pragma wal_checkpoint(truncate)")
+
+    def _fill(self, db: sqlite3.Connection) -> None:
+        loader = Loader(db, self.archive, self.parsers)
+        named, own_homes = self._remember_roots()
+        self.outcome.homes = named[CLAUDE_HOME]
+        self._keep_and_load(loader, [Root(CLAUDE_HOME, home) for home in named[CLAUDE_HOME]])
+        self._keep_and_load(loader, self._other_roots(db, named, own_homes))
+        db.execute("begin immediate")
+        for parser in self.parsers.all:
+            if parser.conclude:
+                parser.conclude(self.archive, db)
+        catalog.mirror_journal(db, self.archive)
+        set_meta(db, ingested_at=now(), files_waiting=0)
+        unanalyzed = (get_meta(db, "unanalyzed_bytes") or 0) + loader.bytes_read
+        if unanalyzed > ANALYZE_AFTER_BYTES:
+            db.execute("analyze")
+            unanalyzed = 0
+        set_meta(db, unanalyzed_bytes=unanalyzed)
+        db.execute("commit")
+        self.outcome.bytes_indexed = loader.bytes_read
+        self.outcome.sessions = db.execute("select count(*) from sessions").fetchone()[0]
+        self.outcome.problems = db.execute("select count(*) from problems").fetchone()[0]
+
+    def _remember_roots(self) -> tuple[dict[str, list[Path]], list[Path]]:
+        """Every folder ever named or found as a Claude home, by kind; and the homes that are this machine's own."""
+        known = [entry.body for entry in self.archive.journal(ROOT)]
+        wanted = [(root.kind, root.path.resolve(), False) for root in self.request.named]
+        if self.request.discover:
+            wanted += [(CLAUDE_HOME, home, True) for home in own_claude_homes()]
+        for kind, path, own in wanted:
+            if (body := {"kind": kind, "path": str(path), "own": own}) not in known:
+                self.archive.note(ROOT, body)
+                known.append(body)
+        named: dict[str, list[Path]] = defaultdict(list)
+        for kind, text in dict.fromkeys((body["kind"], body["path"]) for body in known):
+            named[kind].append(Path(text))
+        return named, [Path(body["path"]) for body in known if body["own"]]
+
+    def _other_roots(self, db: sqlite3.Connection, named: dict[str, list[Path]], own_homes: list[Path]) -> list[Root]:
+        rows = db.execute("select distinct home, project from sources where kind = 'transcript' and project like '/%'")
+        projects = sorted({Path(project) for home, project in rows if Path(home) in own_homes})
+        surroundings = Surroundings(self.folder, own_homes, projects, named, self.request.discover)
+        roots = [root for parser in self.parsers.all if parser.find_roots for root in parser.find_roots(surroundings)]
+        # Roots that are no longer found are listed too, so that their files are marked as gone.
+        earlier = self.archive.db.execute(
+            "select distinct root_kind, root from files where root_kind != ?", [CLAUDE_HOME]
+        )
+        return sorted({*roots, *(Root(kind, Path(path)) for kind, path in earlier)})
+
+    def _keep_and_load(self, loader: Loader, roots: Iterable[Root]) -> None:
+        changes = Changes(
+            self.archive, [(root, self.parsers.claims(root.kind)) for root in roots], self.request.thorough
+        )
+        waiting = len(changes.changed)
+        self.outcome.files_read += waiting
+        self.progress.expect(self._bytes_to_index(loader.db, changes))
+        for batch in changes.keep():
+            waiting -= len(batch)
+            loader.catch_up(waiting, self.progress.advance)
+
+    def _bytes_to_index(self, db: sqlite3.Connection, changes: Changes) -> int:
+        archived = self.archive.db.execute("select total(size) from files").fetchone()[0]
+        indexed = db.execute("select total(indexed_bytes) from sources").fetchone()[0]
+        growth = 0
+        for found in changes.changed:
+            before = self.archive.latest(found.path)
+            growth += max(found.status.st_size - (before.size if before else 0), 0)
+        return int(archived - indexed) + growth

@@ -1,0 +1,37 @@
+"""What a report did NOT measure: a fixed part, and a part worked out from the index."""
+
+import sqlite3
+from collections.abc import Collection
+from typing import NamedTuple
+
+from backtrail.lenses.metadata import bundled_metadata
+
+
+class Gap(NamedTuple):
+    text: str
+    # Where the site lists the rows concerned.
+    rows: str | None = None
+
+    def as_json(self) -> dict[str, str]:
+        return {"text": self.text, "rows": self.rows} if self.rows else {"text": self.text}
+
+
+def not_measured(db: sqlite3.Connection, about: Collection[str] | None = None) -> list[Gap]:
+    """`about` names the tables that the report reads; None stands for all of them."""
+    return [*computed_gaps(db, about), *fixed_gaps()]
+
+
+def fixed_gaps() -> list[Gap]:
+    return [Gap(text) for text in bundled_metadata()["plugins"]["backtrail"]["never_measured"]]
+
+
+def computed_gaps(db: sqlite3.Connection, about: Collection[str] | None = None) -> list[Gap]:
+    gaps = []
+    for check in bundled_metadata()["plugins"]["backtrail"]["gaps"].values():
+        if about is None or "about" not in check or any(table in about for table in check["about"]):
+            cursor = db.execute(check["sql"])
+            figures = dict(zip((column[0] for column in cursor.description), cursor.fetchone() or (), strict=False))
+            if figures.get("n"):
+                wording = check.get("one", check["text"]) if figures["n"] == 1 else check["text"]
+                gaps.append(Gap(wording.format(**figures), check.get("rows")))
+    return gaps

@@ -1,0 +1,53 @@
+"""What a lens is, and which there are."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from backtrail.errors import BacktrailError
+from backtrail.lenses.metadata import DATABASE, bundled_metadata
+from backtrail.places import DataFolder
+
+GRADES = ("measured", "estimated", "inferred")
+_QUOTED_OR_COMMENT = re.compile(r"'[^']*'|\"[^\"]*\"|--[^\n]*")
+
+
+@dataclass(frozen=True)
+class Lens:
+    name: str
+    # The user's question.
+    title: str
+    sql: str
+    description: str = ""
+    group: str = "Other"
+    # Column to grade. An estimate names its formula, and an inference its rule, after a colon.
+    grades: dict[str, str] = field(default_factory=dict)
+    not_measured: list[str] = field(default_factory=list)
+    # One row of headline figures, selected from the lens's own rows, which it sees as `lens`.
+    totals: str | None = None
+    chart: dict[str, Any] | None = None
+    # Column to the address of the rows behind it, with other columns in braces.
+    links: dict[str, str] = field(default_factory=dict)
+    # Why it may have no rows, and what would fill it.
+    empty: str = "Nothing in the index matches."
+
+    @property
+    def parameters(self) -> list[str]:
+        return list(dict.fromkeys(re.findall(r":([a-z_]\w*)", _QUOTED_OR_COMMENT.sub("", self.sql))))
+
+    @property
+    def words(self) -> set[str]:
+        """Every name in its SQL, among them the tables that it reads."""
+        return set(re.findall(r"\w+", _QUOTED_OR_COMMENT.sub("", self.sql)))
+
+
+def all_lenses(folder: DataFolder) -> dict[str, Lens]:
+    queries = bundled_metadata()["databases"][DATABASE]["queries"]
+    return {name: Lens(name, **definition) for name, definition in queries.items()}
+
+
+def find_lens(folder: DataFolder, name: str) -> Lens:
+    lenses = all_lenses(folder)
+    if lens := lenses.get(name) or lenses.get(name.replace("_", "-")):
+        return lens
+    raise BacktrailError(f"There is no lens called {name}. There are: {', '.join(sorted(lenses))}.")

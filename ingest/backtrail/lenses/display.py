@@ -1,0 +1,65 @@
+"""Figures as people read them. A column's name gives its unit: _ms, _usd, _pct, or bytes."""
+
+from datetime import UTC, datetime
+
+
+def shown(column: str, value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bytes):
+        return f"({len(value):,} bytes)"
+    if not isinstance(value, int | float):
+        is_time = column == "timestamp" or column.endswith(("_at", "_seen"))
+        return local_time(str(value)) if is_time else str(value)
+    if column.endswith("_ms"):
+        return duration(value)
+    if column.endswith("_usd"):
+        return f"${value:,.4f}" if 0 < abs(value) < 0.01 else f"${value:,.2f}"
+    if column.endswith("_pct"):
+        return f"{value:,.1f}%"
+    if column.endswith("bytes"):
+        return size(value)
+    if column == "id" or column.endswith(("_id", "_line", "_offset")):
+        return str(value)
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"
+
+
+def heading(column: str) -> str:
+    for unit in "_ms", "_usd", "_pct":
+        column = column.removesuffix(unit)
+    return column.replace("_", " ")
+
+
+def duration(milliseconds: float) -> str:
+    for unit, length, least in ("h", 3_600_000, 1), ("min", 60_000, 2), ("s", 1000, 1):
+        if abs(milliseconds) >= length * least:
+            return f"{milliseconds / length:,.1f} {unit}"
+    return f"{milliseconds:.0f} ms"
+
+
+def size(count: float) -> str:
+    for unit, length in ("GB", 10**9), ("MB", 10**6), ("kB", 10**3):
+        if abs(count) >= length:
+            return f"{count / length:,.1f} {unit}"
+    return f"{count:.0f} B"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def local_time(stored: str) -> str:
+    try:
+        return datetime.fromisoformat(stored).astimezone().strftime("%Y-%m-%d %H:%M:%S") if "T" in stored else stored
+    except (ValueError, OverflowError):
+        return stored
+
+
+def age(stored: str | None) -> str:
+    if stored is None:
+        return "not finished yet"
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(stored)).total_seconds()
+    for unit, length in ("day", 86400), ("hour", 3600), ("minute", 60):
+        if seconds >= length:
+            return f"{counted(int(seconds // length), unit)} ago"
+    return "just now"

@@ -1,0 +1,77 @@
+"""A report as Markdown or CSV. Text from a transcript stays text in both."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+from backtrail.lenses.coverage import Gap
+from backtrail.lenses.display import age, heading, shown
+from backtrail.lenses.running import Report
+
+# An underscore inside a word is not emphasis.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<!\w)_|_(?!\w)")
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
+_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+
+
+def spreadsheet_safe(cell: str) -> str:
+    return "'" + cell if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def as_csv(report: Report) -> str:
+    out = io.StringIO()
+    lines = [report.columns, *(row.values() for row in report.rows)]
+    csv.writer(out).writerows([spreadsheet_safe(v) if isinstance(v, str) else v for v in line] for line in lines)
+    return out.getvalue()
+
+
+def markdown_text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "\n".join("| " + " | ".join(map(markdown_text, line)) + " |" for line in lines)
+
+
+def markdown_gaps(gaps: Iterable[Gap]) -> str:
+    return "## NOT measured\n\n" + "\n".join(f"- {markdown_text(gap.text)}" for gap in gaps)
+
+
+def markdown_section(report: Report) -> str:
+    parts = [f"## {markdown_text(report.lens.title)} ({report.lens.name})", markdown_text(scope_line(report))]
+    if report.totals:
+        parts.append("\n".join(f"- {markdown_text(line)}" for line in total_lines(report)))
+    if report.rows:
+        cells = ([shown(column, value) for column, value in row.items()] for row in report.rows)
+        parts += [markdown_table(list(map(heading, report.columns)), cells), *map(markdown_text, grade_lines(report))]
+    else:
+        parts.append(markdown_text(report.lens.empty))
+    return "\n\n".join(parts)
+
+
+def scope_line(report: Report) -> str:
+    scope = ", ".join(f"{name} {value}" for name, value in report.filters.items()) or "all time, all projects"
+    return f"Covers {scope}. Times are in {report.time_zone}. Last ingest: {age(report.ingested_at)}."
+
+
+def total_lines(report: Report) -> list[str]:
+    return [f"{heading(name)}: {shown(name, value) or 'unknown'}" for name, value in report.totals.items()]
+
+
+def grade_lines(report: Report) -> list[str]:
+    columns_by_grade: dict[str, list[str]] = {}
+    for column, grade in report.lens.grades.items():
+        columns_by_grade.setdefault(grade, []).append(heading(column))
+    return [f"{', '.join(columns).capitalize()}: {grade.rstrip('.')}." for grade, columns in columns_by_grade.items()]
+
+
+def merged_gaps(reports: Sequence[Report]) -> list[Gap]:
+    """For several lenses at once: each line once, with its lens named if it is that lens's alone."""
+    owners: dict[Gap, list[str]] = {}
+    for report in reports:
+        for gap in report.not_measured:
+            owners.setdefault(gap, []).append(report.lens.name)
+    own = [Gap(f"{names[0]}: {gap.text}", gap.rows) for gap, names in owners.items() if len(names) == 1]
+    return own + [gap for gap, names in owners.items() if len(names) > 1]

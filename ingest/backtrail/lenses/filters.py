@@ -1,0 +1,46 @@
+"""The filters that lenses take: a project, and days in the viewer's time zone."""
+
+import sqlite3
+from collections.abc import Mapping
+from datetime import date, timedelta
+
+from backtrail.errors import BacktrailError
+
+
+def checked_filters(db: sqlite3.Connection, given: Mapping[str, str]) -> dict[str, str]:
+    """Filters as the SQL expects them. A mistyped one is refused, since it would pass for an empty result."""
+    filters = {name: value for name, value in given.items() if value}
+    if "project" in filters:
+        filters["project"] = find_project(db, filters["project"])
+    for name in "since", "until":
+        if name in filters:
+            try:
+                filters[name] = date.fromisoformat(filters[name]).isoformat()
+            except ValueError:
+                raise BacktrailError(f"{name} must be a day such as 2026-03-01, not {filters[name]}.") from None
+    for name in "days", "top":
+        if name in filters and not (filters[name].isdecimal() and 0 < float(filters[name]) <= 100_000):
+            raise BacktrailError(f"{name} must be a whole number from 1 to 100000, not {filters[name]}.")
+    return filters
+
+
+def first_of_last_days(days: int) -> str:
+    return (date.today() - timedelta(days=days - 1)).isoformat()
+
+
+def known_projects(db: sqlite3.Connection) -> list[str]:
+    return [row[0] for row in db.execute("select distinct project from sources where project is not null order by 1")]
+
+
+def find_project(db: sqlite3.Connection, name: str) -> str:
+    """The project with this path, or the only one whose path ends so."""
+    projects = known_projects(db)
+    wanted = name.rstrip("/") or "/"
+    if wanted in projects:
+        return wanted
+    matches = [project for project in projects if project.replace("\\", "/").endswith("/" + wanted)]
+    if len(matches) > 1:
+        raise BacktrailError(f"{name} could be any of these projects: {', '.join(matches)}.")
+    if not matches:
+        raise BacktrailError(f"The index has no project called {name}.")
+    return matches[0]

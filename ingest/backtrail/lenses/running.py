@@ -1,0 +1,83 @@
+"""Running a lens."""
+
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from backtrail.errors import BacktrailError
+from backtrail.index.database import get_meta, is_corruption
+from backtrail.lenses.coverage import Gap, not_measured
+from backtrail.lenses.definitions import Lens
+from backtrail.lenses.filters import checked_filters, first_of_last_days
+from backtrail.times import local_zone
+
+
+@dataclass
+class Report:
+    lens: Lens
+    filters: dict[str, str]
+    columns: list[str]
+    rows: list[dict[str, Any]]
+    # How many rows there are in all; more than `rows` holds if the result was capped.
+    row_count: int
+    totals: dict[str, Any]
+    not_measured: list[Gap]
+    time_zone: str
+    ingested_at: str | None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "lens": self.lens.name,
+            "question": self.lens.title,
+            "filters": self.filters,
+            "time_zone": self.time_zone,
+            "ingested_at": self.ingested_at,
+            "grades": self.lens.grades,
+            "totals": self.totals,
+            "rows": self.rows,
+            "row_count": self.row_count,
+            "capped": len(self.rows) < self.row_count,
+            "not_measured": [gap.as_json() for gap in self.not_measured],
+        }
+
+
+def run_lens(
+    db: sqlite3.Connection, lens: Lens, given: Mapping[str, str] | None = None, cap: int | None = None
+) -> Report:
+    """`days` and `top` work on every lens: one whose SQL does not use them gets a `since` and a cap instead."""
+    filters = checked_filters(db, given or {})
+    if "days" in filters and "days" not in lens.parameters:
+        filters["since"] = max(first_of_last_days(int(filters.pop("days"))), filters.get("since", ""))
+    if "top" in filters and "top" not in lens.parameters:
+        top = int(filters.pop("top"))
+        cap = min(cap or top, top)
+    gaps = [
+        Gap(f"This lens has no {name} filter, so none was applied.") for name in filters if name not in lens.parameters
+    ]
+    filters = {name: value for name, value in filters.items() if name in lens.parameters}
+    values = {name: filters.get(name, "") for name in lens.parameters}
+    columns, rows = _select(db, lens, lens.sql, values)
+    totals = (
+        _select(db, lens, f"with lens as (\n{lens.sql}\n) {lens.totals}", values)[1] if lens.totals and rows else []
+    )
+    if cap is not None and len(rows) > cap:
+        gaps.append(Gap(f"This result is capped: it shows the first {cap:,} of {len(rows):,} rows."))
+    gaps += [*map(Gap, lens.not_measured), *not_measured(db, lens.words)]
+    headline = totals[0] if totals else {}
+    return Report(
+        lens, filters, columns, rows[:cap], len(rows), headline, gaps, local_zone(), get_meta(db, "ingested_at")
+    )
+
+
+def _select(
+    db: sqlite3.Connection, lens: Lens, sql: str, values: dict[str, str]
+) -> tuple[list[str], list[dict[str, Any]]]:
+    try:
+        cursor = db.execute(sql, values)
+        columns = [column[0] for column in cursor.description or ()]
+        return columns, [dict(zip(columns, row, strict=True)) for row in cursor]
+    except sqlite3.Error as error:
+        if is_corruption(error):
+            raise
+        raise BacktrailError(f"The lens {lens.name} could not be run: {error}.") from error

@@ -1,0 +1,21 @@
+"""The headline counts of the whole index."""
+
+import sqlite3
+
+_TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens")
+_COUNTS = {
+    "sessions": "select count(*) from sessions",
+    "api_calls": "select count(*) from api_calls",
+    **{name: f"select coalesce(sum({name}), 0) from usage_rollup" for name in _TOKENS},
+    "tool_calls": "select count(*) from tool_calls",
+    "tool_errors": "select count(*) from tool_results where is_error = 1",
+    "subagents": "select count(*) from agents",
+    "compactions": "select count(*) from compactions",
+    "bad_lines": """select count(*) from problems join sources on sources.id = source_id
+                    where problems.kind in ('damaged_line', 'too_long', 'too_deep')
+                      and sources.kind in ('transcript', 'subagent', 'side-calls')""",
+}
+
+
+def totals(db: sqlite3.Connection) -> dict[str, int]:
+    return {name: db.execute(sql).fetchone()[0] for name, sql in _COUNTS.items()}

@@ -1,0 +1,79 @@
+"""Claude Code's own telemetry. Only uploads that failed are kept on disk, so it is no sample of activity."""
+
+import base64
+import binascii
+from collections.abc import Iterator
+
+from backtrail.decoding import decode_record
+from backtrail.masking import mask_json
+from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, hookimpl, identity
+
+# JSON lines, despite the suffix.
+RETAINED = Claim("client-telemetry", ("telemetry/*.json",), Change.QUEUE)
+
+SCHEMA = """
+create table client_telemetry (
+    id integer primary key,
+    event text not null,
+    timestamp text,
+    session_id text references sessions (id),
+    parent_session_id text,
+    project text,
+    home text,
+    model text,
+    version text,
+    platform text,
+    arch text,
+    device_id text,
+    PROVENANCE,
+    identity integer not null,
+    details text
+) strict;
+create index client_telemetry_by_event on client_telemetry (event);
+"""
+
+
+def telemetry_rows(record: Fields, source: Source) -> Iterator[Row]:
+    event = record.object("event_data")
+    machine = event.object("env")
+    yield (
+        "client_telemetry",
+        {
+            "event": event.text("event_name") or record.text("event_type") or "unnamed",
+            "timestamp": event.time("client_timestamp") or event.time("timestamp"),
+            "session_id": event.text("session_id"),
+            "parent_session_id": event.text("parent_session_id"),
+            "model": event.text("model"),
+            "version": machine.text("version"),
+            "platform": machine.text("platform"),
+            "arch": machine.text("arch"),
+            "device_id": event.text("device_id"),
+            # A retry that fails again writes the same event anew.
+            "identity": identity(record.json()),
+            "details": _details(event),
+        },
+    )
+
+
+def _details(event: Fields) -> str | None:
+    """JSON in a string, or base64 of it, depending on the version."""
+    packed = event.raw.get("additional_metadata")
+    if type(packed) is not str:
+        return event.json("additional_metadata")
+    try:
+        raw = packed.encode() if packed.startswith("{") else base64.b64decode(packed)
+    except (binascii.Error, ValueError):
+        return packed
+    details, _ = decode_record(raw)
+    # Base64 hid this text from the masking that every record gets.
+    return Fields(mask_json(details), event.faults).json() if details is not None else packed
+
+
+@hookimpl
+def backtrail_parsers() -> list[Parser]:
+    tables = (Table("client_telemetry", ("identity",)),)
+    return [
+        Parser(
+            "client-telemetry", 1, (RETAINED,), telemetry_rows, SCHEMA, tables, is_record=lambda r: "event_data" in r
+        )
+    ]

@@ -1,0 +1,94 @@
+"""`attachment` records: context that the harness adds, and some bookkeeping."""
+
+from collections.abc import Iterator
+
+from backtrail.parser import Fields, Row
+from backtrail.sources.transcripts.content import blocks_of, count_images, text_of
+from backtrail.sources.transcripts.hook_runs import attachment_run_rows
+from backtrail.sources.transcripts.place import Place
+from backtrail.sources.transcripts.responses import side_call_rows
+from backtrail.sources.transcripts.text_rows import NOT_STORED, REBUILT, injection, message
+
+# This version is known to store the wording of all that it sends, so an attachment without one was not sent.
+RENDERED_SINCE = (2, 1, 358)
+_NEVER_SENT = frozenset(
+    {
+        "command_permissions",
+        "deferred_tools_record",
+        "goal_status",
+        "hook_cancelled",
+        "hook_error_during_execution",
+        "hook_non_blocking_error",
+        "hook_permission_decision",
+        "hook_system_message",
+        "model_call",
+        "prompt_snapshot",
+    }
+)
+_EVENTS_WHOSE_OUTPUT_IS_SENT = ("SessionStart", "UserPromptSubmit")
+_TEXT_FIELDS = frozenset(
+    {
+        "addedBlocks",
+        "addedLines",
+        "additionalContext",
+        "blockingError",
+        "content",
+        "prompt",
+        "snippet",
+        "subject",
+        "text",
+    }
+)
+_NAME_FIELDS = ("hookName", "filename", "path")
+
+
+def attachment_rows(record: Fields, place: Place) -> Iterator[Row]:
+    attachment = record.object("attachment")
+    kind = attachment.text("type") or "unnamed"
+    if kind == "model_call":
+        yield from side_call_rows(attachment, place)
+    elif kind == "queued_command":
+        yield from _queued_prompt_rows(attachment, place)
+    elif "hook" in kind:
+        yield from attachment_run_rows(attachment, kind, place)
+    name = next((value for key in _NAME_FIELDS if type(value := attachment.raw.get(key)) is str), None)
+    tool_use_id = attachment.text("toolUseID") if "Tool" in (attachment.text("hookEvent") or "") else None
+    if rendered := record.objects("rendered"):
+        for number, piece in enumerate(rendered):
+            text = text_of(blocks_of(piece))
+            yield from injection(place, kind, "attachment", text, number, name=name, tool_use_id=tool_use_id)
+    elif place.version < RENDERED_SINCE and kind not in _NEVER_SENT:
+        text = "\n".join(_texts_in(attachment.raw))
+        if _was_sent(attachment, kind, text):
+            yield from injection(place, kind, "attachment", text, 0, REBUILT if text else NOT_STORED, name, tool_use_id)
+
+
+def _was_sent(attachment: Fields, kind: str, text: str) -> bool:
+    if kind == "hook_success":
+        return bool(text) and attachment.text("hookEvent") in _EVENTS_WHOSE_OUTPUT_IS_SENT
+    return bool(text) or kind != "async_hook_response"
+
+
+def _queued_prompt_rows(attachment: Fields, place: Place) -> Iterator[Row]:
+    """A prompt typed while Claude was working has no `user` record."""
+    origin = attachment.object_if_any("origin").text("kind")
+    if (
+        attachment.text("commandMode") in (None, "prompt")
+        and origin in (None, "human")
+        and not attachment.flag("isMeta")
+    ):
+        blocks = blocks_of(attachment, "prompt")
+        kind = "agent_prompt" if place.agent_id else "queued_prompt"
+        yield message(place, kind, text_of(blocks), images=count_images(blocks))
+
+
+def _texts_in(value: object, wanted: bool = False, depth: int = 0) -> Iterator[str]:
+    """Attachments have no common text field, so gather those that are known to hold what is sent."""
+    if type(value) is str and wanted and value:
+        yield value
+    elif type(value) is list and depth < 8:
+        for item in value:
+            yield from _texts_in(item, wanted, depth + 1)
+    elif type(value) is dict and depth < 8:
+        for key, item in value.items():
+            yield from _texts_in(item, key in _TEXT_FIELDS, depth + 1)

@@ -1,0 +1,90 @@
+"""Records about a conversation rather than in it: system events, progress, titles and cost."""
+
+from collections.abc import Iterator
+
+from backtrail.parser import Fields, Row, identity
+from backtrail.sources.transcripts import hook_runs
+from backtrail.sources.transcripts.place import Place
+from backtrail.sources.transcripts.prompts import command_rows
+from backtrail.sources.transcripts.responses import echoed_call_rows
+
+TITLE_FIELDS = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary", "agent-name": "agentName"}
+_ENVELOPE = frozenset(
+    "agentId content cwd entrypoint forkedFrom gitBranch isMeta isSidechain parentUuid sessionId session_id slug "  # noqa: SIM905
+    "subtype timestamp type userType uuid version".split()
+)
+
+
+def system_rows(record: Fields, place: Place) -> Iterator[Row]:
+    subtype, text = record.text("subtype"), record.text("content") or ""
+    if subtype == "compact_boundary":
+        yield _compaction(record.object("compactMetadata"), place)
+    elif subtype == "api_error":
+        yield _retried_error(record, place)
+    elif subtype == "stop_hook_summary":
+        yield from hook_runs.stop_summary_rows(record, place)
+    elif subtype == "local_command":
+        yield from command_rows(text, place)
+    else:
+        yield from hook_runs.blocked_prompt_rows(text, place) if subtype else hook_runs.old_report_rows(text, place)
+        details = Fields({key: value for key, value in record.raw.items() if key not in _ENVELOPE}, record.faults)
+        notice = {"kind": subtype or "note", "identity": place.identity(), "details": details.json(), "text": text}
+        yield "notices", {**place.columns, **notice}
+
+
+def progress_rows(record: Fields, place: Place) -> Iterator[Row]:
+    data = record.object("data")
+    if data.text("type") == "hook_progress":
+        yield from hook_runs.started_run_rows(data, place)
+    else:
+        yield from echoed_call_rows(data, place)
+
+
+def title_rows(record: Fields, place: Place) -> Iterator[Row]:
+    kind = record.raw["type"]
+    if title := record.text(TITLE_FIELDS[kind]):
+        # A `summary` is the title of whichever session holds its leaf, and that is seldom the file's own.
+        leaf = record.text("leafUuid") if kind == "summary" else None
+        session_id = None if kind == "summary" else place.source.session_id
+        values = {"session_id": session_id, "kind": kind, "title": title, "leaf_uuid": leaf}
+        yield "titles", {**values, "identity": identity(*values.values())}
+
+
+def cost_rows(record: Fields, place: Place) -> Iterator[Row]:
+    values = {
+        "session_id": place.source.session_id,
+        "total_usd": record.number("totalCostUSD"),
+        "counting_since": record.time("startTime"),
+        "has_unpriced_model": record.flag("hasUnknownModelCost"),
+        "model_usage": record.object("modelUsage").json(),
+    }
+    yield "reported_costs", {**values, "identity": identity(*values.values())}
+
+
+def _compaction(facts: Fields, place: Place) -> Row:
+    return "compactions", {
+        **place.columns,
+        "uuid": place.uuid or str(place.identity()),
+        "trigger": facts.text("trigger"),
+        "tokens_before": facts.count("preTokens"),
+        "tokens_after": facts.count("postTokens"),
+        "duration_ms": facts.whole("durationMs"),
+        "has_boundary": True,
+    }
+
+
+def _retried_error(record: Fields, place: Place) -> Row:
+    error = record.object_if_any("error")
+    # The API's own error lies one or two levels down, depending on the version.
+    inner = error.object_if_any("error")
+    inner = inner.object_if_any("error") or inner
+    return "api_errors", {
+        **place.columns,
+        "kind": "retried",
+        "status": error.count("status"),
+        "error": inner.text("type"),
+        "attempt": record.count("retryAttempt"),
+        "version": record.text("version"),
+        "identity": place.identity(),
+        "text": error.text("formatted") or inner.text("message") or error.text("message") or record.json("error"),
+    }

@@ -1,0 +1,115 @@
+"""The traces that hooks leave in a transcript. One run can leave several, and the fullest is kept."""
+
+import re
+from collections.abc import Iterator
+
+from backtrail.parser import Fields, Row, identity
+from backtrail.sources.transcripts.place import Place
+
+_OUTCOMES = {
+    "hook_success": "ok",
+    "hook_non_blocking_error": "failed",
+    "hook_error_during_execution": "failed",
+    "hook_blocking_error": "blocked",
+    "hook_cancelled": "cancelled",
+}
+_STARTED, _SUMMARISED, _REPORTED = range(3)
+_COMMAND_IN_BRACKETS = re.compile(r"\[(.*?)\]: ", re.DOTALL)
+_STYLE = re.compile(r"\x1b\[[0-9;]*m")
+# How 1.0 reports a run, in a system record with no subtype.
+_OLD_REPORT = re.compile(
+    r"([A-Z]\w+(?::\S+)?) \[(.*?)\] "
+    r"(?:completed successfully|failed with non-blocking status code (\d{1,3}))(?:: (.*))?",
+    re.DOTALL,
+)
+
+
+def attachment_run_rows(attachment: Fields, kind: str, place: Place) -> Iterator[Row]:
+    exit_code = attachment.whole("exitCode")
+    outcome = _OUTCOMES.get(kind)
+    if kind == "async_hook_response":
+        outcome = "failed" if exit_code else "ok"
+    if outcome:
+        blocking = attachment.object_if_any("blockingError")
+        output = [attachment.text("stdout"), attachment.text("stderr"), blocking.text("blockingError")]
+        yield _run(
+            place,
+            _REPORTED,
+            attachment.text("hookName") or attachment.text("hookEvent"),
+            attachment.text("command") or blocking.text("command"),
+            outcome,
+            attachment.text("toolUseID"),
+            exit_code,
+            attachment.whole("durationMs"),
+            "\n".join(filter(None, output)),
+        )
+
+
+def stop_summary_rows(record: Fields, place: Place) -> Iterator[Row]:
+    errors = record.texts("hookErrors")
+    hooks = record.objects("hookInfos")
+    for hook in hooks:
+        command = hook.text("command")
+        own = next((error for error in errors if error.startswith(f"[{command}]")), None)
+        # An error that names no command could be any hook's.
+        unclaimed = any(not error.startswith("[") for error in errors)
+        outcome = "blocked" if own else "ok" if not unclaimed else "failed" if len(hooks) == 1 else "not recorded"
+        duration = hook.whole("durationMs")
+        yield _run(place, _SUMMARISED, "Stop", command, outcome, record.text("toolUseID"), None, duration, own)
+
+
+def started_run_rows(data: Fields, place: Place) -> Iterator[Row]:
+    name = data.text("hookName") or data.text("hookEvent")
+    yield _run(place, _STARTED, name, data.text("command"), "not recorded", place.record.text("toolUseID"))
+
+
+def blocked_call_rows(tool_use_id: str, text: str, place: Place) -> Iterator[Row]:
+    name = re.match(r"PreToolUse:\S+", text)
+    yield _run(
+        place, _SUMMARISED, name.group() if name else "PreToolUse", _command(text), "blocked", tool_use_id, output=text
+    )
+
+
+def blocked_prompt_rows(text: str, place: Place) -> Iterator[Row]:
+    if text.startswith("UserPromptSubmit operation blocked by hook"):
+        yield _run(place, _SUMMARISED, "UserPromptSubmit", _command(text), "blocked", None, output=text)
+
+
+def old_report_rows(text: str, place: Place) -> Iterator[Row]:
+    if found := _OLD_REPORT.match(_STYLE.sub("", text)):
+        name, command, status, output = found.groups()
+        outcome, firing = "failed" if status else "ok", place.record.text("toolUseID")
+        yield _run(place, _REPORTED, name, command, outcome, firing, int(status or 0), None, output)
+
+
+def _command(text: str) -> str | None:
+    found = _COMMAND_IN_BRACKETS.search(text[:2000])
+    return found.group(1) if found else None
+
+
+def _run(
+    place: Place,
+    detail: int,
+    name: str | None,
+    command: str | None,
+    outcome: str,
+    firing: str | None,
+    exit_code: int | None = None,
+    duration_ms: int | None = None,
+    output: str | None = None,
+) -> Row:
+    """`firing` is what the records of one event share: the tool call's id, or one made up for the event."""
+    event = (name or "unnamed").partition(":")[0]
+    return "hook_runs", {
+        **place.columns,
+        "event": event,
+        "name": name,
+        "command": command,
+        "outcome": outcome,
+        "exit_code": exit_code,
+        "duration_ms": duration_ms,
+        "tool_use_id": firing if firing and "Tool" in event else None,
+        "detail": detail,
+        "identity": identity(firing, event, command) if firing and firing != event else place.identity(command),
+        "output": output or None,
+    }

@@ -1,0 +1,95 @@
+"""Whose a record is: its session, its agent and its project."""
+
+import re
+from functools import cache
+from typing import Any
+
+from backtrail.parser import Fields, Source, identity
+from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
+
+# Stands in for a subagent inside a main transcript, until its chain of parents has been followed.
+INLINE_AGENT = "inline"
+UNKNOWN_SESSION = "unknown"
+_LONGEST_FOLDER_NAME = 200
+
+
+class Place:
+    __slots__ = ("agent_id", "columns", "copied_from", "record", "session_id", "source", "timestamp", "uuid")
+
+    def __init__(self, record: Fields, source: Source) -> None:
+        self.record = record
+        self.source = source
+        self.uuid = record.text("uuid")
+        self.timestamp = record.time("timestamp")
+        if source.session_id is None:
+            # Every call must belong to some session, or its tokens would be in no total.
+            unnamed = UNKNOWN_SESSION if record.raw.get("type") in ("user", "assistant", "progress") else None
+            name_owner(source, record.text("sessionId") or unnamed)
+        if source.project is None and (cwd := record.text("cwd")):
+            source.project = project_of(cwd, source.name.split("/")[1])
+        self.agent_id = source.agent_id
+        self.copied_from = None
+        if source.kind == TRANSCRIPT.kind and self.uuid:
+            self.copied_from = _original_session(record, source.session_id)
+            if record.flag("isSidechain"):
+                self.agent_id = record.text("agentId") or INLINE_AGENT
+        if self.copied_from and self.timestamp:
+            source.copied_until = max(source.copied_until or "", self.timestamp)
+        self.session_id = self.copied_from or source.session_id
+        self.columns: dict[str, Any] = {
+            "timestamp": self.timestamp,
+            "session_id": self.session_id,
+            "agent_id": self.agent_id,
+        }
+
+    def identity(self, *parts: object) -> int:
+        """The same for every copy of this record."""
+        return identity(self.uuid or (self.source.session_id, self.record.json()), *parts)
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        """Claude Code's version; empty if the record names none."""
+        return _version_numbers(self.record.text("version") or "")
+
+
+def name_owner(source: Source, recorded_session: str | None = None) -> None:
+    """Set a file's session and agent from its path. An agent file beside its session names it only in its records."""
+    _, _, first, *deeper = source.name.split("/")
+    base_name = deeper[-1] if deeper else first
+    if source.kind == TRANSCRIPT.kind:
+        source.session_id = first.removesuffix(".jsonl")
+    else:
+        source.session_id = first if deeper else recorded_session
+    if source.kind == SUBAGENT.kind or base_name.endswith(".meta.json"):
+        source.agent_id = base_name.removeprefix("agent-").removesuffix(".jsonl").removesuffix(".meta.json")
+
+
+def folder_name(path: str) -> str:
+    """What Claude Code calls a project's folder. It counts in UTF-16, and adds a hash to a name that it had to cut."""
+    name = re.sub("[^A-Za-z0-9]", lambda found: "--" if ord(found.group()) > 0xFFFF else "-", path)
+    return name[:_LONGEST_FOLDER_NAME]
+
+
+def project_of(cwd: str, folder: str) -> str:
+    """The directory that a session started in. A fork or a subagent may first be seen further down."""
+    path = cwd
+    while path and len(cwd) < 4096:
+        if folder_name(path) == folder[:_LONGEST_FOLDER_NAME]:
+            return path
+        path = path[: max(path.rfind("/"), path.rfind("\\"), 0)]
+    return cwd
+
+
+def _original_session(record: Fields, own: str | None) -> str | None:
+    """`requestSessionId` comes first because it survives a fork of a fork, where `forkedFrom` names the one between."""
+    named = record.text("requestSessionId")
+    if (not named or named == own) and "forkedFrom" in record.raw:
+        named = record.object("forkedFrom").text("sessionId")
+    if not named or named == own:
+        named = record.text("sessionId")
+    return named if named and named != own else None
+
+
+@cache
+def _version_numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"[0-9]{1,9}", version)[:3]))

@@ -1,0 +1,79 @@
+"""From a transcript's record to its rows."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from backtrail.parser import Fields, Row, Source
+from backtrail.sources.transcripts import events
+from backtrail.sources.transcripts.attachments import attachment_rows
+from backtrail.sources.transcripts.place import Place
+from backtrail.sources.transcripts.prompts import user_rows
+from backtrail.sources.transcripts.responses import assistant_rows
+
+_READERS: dict[str, Callable[[Fields, Place], Iterator[Row]]] = {
+    "user": user_rows,
+    "assistant": assistant_rows,
+    "attachment": attachment_rows,
+    "system": events.system_rows,
+    "progress": events.progress_rows,
+    "cost-state": events.cost_rows,
+    **dict.fromkeys(events.TITLE_FIELDS, events.title_rows),
+}
+# Understood, and of no use beyond their row in `records` or to another parser.
+_BOOKKEEPING = frozenset(
+    {
+        "api-request",
+        "api-request-blob",
+        "api-request-route",
+        "api-request-shape",
+        "atis-latch",
+        "call-started",
+        "declined-call",
+        "file-history-delta",
+        "file-history-snapshot",
+        "last-prompt",
+        "mode",
+        "permission-mode",
+        "queue-operation",
+        "relocated",
+        "tools-used",
+        "worktree-state",
+    }
+)
+
+
+def record_rows(record: Fields, source: Source) -> Iterator[Row]:
+    place = Place(record, source)
+    record_type = record.text("type") or "untyped"
+    reader = _READERS.get(record_type)
+    speaks = record_type in ("user", "assistant")
+    yield (
+        "records",
+        {
+            "type": record_type,
+            "subtype": None if speaks else _subtype(record, record_type),
+            "understood": reader is not None or record_type in _BOOKKEEPING,
+            "timestamp": place.timestamp,
+            "session_id": source.session_id,
+            "agent_id": place.agent_id,
+            "uuid": place.uuid,
+            "parent_uuid": record.text("parentUuid"),
+            "copied_from": place.copied_from,
+            "version": record.text("version"),
+            "branch": record.text("gitBranch") if speaks else None,
+        },
+    )
+    if reader:
+        yield from reader(record, place)
+
+
+def is_transcript_record(value: dict[str, Any]) -> bool:
+    return "type" in value and ("parentUuid" in value or "sessionId" in value)
+
+
+def _subtype(record: Fields, record_type: str) -> str | None:
+    if record_type == "attachment":
+        return record.object("attachment").text("type")
+    if record_type == "progress":
+        return record.object("data").text("type")
+    return record.text("subtype") if record_type == "system" else None

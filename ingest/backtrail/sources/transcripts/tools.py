@@ -1,0 +1,128 @@
+"""Tool calls and their results."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from backtrail.parser import Fields, Row
+from backtrail.sources.transcripts.content import blocks_of, count_images, one_line, text_of
+from backtrail.sources.transcripts.hook_runs import blocked_call_rows
+from backtrail.sources.transcripts.place import Place
+from backtrail.sources.transcripts.refusals import refusal_of
+from backtrail.sources.transcripts.reminders import ATTACHMENTS_SINCE, OPEN, reminder_kind, split_reminders
+from backtrail.sources.transcripts.text_rows import POSITION, injection
+
+# The input that says most about a call, best first.
+_TELLING_INPUTS = (
+    "command",
+    "pattern",
+    "file_path",
+    "notebook_path",
+    "url",
+    "query",
+    "skill",
+    "subject",
+    "description",
+)
+_SPILLED_FILE = re.compile(r"tool-results[/\\]([\w.-]+)")
+
+
+def call_rows(block: Fields, number: int, message_id: str | None, place: Place) -> Iterator[Row]:
+    tool_use_id = block.text("id") or f"unnamed-{place.identity(number)}"
+    tool = block.text("name") or "unnamed"
+    given = block.object_if_any("input")
+    as_json = block.json("input") or "{}"
+    yield (
+        "tool_calls",
+        {
+            **place.columns,
+            "tool_use_id": tool_use_id,
+            "tool": tool,
+            "summary": one_line(_first_text(given, *_TELLING_INPUTS, *given.raw) or "", 200),
+            "mcp_server": tool.split("__")[1] if tool.startswith("mcp__") else None,
+            "file_path": _first_text(given, "file_path", "notebook_path"),
+            "message_id": message_id,
+            "block": number,
+            "input_chars": len(as_json),
+            "input": as_json,
+        },
+    )
+    if tool in ("Skill", "SlashCommand") and (called := _first_text(given, "skill", "command")):
+        skill, _, arguments = called.removeprefix("/").partition(" ")
+        use = {"skill": skill, "via": "called", "arguments": _first_text(given, "args") or arguments or None}
+        yield "skill_uses", {**place.columns, **use, "tool_use_id": tool_use_id, "identity": place.identity(number)}
+
+
+def result_rows(block: Fields, number: int, place: Place) -> Iterator[Row]:
+    record = place.record
+    tool_use_id = block.text("tool_use_id") or f"unnamed-{place.identity(number)}"
+    parts = blocks_of(block)
+    text = text_of(parts)
+    if OPEN in text:
+        text, reminders = _without_reminders(parts, place)
+        for position, reminder in enumerate(reminders):
+            kind, slot = reminder_kind(reminder), 1000 * (number + 1) + position
+            yield from injection(place, kind, "tool result", reminder, slot, POSITION, tool_use_id=tool_use_id)
+    is_error = block.flag("is_error")
+    refused_by, refusal_basis = refusal_of(record, text) if is_error else (None, None)
+    if refused_by == "hook":
+        yield from blocked_call_rows(tool_use_id, text, place)
+    raw = record.object_if_any("toolUseResult")
+    decision = record.object("permissionDecision")
+    spilled = _SPILLED_FILE.search(text[:1000]) if text.startswith("<persisted-output>") else None
+    yield (
+        "tool_results",
+        {
+            **place.columns,
+            "tool_use_id": tool_use_id,
+            "is_error": is_error,
+            "refused_by": refused_by,
+            "refusal_basis": refusal_basis,
+            "decided_by": decision.text("source"),
+            "decision_reason": decision.text("reasonCode") or decision.text("reasonType"),
+            "spawned": _first_text(raw, "agentId", "runId"),
+            "spilled_file": spilled.group(1) if spilled else None,
+            "chars": len(text),
+            "images": count_images(parts),
+            "text": text,
+        },
+    )
+
+
+def _first_text(fields: Fields, *names: str) -> str | None:
+    """A tool's input and output can have any shape, so another type is no fault here."""
+    for name in names:
+        if type(value := fields.raw.get(name)) is str and value:
+            return value
+    return None
+
+
+def _without_reminders(parts: list[Fields], place: Place) -> tuple[str, list[str]]:
+    """A tag that is in the tool's own output came from a file or a command, and is no reminder."""
+    own_output = place.record.raw.get("toolUseResult")
+    texts, found = [], []
+    for part in parts:
+        text = part.text("text") or ""
+        if own_output is not None or () < place.version < ATTACHMENTS_SINCE:
+            rest, reminders = split_reminders(text)
+            added = [reminder for reminder in reminders if not _holds(own_output, reminder)]
+            text = rest if added == reminders else _cut_out(text, added)
+            found += added
+        texts.append(text)
+    return "\n".join(filter(None, texts)), found
+
+
+def _cut_out(text: str, reminders: list[str]) -> str:
+    for reminder in reminders:
+        text = text.replace(reminder, "")
+    return text
+
+
+def _holds(value: Any, text: str) -> bool:
+    waiting = [value]
+    while waiting:
+        item = waiting.pop()
+        if type(item) is str and text in item:
+            return True
+        waiting += item.values() if type(item) is dict else item if type(item) is list else ()
+    return False

@@ -1,0 +1,26 @@
+"""The one form in which times are stored: UTC to the millisecond, which sorts as text."""
+
+from datetime import UTC, datetime
+
+
+def stored_time(moment: datetime) -> str:
+    """A time with no zone is taken as UTC."""
+    if moment.tzinfo:
+        moment = moment.astimezone(UTC).replace(tzinfo=None)
+    return moment.isoformat(timespec="milliseconds") + "Z"
+
+
+def now() -> str:
+    return stored_time(datetime.now(UTC))
+
+
+def local_zone() -> str:
+    """The name of the zone in which SQLite's 'localtime' groups days."""
+    import tzlocal
+
+    try:
+        tzlocal.reload_localzone()
+        return tzlocal.get_localzone_name() or "UTC"
+    except (LookupError, ValueError):
+        # TZ may be a POSIX rule, such as JST-9, which has no name.
+        return datetime.now().astimezone().strftime("%Z (UTC%z)")
