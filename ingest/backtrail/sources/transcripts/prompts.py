@@ -46,7 +46,8 @@ def user_rows(record: Fields, place: Place) -> Iterator[Row]:
             others.append(block)
     if not others:
         return
-    if kind := _harness_kind(record, place, text_of(others)):
+    kind = "side_call_prompt" if place.source.kind == SIDE_CALLS.kind else harness_kind(record, text_of(others))
+    if kind:
         carrier = "meta message" if record.flag("isMeta") else "user message"
         yield from injection(place, kind, carrier, text_of(others), tool_use_id=record.text("sourceToolUseID"))
     else:
@@ -67,17 +68,32 @@ def command_rows(text: str, place: Place) -> Iterator[Row]:
         yield "skill_uses", {**place.columns, **use}
 
 
-def _harness_kind(record: Fields, place: Place, text: str) -> str | None:
+def harness_kind(record: Fields, text: str) -> str | None:
     """The kind of injection that the whole record is, if the harness wrote it."""
     if record.flag("isCompactSummary"):
         return "compact_summary"
-    if place.source.kind == SIDE_CALLS.kind:
-        return "side_call_prompt"
     if record.flag("isMeta"):
         return _kind_by_opening(text, _META_KINDS) or ("skill_body" if record.text("sourceToolUseID") else "meta")
     if record.text("promptSource") == "system" or record.object_if_any("origin").text("kind") == "task-notification":
         return _kind_by_opening(text, _INJECTED_KINDS) or "automatic_prompt"
     return None
+
+
+def added_kind(record: Fields, text: str, block_count: int) -> str | None:
+    """The kind of injection that one block of the user's own record is, if the harness added it."""
+    typed = record.text("promptSource") in _TYPED_SOURCES
+    kind = _kind_by_opening(text, _INJECTED_KINDS)
+    # An editor adds its context as a block of its own, also to a prompt that was typed.
+    may_be_added = not typed or (kind == "ide_context" and block_count > 1)
+    return kind if may_be_added and text.rstrip().endswith(">") else None
+
+
+def wrapped_kind(record: Fields, text: str) -> str | None:
+    """What the user did, if it was not writing a prompt: a command, a line for the shell or an interruption."""
+    kind = _kind_by_opening(text, _WRAPPED_KINDS)
+    if record.text("promptSource") in _TYPED_SOURCES and not (kind == "command" and between(text, "command-name")):
+        return None
+    return kind
 
 
 def _spoken_rows(blocks: list[Fields], place: Place) -> Iterator[Row]:
@@ -86,9 +102,7 @@ def _spoken_rows(blocks: list[Fields], place: Place) -> Iterator[Row]:
     parts, injected = [], []
     for block in blocks:
         text = block.text("text") or ""
-        kind = _kind_by_opening(text, _INJECTED_KINDS)
-        # An editor adds its context as a block of its own, also to a prompt that was typed.
-        if kind and text.rstrip().endswith(">") and (not typed or (kind == "ide_context" and len(blocks) > 1)):
+        if kind := added_kind(place.record, text, len(blocks)):
             injected.append((kind, text))
             continue
         if joined_reminders and OPEN in text:
@@ -102,13 +116,11 @@ def _spoken_rows(blocks: list[Fields], place: Place) -> Iterator[Row]:
     for number, (kind, text) in enumerate(injected):
         yield from injection(place, kind, "user message", text, number, POSITION)
     if parts or count_images(blocks):
-        yield from _said("\n".join(parts), count_images(blocks), typed, place)
+        yield from _said("\n".join(parts), count_images(blocks), place)
 
 
-def _said(text: str, images: int, typed: bool, place: Place) -> Iterator[Row]:
-    kind = _kind_by_opening(text, _WRAPPED_KINDS)
-    if typed and not (kind == "command" and between(text, "command-name")):
-        kind = None
+def _said(text: str, images: int, place: Place) -> Iterator[Row]:
+    kind = wrapped_kind(place.record, text)
     if kind in ("command", "command_output"):
         yield from command_rows(text, place)
     elif kind in ("shell_input", "shell_output"):
