@@ -6,14 +6,14 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from backtrail.archive.store import Archive, File, read_archive
 from backtrail.claims import Unit
-from backtrail.decoding import Record, decode_record, decode_text
+from backtrail.decoding import Record, decode_text
 from backtrail.errors import BacktrailError
-from backtrail.fields import Fields
-from backtrail.masking import Secret, mask_json, mask_text
+from backtrail.masked_line import mask_line
+from backtrail.masking import Secret, mask_text
 from backtrail.places import DataFolder
 from backtrail.plugins import installed_parsers
 
@@ -104,24 +104,4 @@ def open_evidence(folder: DataFolder) -> Iterator[Evidence]:
 
 
 def _masked_line(number: int, offset: int, raw: bytes, spanning: list[Secret]) -> Line:
-    original = decode_text(raw)[0].removesuffix("\r")
-    record: Any = decode_record(raw)[0]
-    secrets: list[Secret] = []
-    text = original
-    if record is not None:
-        record = mask_json(record, secrets)
-    if secrets and (as_json := Fields(record, []).json()):
-        text = as_json
-    elif record is None or secrets:
-        # A torn record still holds JSON's escapes, which hide where a secret starts.
-        mask_text(original.replace("\\n", "\n").replace("\\t", "\t").replace('\\"', '"'), secrets)
-        text = mask_text(_without(original, spanning + secrets))
-    return Line(number, offset, len(raw), hashlib.sha256(raw).hexdigest(), text, record, text != original)
-
-
-def _without(text: str, secrets: list[Secret]) -> str:
-    for secret in secrets:
-        for part in secret.value.split("\n"):
-            if len(part.strip()) > 3:
-                text = text.replace(part.strip(), f"[masked: {secret.kind}]")
-    return text
+    return Line(number, offset, len(raw), hashlib.sha256(raw).hexdigest(), *mask_line(raw, spanning))

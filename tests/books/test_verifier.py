@@ -55,7 +55,7 @@ def test_the_writers_own_gaps_are_discontinuous_but_not_in_our_own_book(case):
     verdict, findings = judge(harness_book(case))
     assert (verdict, places(findings)) == ("discontinuous", [tuple(CASES[case]["discontinuity"].values())])
     assert "Likely cause" in findings[0].detail
-    assert judge(harness_book(case), excuses=False)[0] == "broken"
+    assert judge(harness_book(case), harness=False)[0] == "broken"
 
 
 @pytest.mark.parametrize(
@@ -80,9 +80,9 @@ def test_no_records_is_empty():
 
 def test_an_edit_shows_the_line_as_it_was_and_as_it_is_with_both_hashes():
     (finding,) = judge(harness_book("intact"), harness_book("altered-line"))[1]
-    assert '"gate_block"' in finding.was[0][1] and '"gate_pass"' in finding.now[0][1]
+    assert '"gate_block"' in finding.was[0][2] and '"gate_pass"' in finding.now[0][2]
     assert (finding.expected_hash[:12], finding.stored_hash[:12]) == ("a0baba967a41", "d894b03c877a")
-    assert [number for number, _ in finding.before + finding.now + finding.after] == [6, 7, 8, 9, 10]
+    assert [number for number, _, _ in finding.before + finding.now + finding.after] == [6, 7, 8, 9, 10]
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_a_day_that_ends_in_a_line_the_writer_cannot_read_back(note, count):
         DAY2: jsonl(chained(events("20260303", 2))),
     }
     assert outcome(book) == ("discontinuous", [("writer_restart", 1)])
-    assert outcome(book, excuses=False)[0] == "broken"
+    assert outcome(book, harness=False)[0] == "broken"
 
 
 @pytest.mark.parametrize(

@@ -75,9 +75,12 @@ def histories(*states, folder="trace"):
     }
 
 
-def judge(*states, excuses=True):
-    checks = check_files(histories(*states), excuses=excuses)
-    findings = [*findings_of(checks), *untraced_sessions(histories(*states, folder="telemetry"), checks)]
+def judge(*states, harness=True):
+    checks = check_files(histories(*states), harness=harness)
+    findings = [
+        *findings_of(checks, harness=harness),
+        *untraced_sessions(histories(*states, folder="telemetry"), checks),
+    ]
     return verdict_of(findings, sum(c.records for c in checks), sum(c.hashless for c in checks)), findings
 
 

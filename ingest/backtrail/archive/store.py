@@ -62,8 +62,9 @@ class Entry(NamedTuple):
 
 
 class Archive:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, folder: DataFolder) -> None:
         self.db = db
+        self.folder = folder
         self._decompressor = zstandard.ZstdDecompressor()
 
     def fact(self, name: str) -> Any:
@@ -159,7 +160,7 @@ def read_archive(folder: DataFolder) -> Iterator[Archive]:
         if _format_of(db, folder.archive) < FORMAT:
             raise BacktrailError("The archive needs an upgrade. Run `backtrail ingest` first.")
         db.execute("begin")
-        yield Archive(db)
+        yield Archive(db, folder)
 
 
 @contextmanager
@@ -171,7 +172,7 @@ def write_archive(folder: DataFolder) -> Iterator[Archive]:
             _migrate(db)
         # The index must never hold what a power cut took from the archive.
         db.execute("pragma synchronous = full")
-        yield Archive(db)
+        yield Archive(db, folder)
 
 
 def _format_of(db: sqlite3.Connection, path: Path) -> int:

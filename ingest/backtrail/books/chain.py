@@ -35,10 +35,10 @@ class _Fault:
 
 
 class Walk:
-    """`excuses` is off for Backtrail's own recorder, which neither starts over nor races."""
+    """`harness` allows for the faults of that writer. Our own recorder neither starts over nor races."""
 
-    def __init__(self, name: str, day: str, lines: Sequence[Line], start: Link, excuses: bool) -> None:
-        self.name, self.day, self.lines, self.start, self.excuses = name, day, lines, start, excuses
+    def __init__(self, name: str, day: str, lines: Sequence[Line], start: Link, harness: bool) -> None:
+        self.name, self.day, self.lines, self.start, self.harness = name, day, lines, start, harness
         self.link = start
         self.faults: list[_Fault] = []
         for position, line in enumerate(lines):
@@ -92,7 +92,7 @@ class Walk:
         expected = line.hash_after(link.hash)
         if expected == stored_hash or any(map(line.follows, link.also)):
             return None
-        if self.excuses and (excuse := self._excuse(position, line)):
+        if self.harness and (excuse := self._excuse(position, line)):
             return replace(excuse, expected_hash=expected)
         self.link.also = [expected, link.hash]
         if line.follows(""):
@@ -135,7 +135,7 @@ class Walk:
         cause = "Likely cause: a write was cut short by a crash or a full disk"
         if writer_faults.is_fragment(line):
             return _Fault("torn_line", f"This line stops in the middle of a record. {cause}.")
-        appended = writer_faults.appended_record(line) if self.excuses else None
+        appended = writer_faults.appended_record(line) if self.harness else None
         if appended and (appended.follows("") or not (link.chained or appended.stored_hash)):
             self.link.chained = appended.stored_hash is not None
             return _Fault("torn_line", f"A whole record follows a fragment on this line. {cause}.")

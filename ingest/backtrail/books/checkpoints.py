@@ -36,20 +36,20 @@ def read_checkpoint(day: str, data: bytes) -> Checkpoint:
     return Checkpoint(str(final_hash), count)
 
 
-def compare(day: str, lines: Sequence[Line], checkpoint: Checkpoint, excuses: bool) -> Finding | None:
+def compare(day: str, lines: Sequence[Line], checkpoint: Checkpoint, harness: bool) -> Finding | None:
     count, final_hash = checkpoint.record_count, checkpoint.final_hash
-    count_agrees = count == len(lines) or (excuses and count == writer_faults.lines_as_writer_counts(lines))
-    if count_agrees and _ends_in(lines, final_hash, excuses):
+    count_agrees = count == len(lines) or (harness and count == writer_faults.lines_as_writer_counts(lines))
+    if count_agrees and _ends_in(lines, final_hash, harness):
         return None
 
     kind, start, stop = "checkpoint_mismatch", max(len(lines) - 1, 0), len(lines)
     sizes = f"The day was closed with {counted(count)}, and the file has {len(lines):,}."
-    if count < len(lines) and _ends_in(lines[:count], final_hash, excuses):
+    if count < len(lines) and _ends_in(lines[:count], final_hash, harness):
         start, detail = count, f"{sizes} The rest were added afterwards."
-        if excuses and all(_at_midnight(line, day) for line in lines[count:]):
+        if harness and all(_at_midnight(line, day) for line in lines[count:]):
             kind = "late_write"
             detail += " Likely cause: one writer was still writing when another began the next day."
-    elif not count_agrees and _ends_in(lines, final_hash, excuses):
+    elif not count_agrees and _ends_in(lines, final_hash, harness):
         detail = f"{sizes} The last hash agrees, so the difference lies earlier in the file, or in the checkpoint."
     elif count > len(lines):
         start, detail = len(lines), f"{sizes} Its end was cut off."
@@ -76,7 +76,7 @@ def line_at(lines: Sequence[Line], position: int) -> int:
     return lines[-1].number + 1 if lines else 1
 
 
-def _ends_in(lines: Sequence[Line], final_hash: str, excuses: bool) -> bool:
+def _ends_in(lines: Sequence[Line], final_hash: str, harness: bool) -> bool:
     if not lines:
         return not final_hash
     last = lines[-1]
@@ -84,7 +84,7 @@ def _ends_in(lines: Sequence[Line], final_hash: str, excuses: bool) -> bool:
         # That line has its own finding. A writer closes such a day with no hash, or the last that it can read.
         readable = [line.stored_hash for line in lines if line.stored_hash]
         return not readable or final_hash in ("", readable[-1], writer_faults.hash_at_end(last))
-    if not final_hash and excuses and writer_faults.restart_cause(last):
+    if not final_hash and harness and writer_faults.restart_cause(last):
         return True
     return final_hash == (last.stored_hash or "")
 

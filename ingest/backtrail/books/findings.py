@@ -10,7 +10,7 @@ from backtrail.books.records import Line
 Verdict = Literal["broken", "discontinuous", "unchained", "intact", "empty"]
 WORST_FIRST: tuple[Verdict, ...] = ("broken", "discontinuous", "unchained", "intact", "empty")
 MEANINGS: dict[Verdict, str] = {
-    "broken": "Records were changed, added, removed or damaged after they were written.",
+    "broken": "Records were changed, added, removed or damaged, or can no longer be read.",
     "discontinuous": "The chain has a gap of a kind that the writer itself causes. A forger could imitate it.",
     "unchained": "The records carry no hashes, so there is no chain to check.",
     "intact": "Every hash follows from the one before, and nothing that was archived has changed.",
@@ -21,7 +21,7 @@ SHOWN_LINES = 6
 
 class Kind(NamedTuple):
     verdict: Verdict
-    basis: Literal["chain", "checkpoint", "witness", "telemetry", "anchor"]
+    basis: Literal["chain", "checkpoint", "witness", "telemetry", "anchor", "archive"]
     title: str
 
 
@@ -48,10 +48,14 @@ KINDS = {
     "reordered": Kind("broken", "witness", "Records reordered"),
     "rehashed": Kind("broken", "witness", "Hashes rewritten"),
     "file_deleted": Kind("broken", "witness", "File deleted"),
+    "backdated": Kind("broken", "archive", "Records added before the chain"),
+    "not_read": Kind("broken", "archive", "Could not be read"),
+    "archive_damaged": Kind("broken", "archive", "Archive damaged"),
     "anchor_mismatch": Kind("broken", "anchor", "Anchor does not match"),
 }
 
-Excerpt = list[tuple[int, str]]
+Excerpt = list[tuple[int, int, str]]
+"""The number, offset and text of some lines."""
 
 
 @dataclass
@@ -86,7 +90,7 @@ class Finding:
 
 
 def excerpt(lines: Sequence[Line]) -> Excerpt:
-    return [(line.number, line.raw.decode(errors="backslashreplace")) for line in lines[:SHOWN_LINES]]
+    return [(line.number, line.offset, line.raw.decode(errors="backslashreplace")) for line in lines[:SHOWN_LINES]]
 
 
 def fingerprint(lines: Iterable[Line]) -> str:

@@ -22,6 +22,7 @@ class Line:
     """A non-blank line. An unreadable one has a `fault`, no fields, and its own bytes as `content`."""
 
     number: int
+    offset: int
     raw: bytes
     fields: dict[str, Any]
     content: bytes
@@ -45,19 +46,23 @@ class Line:
 
 
 def read_lines(data: bytes) -> list[Line]:
-    lines = enumerate(data.removeprefix(codecs.BOM_UTF8).split(b"\n"), start=1)
-    return [read_line(number, raw.strip()) for number, raw in lines if raw.strip()]
+    lines, offset = [], 0
+    for number, raw in enumerate(data.split(b"\n"), start=1):
+        if text := (raw if offset else raw.removeprefix(codecs.BOM_UTF8)).strip():
+            lines.append(read_line(number, offset, text))
+        offset += len(raw) + 1
+    return lines
 
 
-def read_line(number: int, raw: bytes) -> Line:
+def read_line(number: int, offset: int, raw: bytes) -> Line:
     try:
         fields = read_object(raw)
         stored_hash = fields.get("chain_hash")
         if "chain_hash" in fields and not is_hash(fields.pop("chain_hash")):
             raise Unreadable("has a chain_hash that is not 64 lower-case hex digits")
-        return Line(number, raw, fields, canonical(fields), stored_hash)
+        return Line(number, offset, raw, fields, canonical(fields), stored_hash)
     except Unreadable as fault:
-        return Line(number, raw, {}, raw, fault=str(fault))
+        return Line(number, offset, raw, {}, raw, fault=str(fault))
 
 
 def read_object(raw: bytes) -> dict[str, Any]:
@@ -80,6 +85,15 @@ def canonical(fields: dict[str, Any]) -> bytes:
         return _ENCODER.encode(fields).encode(errors="surrogatepass")
     except RecursionError:
         raise Unreadable("is nested too deeply") from None
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:12]
+
+
+def session_tag(session: str) -> str:
+    """The part of a session's id that names its files."""
+    return re.sub(r"[^\w-]", "_", session)[:12]
 
 
 def is_hash(value: object) -> bool:

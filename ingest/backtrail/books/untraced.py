@@ -5,14 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from backtrail.books.findings import Finding
-from backtrail.books.records import parse_time, read_lines
+from backtrail.books.records import digest, parse_time, read_lines
 from backtrail.books.verifier import FileCheck, History
 
 SESSIONS_SINK = re.compile(r"sessions(?:-(?P<tag>.+))?\.jsonl(?:\.bak)?")
-
-
-def session_tag(session: str) -> str:
-    return re.sub(r"[^\w-]", "_", session)[:12]
 
 
 def untraced_sessions(sinks: Mapping[str, History], checks: Sequence[FileCheck]) -> Iterator[Finding]:
@@ -21,17 +17,16 @@ def untraced_sessions(sinks: Mapping[str, History], checks: Sequence[FileCheck])
     if not began or all(check.hashless == check.records for check in checks):
         return
     known = {session for check in checks for session in check.sessions}
-    known_tags = set(map(session_tag, known))
     # A file that was damaged or emptied has findings of its own.
-    known_tags.update(check.tag for check in checks if check.tag and check.findings)
+    known.update(digest(check.tag) for check in checks if check.tag and check.findings)
     for name in sorted(sinks, key=lambda name: (not name.endswith(".bak"), name)):
         sink = SESSIONS_SINK.fullmatch(name)
-        if not sink or sink["tag"] in known_tags:
+        if not sink or (sink["tag"] and digest(sink["tag"]) in known):
             continue
         for number, session, time, seconds in _rows(sinks[name]):
-            if session in known:
+            if digest(session) in known:
                 continue
-            known.add(session)
+            known.add(digest(session))
             if (time - began).total_seconds() >= seconds:
                 yield _finding(name, number, session, time, sink["tag"])
 
@@ -48,6 +43,6 @@ def _finding(sink: str, number: int, session: str, time: datetime, tag: str | No
     day = time.strftime("%Y%m%d")
     if tag:
         detail = f"{seen} Its file, of this day or an earlier one, was removed or never written."
-        return Finding("session_file_missing", f"trace-{day}-{tag}.jsonl", 1, detail, key=session)
+        return Finding("session_file_missing", f"trace-{day}-{tag}.jsonl", 1, detail, key=digest(session))
     detail = f"{seen} Likely cause: its session_start hook did not run, or the write failed, which the writer hides."
-    return Finding("session_untraced", f"trace-{day}.jsonl", 1, detail, key=session)
+    return Finding("session_untraced", f"trace-{day}.jsonl", 1, detail, key=digest(session))

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, field, replace
 from backtrail.books import checkpoints, witness
 from backtrail.books.chain import Link, Walk
 from backtrail.books.checkpoints import Checkpoint, checkpoint_name, daily_name
-from backtrail.books.findings import KINDS, Finding, counted
-from backtrail.books.records import CHECKPOINT_NAME, TRACE_NAME, Line, Unreadable, read_lines
+from backtrail.books.findings import KINDS, Excerpt, Finding, counted
+from backtrail.books.records import CHECKPOINT_NAME, TRACE_NAME, Line, Unreadable, digest, read_lines, session_tag
 
 NO_CHECKPOINT = "the day before has no checkpoint, because writing it failed"
 
@@ -37,13 +37,16 @@ class FileCheck:
     first_time: str | None = None
     # Whether the first record is chained to the day before.
     continues: bool = False
+    # How many records came before the chain began.
+    prefix: int = 0
+    # Digests of the ids and tags of its sessions. A check is kept in the index, where no unmasked text may go.
     sessions: list[str] = field(default_factory=list)
     end: Link = field(default_factory=Link)
     findings: list[Finding] = field(default_factory=list)
 
 
 def check_files(
-    files: Mapping[str, History], *, excuses: bool = True, earlier: Mapping[str, FileCheck] | None = None
+    files: Mapping[str, History], *, harness: bool = True, earlier: Mapping[str, FileCheck] | None = None
 ) -> list[FileCheck]:
     """Check every file, in order of day. A check in `earlier` whose inputs are unchanged is reused without reading."""
     found = [match for name in files if (match := TRACE_NAME.fullmatch(name) or CHECKPOINT_NAME.fullmatch(name))]
@@ -54,37 +57,44 @@ def check_files(
         # No writer leaves a session's file without hashes.
         start = Link(chained=True) if tag else link
         stamps = [file and [file.stamp, file.gone] for file in (trace, checkpoint)]
-        inputs = json.dumps([stamps, asdict(start), excuses])
+        inputs = json.dumps([stamps, asdict(start), harness])
         check = (earlier or {}).get(name)
         if not check or check.inputs != inputs:
             check = FileCheck(name, day, tag or None, inputs)
-            _check(check, trace, checkpoint, start, excuses)
+            _check(check, trace, checkpoint, start, harness)
         checks.append(check)
         if not tag:
             link = check.end
     return checks
 
 
-def findings_of(checks: Sequence[FileCheck]) -> list[Finding]:
+def findings_of(checks: Sequence[FileCheck], *, harness: bool = True) -> list[Finding]:
     found = [finding for check in checks for finding in check.findings]
-    deleted = {finding.file for finding in found if finding.kind == "file_deleted"}
+    faulted = {finding.file for finding in found}
     days = [check for check in checks if not check.tag]
     for check, following in zip(days, [*days[1:], None], strict=False):
         name = checkpoint_name(check.day)
         if check.closed and not following:
             detail = "A checkpoint is written only when a later day begins, but there is no later day's file."
             found.append(Finding("file_missing", name, 1, detail, key="later day"))
-        elif following and following.continues and not check.closed and name not in deleted | _faulted(check):
+        # The harness chains a new day to the checkpoint. Our recorder chains it to the last record, and needs none.
+        elif harness and following and following.continues and not check.closed and name not in faulted:
             detail = "The next day is chained to this checkpoint, so it was written, but it is not there."
             found.append(Finding("file_missing", name, 1, detail, key="checkpoint"))
     return found
 
 
-def _faulted(check: FileCheck) -> set[str]:
-    return {finding.file for finding in check.findings}
+def backdated(checks: Sequence[FileCheck], prefix: Mapping[str, int]) -> Iterator[Finding]:
+    """`prefix` is how many records each file had before the chain, when the chain was first seen."""
+    for check in checks:
+        added = check.prefix - prefix.get(check.name, 0)
+        if added > 0 and not any(finding.was_version for finding in check.findings):
+            detail = f"This file has gained {counted(added)} without a hash since the chain was first seen."
+            line = prefix.get(check.name, 0) + 1
+            yield Finding("backdated", check.name, line, detail, f"backdated:{check.prefix}", added)
 
 
-def _check(check: FileCheck, trace: History | None, closing: History | None, start: Link, excuses: bool) -> None:
+def _check(check: FileCheck, trace: History | None, closing: History | None, start: Link, harness: bool) -> None:
     versions = [read_lines(data) for data in trace.read()] if trace else []
     lines = versions[-1] if versions else []
     check.present = trace is not None and not trace.gone
@@ -92,13 +102,13 @@ def _check(check: FileCheck, trace: History | None, closing: History | None, sta
     check.closed = checkpoint is not None
 
     # The archive's copy stands in for a deleted file, so that its loss does not also break the next day.
-    walk = Walk(check.name, check.day, lines, start, excuses)
+    walk = Walk(check.name, check.day, lines, start, harness)
     in_file, check.end = walk.findings(), walk.end
     if checkpoint:
         if not trace:
             detail = f"Its checkpoint says that this day had {counted(checkpoint.record_count)}, but there is no file."
             in_file.append(Finding("file_missing", check.name, 1, detail, "day", checkpoint.record_count))
-        elif mismatch := checkpoints.compare(check.day, lines, checkpoint, excuses):
+        elif mismatch := checkpoints.compare(check.day, lines, checkpoint, harness):
             in_file.append(mismatch)
         check.end = _through(checkpoint, check.end)
     elif not check.end.restart_cause:
@@ -122,7 +132,10 @@ def _through(checkpoint: Checkpoint, end: Link) -> Link:
 
 def _describe(check: FileCheck, lines: Sequence[Line], start: Link) -> None:
     records = [line for line in lines if not line.fault]
-    check.sessions = sorted({session for line in records if isinstance(session := line.fields.get("session"), str)})
+    sessions = {session for line in records if isinstance(session := line.fields.get("session"), str)}
+    check.sessions = sorted(map(digest, sessions | set(map(session_tag, sessions))))
+    if not start.chained:
+        check.prefix = next((count for count, line in enumerate(records) if line.stored_hash), len(records))
     if records:
         time = records[0].time
         check.first_time = time.isoformat() if time else None
@@ -149,9 +162,9 @@ def _explains(change: Finding, finding: Finding) -> bool:
     if change.version != finding.version or KINDS[finding.kind].verdict != "broken":
         return False
     # Faults in lines that were added since are no part of the change, and must not inherit its acknowledgement.
-    covered = {change.line, *(number for number, _ in change.now[: change.records])}
+    covered = {change.line, *(number for number, _, _ in change.now[: change.records])}
     if change.kind in ("removed", "inserted", "reordered"):
-        covered.update(number for number, _ in change.after[:1])
+        covered.update(number for number, _, _ in change.after[:1])
     return finding.line in covered and finding.records <= change.records + 1
 
 
@@ -192,5 +205,5 @@ def _read_checkpoint(day: str, history: History) -> tuple[Checkpoint | None, lis
     return latest, found
 
 
-def _text(checkpoint: bytes) -> list[tuple[int, str]]:
-    return [(1, " ".join(checkpoint.decode("utf-8-sig", errors="backslashreplace").split()))]
+def _text(checkpoint: bytes) -> Excerpt:
+    return [(1, 0, " ".join(checkpoint.decode("utf-8-sig", errors="backslashreplace").split()))]

@@ -128,11 +128,17 @@ def _edit(name: str, old: Sequence[Line], new: Sequence[Line], stretch: _Stretch
         )
     elif not was:
         records = len(now)
-        kind, detail = "inserted", f"The file has gained {counted(records)} here, ahead of records already archived."
+        kind, detail = (
+            "inserted",
+            f"The file has gained {counted(records)} here, ahead of records already archived.",
+        )
     elif Counter(line.content for line in was) == Counter(line.content for line in now):
         kind, detail = "reordered", f"These {records:,} records were archived in another order."
     elif stretch.old_stop == len(old) and len(was) != len(now):
-        kind, detail = "changed", f"The file no longer has the last {counted(records)} archived; others stand there."
+        kind, detail = (
+            "changed",
+            f"The file no longer has the last {counted(records)} archived; others stand there.",
+        )
     else:
         kind, detail = "changed", _change_detail(was, now)
     finding = Finding(kind, name, line, detail, str(stretch.old_start), records, was=excerpt(was))

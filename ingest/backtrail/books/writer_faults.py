@@ -48,7 +48,7 @@ def appended_record(line: Line) -> Line | None:
     start = line.raw.rfind(_RECORD_START)
     if start <= 0 or not line.raw.startswith((b"{", b"\0")):
         return None
-    record = read_line(line.number, line.raw[start:])
+    record = read_line(line.number, line.offset, line.raw[start:])
     return None if record.fault else record
 
 

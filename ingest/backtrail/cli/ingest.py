@@ -9,13 +9,15 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 @click.command("ingest")
 @click.option("--claude-home", "homes", type=FOLDER, multiple=True, help="Another Claude home to read. Remembered.")
+@click.option("--harness", "books", type=FOLDER, multiple=True, help="A project or folder with books. Remembered.")
 @click.option("--rebuild", is_flag=True, help="Make the index anew from the archive.")
 @click.option("--thorough", is_flag=True, help="Also compare the whole of large transcripts that only grew.")
-def command(homes: tuple[Path, ...], rebuild: bool, thorough: bool) -> None:
+def command(homes: tuple[Path, ...], books: tuple[Path, ...], rebuild: bool, thorough: bool) -> None:
     """Bring the archive and the index up to date.
 
     Example: backtrail ingest --claude-home ~/backups/laptop/.claude
     """
+    from backtrail.books.folders import BOOKS, holds_books, places_under
     from backtrail.claims import CLAUDE_HOME, Root
     from backtrail.cli._progress import ingest_and_report
     from backtrail.ingest import Request
@@ -24,5 +26,8 @@ def command(homes: tuple[Path, ...], rebuild: bool, thorough: bool) -> None:
     for home in homes:
         if not (home / "projects").exists() and not (home / "history.jsonl").exists():
             raise BacktrailError(f"{home} is not a Claude home: name the folder that holds `projects`.")
-    named = tuple(Root(CLAUDE_HOME, home) for home in homes)
+    for folder in books:
+        if not any(map(holds_books, places_under(folder.resolve()))):
+            raise BacktrailError(f"{folder} holds no books: name a project, or a folder that has `state` or `trace`.")
+    named = (*(Root(CLAUDE_HOME, home) for home in homes), *(Root(BOOKS, folder) for folder in books))
     ingest_and_report(DataFolder.default(), Request(named, rebuild, thorough))

@@ -1,8 +1,8 @@
 """What a report did NOT measure: a fixed part, and a part worked out from the index."""
 
 import sqlite3
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
 
 from backtrail.lenses.metadata import bundled_metadata
 
@@ -26,12 +26,19 @@ def fixed_gaps() -> list[Gap]:
 
 
 def computed_gaps(db: sqlite3.Connection, about: Collection[str] | None = None) -> list[Gap]:
+    checks = bundled_metadata()["plugins"]["backtrail"]["gaps"].values()
+    return gaps_from(
+        db,
+        [check for check in checks if about is None or "about" not in check or set(check["about"]) & set(about)],
+    )
+
+
+def gaps_from(db: sqlite3.Connection, checks: Iterable[Mapping[str, Any]]) -> list[Gap]:
     gaps = []
-    for check in bundled_metadata()["plugins"]["backtrail"]["gaps"].values():
-        if about is None or "about" not in check or any(table in about for table in check["about"]):
-            cursor = db.execute(check["sql"])
-            figures = dict(zip((column[0] for column in cursor.description), cursor.fetchone() or (), strict=False))
-            if figures.get("n"):
-                wording = check.get("one", check["text"]) if figures["n"] == 1 else check["text"]
-                gaps.append(Gap(wording.format(**figures), check.get("rows")))
+    for check in checks:
+        cursor = db.execute(check["sql"])
+        figures = dict(zip((column[0] for column in cursor.description), cursor.fetchone() or (), strict=False))
+        if figures.get("n"):
+            wording = check.get("one", check["text"]) if figures["n"] == 1 else check["text"]
+            gaps.append(Gap(wording.format(**figures), check.get("rows")))
     return gaps

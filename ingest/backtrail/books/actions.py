@@ -1,0 +1,137 @@
+"""What a user does with books: verify them afresh, anchor them, and acknowledge a finding."""
+
+import getpass
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from backtrail.archive.store import Archive, write_archive
+from backtrail.books import journal
+from backtrail.books.anchors import check_anchor, make_anchor
+from backtrail.books.archived import ArchivedBook, archived_books
+from backtrail.books.folders import BOOKS, holds_books, owner_of, places_under
+from backtrail.books.verdicts import update_verdicts
+from backtrail.claims import Root
+from backtrail.errors import BacktrailError
+from backtrail.index.catalog import mirror_journal
+from backtrail.index.database import connect_for_writing
+from backtrail.ingest import Progress, Request, ingest_locked, storage_errors
+from backtrail.places import DataFolder
+
+
+def verify(
+    folder: DataFolder, named: Path | None, anchors: Sequence[tuple[str, str]], progress: Progress
+) -> list[str] | None:
+    """Archive the books and check them from their first byte. Returns the books under `named`, or None for all."""
+    with _writing(folder, progress) as archive:
+        books = _archive_books(folder, archive, named, progress)
+        damaged = sorted({file.path for file, _ in archive.damage()})
+        pasts = journal.read_past(archive)
+        results = []
+        for anchor, book in _paired(anchors, books, named):
+            finding = check_anchor(anchor, book.histories(archive, from_archive=pasts[book.path].gone))
+            results.append({"book": book.path, "anchor": anchor, "finding": finding and journal.as_body(finding)})
+        # The last result stands for its book, so a failure must not be followed by a success of the same run.
+        for result in sorted(results, key=lambda result: result["finding"] is not None):
+            archive.note(journal.ANCHOR, result)
+        paths = [book.path for book in books]
+        archive.note(journal.VERIFIED, {"books": paths, "damaged": damaged})
+        _update_index(folder, archive, afresh=paths)
+        return paths if named else None
+
+
+def anchors_of(folder: DataFolder, named: Path | None, progress: Progress) -> dict[str, str]:
+    """By book. A book with no records has none."""
+    with _writing(folder, progress) as archive:
+        books = _archive_books(folder, archive, named, progress)
+        pasts = journal.read_past(archive)
+        made = {book.path: make_anchor(book.histories(archive, from_archive=pasts[book.path].gone)) for book in books}
+        return {path: anchor for path, anchor in made.items() if anchor}
+
+
+def acknowledge(folder: DataFolder, ids: Sequence[str], reason: str, progress: Progress) -> list[str]:
+    """Each id may be cut short, while it names one finding. Returns the whole ids."""
+    if not reason.strip():
+        raise BacktrailError("Give a reason: it is kept with the finding, for whoever reads it later.")
+    with _writing(folder, progress) as archive:
+        ingest_locked(folder, archive, Request(discover=False), progress)
+        with closing(connect_for_writing(folder.index)) as db:
+            books = dict(db.execute("select id, book from findings"))
+        whole = list(dict.fromkeys(_one_finding(start, list(books)) for start in ids))
+        for id in whole:
+            archive.note(journal.ACKNOWLEDGED, {"book": books[id], "id": id, "by": _user(), "reason": reason.strip()})
+        _update_index(folder, archive)
+        return whole
+
+
+@contextmanager
+def _writing(folder: DataFolder, progress: Progress) -> Iterator[Archive]:
+    with folder.lock(progress.waiting_for_lock), storage_errors(folder), write_archive(folder) as archive:
+        yield archive
+
+
+def _archive_books(folder: DataFolder, archive: Archive, named: Path | None, progress: Progress) -> list[ArchivedBook]:
+    if not named:
+        ingest_locked(folder, archive, Request(thorough=True), progress)
+        return list(archived_books(archive).values())
+    named = Path(os.path.realpath(named))
+    places = places_under(named)
+    # A folder without books is not remembered: it may be a slip of the hand.
+    roots = (Root(BOOKS, named),) if any(map(holds_books, places)) else ()
+    ingest_locked(folder, archive, Request(roots, thorough=True, discover=False), progress)
+    books = _under(named, list(archived_books(archive).values()))
+    if not books and not named.is_dir():
+        raise BacktrailError(f"{named} is not a folder, and the archive holds no books from there.")
+    return books
+
+
+def _under(named: Path, books: list[ArchivedBook]) -> list[ArchivedBook]:
+    """With the other book of the same project, which may lie under another root."""
+    places = {os.path.realpath(place) for place in places_under(named)}
+    owners = {owner_of(book.path) for book in books if book.path in places}
+    return [book for book in books if owner_of(book.path) in owners]
+
+
+def _paired(
+    anchors: Sequence[tuple[str, str]], books: list[ArchivedBook], named: Path | None
+) -> list[tuple[str, ArchivedBook]]:
+    traces = {book.path: book for book in books if book.trace}
+    candidates = list(traces.values()) or books
+    for_these = [(anchor, traces[path]) for anchor, path in anchors if path in traces]
+    if named and for_these:
+        return for_these
+    # An anchor made elsewhere names another path, and then the user's word for the folder counts.
+    elsewhere = {path for _, path in anchors if path not in traces}
+    if elsewhere and not candidates:
+        raise BacktrailError("There is no book to check the anchor against. If there was one, all of it is gone.")
+    if elsewhere and (len(candidates) > 1 or len(elsewhere) > 1 or (not named and elsewhere != {""})):
+        unknown = f"The archive holds no book at {max(elsewhere)}. " if max(elsewhere) else ""
+        raise BacktrailError(f"{unknown}Say which book an anchor belongs to: backtrail verify DIR --anchor ANCHOR")
+    return [(anchor, traces.get(path, candidates[0])) for anchor, path in anchors]
+
+
+def _update_index(folder: DataFolder, archive: Archive, afresh: Sequence[str] = ()) -> None:
+    with closing(connect_for_writing(folder.index)) as db:
+        db.execute("begin immediate")
+        for book in afresh:
+            db.execute("delete from book_checks where book = ?", [book])
+        update_verdicts(archive, db)
+        mirror_journal(db, archive)
+        db.execute("commit")
+
+
+def _one_finding(start: str, ids: list[str]) -> str:
+    matching = [id for id in ids if start and id.startswith(start)]
+    if not matching:
+        raise BacktrailError(f"There is no finding {start}. `backtrail verify` lists each with its id.")
+    if len(matching) > 1:
+        raise BacktrailError(f"{start} begins the ids of {len(matching)} findings. Give more of it.")
+    return matching[0]
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return str(os.getuid())

@@ -1,0 +1,65 @@
+"""The latest verdicts, as the index has them."""
+
+import json
+import sqlite3
+from collections.abc import Collection
+from typing import Any
+
+from backtrail.books import journal
+from backtrail.books.findings import MEANINGS, WORST_FIRST, worst
+from backtrail.lenses.coverage import Gap, gaps_from
+from backtrail.lenses.metadata import bundled_metadata
+
+_AMONG = "?1 is null or {} in (select value from json_each(?1))"
+_NO_BOOKS = Gap("No trace book was found, so nothing was verified.")
+
+
+def latest_verdicts(db: sqlite3.Connection, paths: Collection[str] | None = None) -> dict[str, Any]:
+    """What `backtrail verify --format json` prints, for these books or all. It reads the index alone."""
+    wanted = None if paths is None else json.dumps(list(paths))
+    books = _rows(db, f"select * from books where {_AMONG.format('path')} order by path", wanted)
+    books.sort(key=lambda book: (WORST_FIRST.index(book["verdict"]), not book["unacknowledged"]))
+    for book in books:
+        del book["inputs"]
+        book["from_archive"] = bool(book["from_archive"])
+
+    findings = _rows(db, f"select * from findings where {_AMONG.format('book')} order by book, id", wanted)
+    for finding in findings:
+        finding |= json.loads(finding.pop("excerpts")) | {"undone": bool(finding["undone"])}
+    findings.sort(key=lambda finding: (finding["book"], _by_day(finding["file"]), finding["line"]))
+
+    archive = _archive_check(db)
+    verdict = "broken" if archive["damaged"] else worst(book["verdict"] for book in books)
+    gaps = _limits(db, wanted) if books else [_NO_BOOKS]
+    return {
+        "verdict": verdict,
+        "meaning": "The archive itself is damaged." if archive["damaged"] else MEANINGS[verdict],
+        "books": books,
+        "findings": findings,
+        "archive": archive,
+        "not_measured": [gap.as_json() for gap in gaps],
+    }
+
+
+def _limits(db: sqlite3.Connection, wanted: str | None) -> list[Gap]:
+    """The NOT measured lines about books, worked out from the wanted ones alone."""
+    rowids = db.execute(f"select rowid from books where {_AMONG.format('path')}", [wanted])
+    only = f"with books as (select * from main.books where rowid in ({', '.join(str(row[0]) for row in rowids)})) "
+    checks = bundled_metadata()["plugins"]["backtrail"]["gaps"].values()
+    return gaps_from(
+        db, [check | {"sql": only + check["sql"]} for check in checks if "book_files" in check.get("about", ())]
+    )
+
+
+def _rows(db: sqlite3.Connection, query: str, *values: object) -> list[dict[str, Any]]:
+    cursor = db.execute(query, values)
+    return [dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in cursor]
+
+
+def _by_day(name: str) -> tuple[str, bool, str]:
+    return name.replace("checkpoint-", "")[: len("trace-YYYYMMDD")], "checkpoint-" in name, name
+
+
+def _archive_check(db: sqlite3.Connection) -> dict[str, Any]:
+    row = db.execute("select at, body from journal where kind = ? order by id desc", [journal.VERIFIED]).fetchone()
+    return {"checked_at": row and row[0], "damaged": json.loads(row[1])["damaged"] if row else []}
