@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from backtrail.archive.changes import Changes
+from backtrail.archive.excluding import exclude, lift
+from backtrail.archive.scrubbing import scrub
 from backtrail.archive.store import Archive, write_archive
 from backtrail.claims import CLAUDE_HOME, Root
 from backtrail.errors import BacktrailError
@@ -54,6 +56,9 @@ class Request:
     thorough: bool = False
     # False reads the named folders alone, and nothing else of this machine.
     discover: bool = True
+    # Paths of projects to keep out of the archive from now on, and to let back in.
+    exclude: tuple[str, ...] = ()
+    lift: tuple[str, ...] = ()
 
 
 def ingest(folder: DataFolder, request: Request | None = None, progress: Progress | None = None) -> Outcome:
@@ -65,6 +70,9 @@ def ingest(folder: DataFolder, request: Request | None = None, progress: Progres
 def ingest_locked(folder: DataFolder, archive: Archive, request: Request, progress: Progress) -> Outcome:
     """For a caller that already holds the lock and the archive."""
     work = _Pass(folder, archive, installed_parsers(), request, progress)
+    exclude(archive, request.exclude)
+    for project in request.lift:
+        lift(archive, project, work.parsers.claims)
     try:
         work.run()
     except sqlite3.DatabaseError as error:
@@ -75,6 +83,7 @@ def ingest_locked(folder: DataFolder, archive: Archive, request: Request, progre
         remove_database(folder.index)
         work.outcome.rebuilt = True
         work.run()
+    scrub(folder, archive)
     return work.outcome
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from click.testing import CliRunner
 
+from backtrail.archive.belonging import folder_name
 from backtrail.cli import cli
 from backtrail.index.database import read_index
 from backtrail.ingest import Request, ingest
@@ -13,7 +14,6 @@ from backtrail.lenses.definitions import find_lens
 from backtrail.lenses.running import run_lens
 from backtrail.lenses.totals import totals
 from backtrail.places import DataFolder
-from backtrail.sources.transcripts.place import folder_name
 from backtrail.times import stored_time
 
 START = datetime(2026, 3, 2, 10, tzinfo=UTC)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
+from backtrail.archive.admitting import admitted
 from backtrail.archive.finding import Found, Unread, list_root, signature
 from backtrail.archive.keeping import Keeper
 from backtrail.archive.store import Archive
@@ -23,6 +24,7 @@ class Changes:
         self.unread: dict[str, list[Unread]] = {}
         for root, claims in roots:
             self._compare(root, claims, thorough)
+        self.changed = admitted(self.keeper.withheld, self.changed)
         # Newest first, so that a long first ingest shows recent work early.
         self.changed.sort(key=lambda found: (-found.status.st_mtime_ns, found.path))
 
@@ -56,7 +58,7 @@ class Changes:
         )
         known = dict(rows)
         for found in listing.files:
-            if known.pop(found.path, None) != signature(found.status) and not self.keeper.withheld.drops(found):
+            if known.pop(found.path, None) != signature(found.status):
                 self.changed.append(found)
         # What lies in a folder that cannot be listed may well still be there.
         hidden = tuple(os.path.join(unread.path, "") for unread in listing.unread if unread.kind == "unreadable")

@@ -4,13 +4,14 @@ import hashlib
 import os
 import stat
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import BinaryIO
 
 import zstandard
 
 from backtrail.archive.finding import Found, signature
-from backtrail.archive.store import Archive, Chunk, File
+from backtrail.archive.store import Archive, Chunk, DamagedChunk, File
 from backtrail.archive.withheld import Withheld
 from backtrail.claims import CLAUDE_HOME, Change
 from backtrail.times import now, stored_time
@@ -49,6 +50,17 @@ class Keeper:
             self.db.execute("release file")
             raise
         self.db.execute("release file")
+
+    def fill_blanks(self, file: File, found: Found) -> None:
+        """Put back the blanked lines that are no longer withheld, where the disk still has them."""
+        with suppress(OSError), open(os.open(found.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as disk:
+            for chunk in self.archive.chunks(file):
+                data = os.pread(disk.fileno(), chunk.length, chunk.offset) if chunk.disk_sha256 else b""
+                if (digest := hashlib.sha256(data).digest()) == chunk.disk_sha256:
+                    judged = self.withheld.blanked(found, disk.fileno(), chunk.offset, data).split(b"\n")
+                    lines = zip(self.archive.content(chunk).split(b"\n"), judged, strict=True)
+                    kept = b"\n".join(old if old.strip() else new for old, new in lines)
+                    self._put(chunk._replace(sha256=digest, disk_sha256=None), data, kept)
 
     def mark_gone(self, path: str) -> None:
         self.db.execute(
@@ -139,22 +151,32 @@ class Keeper:
         if offset == end:
             return offset
         disk.seek(offset)
-        carried = b""
+        carried = already_kept = b""
         if tail:
             last = self.archive.chunks(file, file.size - 1)[-1]
             if len(tail) < SMALL_CHUNK or (not tail.endswith(b"\n") and len(tail) < CHUNK_BYTES + LONGEST_STRETCH):
                 offset, lines, carried = last.offset, last.lines_before, tail
+                already_kept = self._kept_lines(last)
             else:
                 lines = last.lines_before + tail.count(b"\n")
         while data := carried + disk.read(min(CHUNK_BYTES, end - disk.tell())):
             if not data.endswith(b"\n"):
                 data += disk.readline(min(LONGEST_STRETCH, end - disk.tell()))
-            self._put(Chunk(file.id, offset, len(data), lines, hashlib.sha256(data).digest(), None), found, data)
-            offset, lines, carried = offset + len(data), lines + data.count(b"\n"), b""
+            kept = self.withheld.blanked(found, disk.fileno(), offset, data)
+            chunk = Chunk(file.id, offset, len(data), lines, hashlib.sha256(data).digest(), None)
+            self._put(chunk, data, already_kept + kept[len(already_kept) :])
+            offset, lines, carried, already_kept = offset + len(data), lines + data.count(b"\n"), b"", b""
         return offset
 
-    def _put(self, chunk: Chunk, found: Found, data: bytes) -> None:
-        kept = self.withheld.blanked(found, data)
+    def _kept_lines(self, chunk: Chunk) -> bytes:
+        """The whole lines of a chunk that is packed again. An exclusion does not reach back to them."""
+        if self.withheld.exclusions:
+            with suppress(DamagedChunk):
+                kept = self.archive.content(chunk)
+                return kept[: kept.rfind(b"\n") + 1]
+        return b""
+
+    def _put(self, chunk: Chunk, data: bytes, kept: bytes) -> None:
         if kept != data:
             chunk = chunk._replace(sha256=hashlib.sha256(kept).digest(), disk_sha256=chunk.sha256)
         self.db.execute(

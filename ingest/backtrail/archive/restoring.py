@@ -5,11 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from backtrail.archive.belonging import session_in_name
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.claims import CLAUDE_HOME
 from backtrail.errors import BacktrailError
 
-_SESSION_IN_NAME = re.compile(r"projects/[^/]+/(?:(?!agent-)([^/]+)\.jsonl|(?!memory/)([^/]+)/.*)|tasks/([^/]+)/.*")
 _AGENT_BESIDE_SESSION = re.compile(r"projects/[^/]+/agent-[^/]*\.jsonl")
 _SESSION_FIELD = re.compile(rb'"sessionId"\s*:\s*"([\w-]+)"')
 
@@ -24,8 +24,8 @@ class Restored:
 
 def session_of(archive: Archive, file: File) -> str | None:
     """The session that a file of a Claude home belongs to, if it belongs to one."""
-    if named := _SESSION_IN_NAME.fullmatch(file.name):
-        return named.group(named.lastindex or 0)
+    if not file.name.startswith("telemetry/") and (named := session_in_name(file.name)):
+        return named
     if _AGENT_BESIDE_SESSION.fullmatch(file.name) and (found := _SESSION_FIELD.search(next(archive.stream(file), b""))):
         return found.group(1).decode()
     return None

@@ -1,24 +1,72 @@
-"""What the user has asked to keep out of the archive."""
+"""What the user has asked to keep out of the archive, and the blanking of such lines in files that do go in."""
 
+import os
+
+from backtrail.archive import belonging
+from backtrail.archive.exclusions import LIFTED, Exclusions
 from backtrail.archive.finding import Found
 from backtrail.archive.store import Archive
+from backtrail.archive.tombstones import TOMBSTONE, Tombstones
 
-# A journal entry of this kind makes every index built before it stale.
-TOMBSTONE = "tombstone"
+# A journal entry of these kinds changes bytes already archived, so every index built before it is stale.
+REWRITES = (TOMBSTONE, LIFTED)
+_READ_BYTES = 1 << 20
 
 
 class Withheld:
     def __init__(self, archive: Archive) -> None:
-        self.archive = archive
+        self.exclusions = Exclusions(archive)
+        self.tombstones = Tombstones.read(archive)
 
-    def drops(self, found: Found) -> bool:
-        """Whether a new or changed file stays out altogether."""
-        return False
+    def __bool__(self) -> bool:
+        return bool(self.exclusions or self.tombstones)
 
-    def blanked(self, found: Found, data: bytes) -> bytes:
-        """A chunk, with spaces in place of the lines that stay out.
+    def has_session(self, session: str | None) -> bool:
+        return session in self.tombstones.sessions or self.exclusions.have_session(session)
 
-        A chunk starts and ends at a line's edge, except around a line of many megabytes and at the end of a file;
-        a last chunk that ends inside a line comes here again once the file has grown.
-        """
-        return data
+    def has_line(self, line: bytes) -> bool:
+        """Whether a line of a file that mixes sessions stays out."""
+        owner = belonging.owner_of(line)
+        if any(map(self.has_session, owner.sessions)) or self.exclusions.cover(owner.project):
+            return True
+        return not owner.sessions and self.tombstones.of_line(line) in self.tombstones.digests
+
+    def blanked(self, found: Found, descriptor: int, offset: int, chunk: bytes) -> bytes:
+        """A chunk of the open file, with spaces in place of the lines that stay out."""
+        if self and belonging.mixes_sessions(found.name, found.path, found.claim):
+            stays_out = self.has_line
+        elif self.tombstones.digests and belonging.is_transcript(found.name) and b'"summary"' in chunk:
+            stays_out = self._has_title
+        else:
+            return chunk
+        parts = chunk.split(b"\n")
+        # A line of many megabytes spans chunks, and is judged whole.
+        lines = [_line_before(descriptor, offset) + parts[0], *parts[1:]]
+        if parts[-1]:
+            lines[-1] += _line_after(descriptor, offset + len(chunk))
+        judged = zip(parts, lines, strict=True)
+        return b"\n".join(b" " * len(part) if part and stays_out(line) else part for part, line in judged)
+
+    def _has_title(self, line: bytes) -> bool:
+        return b'"summary"' in line and self.tombstones.of_line(line) in self.tombstones.digests
+
+
+def _line_before(descriptor: int, offset: int) -> bytes:
+    parts: list[bytes] = []
+    while offset:
+        start = max(offset - _READ_BYTES, 0)
+        _, newline, part = os.pread(descriptor, offset - start, start).rpartition(b"\n")
+        parts.append(part)
+        offset = 0 if newline else start
+    return b"".join(reversed(parts))
+
+
+def _line_after(descriptor: int, offset: int) -> bytes:
+    parts: list[bytes] = []
+    while data := os.pread(descriptor, _READ_BYTES, offset):
+        part, newline, _ = data.partition(b"\n")
+        parts.append(part)
+        if newline:
+            break
+        offset += len(data)
+    return b"".join(parts)

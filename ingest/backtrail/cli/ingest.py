@@ -10,16 +10,21 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.command("ingest")
 @click.option("--claude-home", "homes", type=FOLDER, multiple=True, help="Another Claude home to read. Remembered.")
 @click.option("--harness", "books", type=FOLDER, multiple=True, help="A project or folder with books. Remembered.")
+@click.option("--exclude", metavar="PROJECT", multiple=True, help="Keep this folder's sessions out. Remembered.")
 @click.option("--rebuild", is_flag=True, help="Make the index anew from the archive.")
 @click.option("--thorough", is_flag=True, help="Also compare the whole of large transcripts that only grew.")
-def command(homes: tuple[Path, ...], books: tuple[Path, ...], rebuild: bool, thorough: bool) -> None:
+def command(
+    homes: tuple[Path, ...], books: tuple[Path, ...], exclude: tuple[str, ...], rebuild: bool, thorough: bool
+) -> None:
     """Bring the archive and the index up to date.
 
     Example: backtrail ingest --claude-home ~/backups/laptop/.claude
     """
     from backtrail.books.folders import BOOKS, holds_books, places_under
     from backtrail.claims import CLAUDE_HOME, Root
+    from backtrail.cli import _excluding
     from backtrail.cli._progress import ingest_and_report
+    from backtrail.cli._projects import archived_projects, project_path
     from backtrail.ingest import Request
     from backtrail.places import DataFolder
 
@@ -30,4 +35,9 @@ def command(homes: tuple[Path, ...], books: tuple[Path, ...], rebuild: bool, tho
         if not any(map(holds_books, places_under(folder.resolve()))):
             raise BacktrailError(f"{folder} holds no books: name a project, or a folder that has `state` or `trace`.")
     named = (*(Root(CLAUDE_HOME, home) for home in homes), *(Root(BOOKS, folder) for folder in books))
-    ingest_and_report(DataFolder.default(), Request(named, rebuild, thorough))
+    data = DataFolder.default()
+    excluded = tuple(project_path(typed, archived_projects(data)) for typed in exclude)
+    ingest_and_report(data, Request(named, rebuild, thorough, exclude=excluded))
+    for exclusion in _excluding.exclusions_of(data) if excluded else ():
+        if exclusion.project in excluded:
+            _excluding.say_exclusion(data, exclusion)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from backtrail.archive.changes import BATCH_BYTES
 from backtrail.archive.store import Archive, File
-from backtrail.archive.withheld import TOMBSTONE
+from backtrail.archive.withheld import REWRITES
 from backtrail.claims import Claim
 from backtrail.index import catalog
 from backtrail.index.database import FORMAT, get_meta, set_meta
@@ -18,8 +18,8 @@ from backtrail.plugins import Parsers
 
 def basis_of(archive: Archive, parsers: Parsers) -> str:
     """What an index rests on. It can be carried forward only while this stays the same."""
-    last_tombstone = max((entry.id for entry in archive.journal(TOMBSTONE)), default=0)
-    return f"{archive.fact('archive_id')} {last_tombstone} {recipe(parsers)}"
+    last_rewrite = max((entry.id for entry in archive.journal(*REWRITES)), default=0)
+    return f"{archive.fact('archive_id')} {last_rewrite} {recipe(parsers)}"
 
 
 def is_blank(db: sqlite3.Connection) -> bool:

@@ -4,13 +4,13 @@ import re
 from functools import cache
 from typing import Any
 
+from backtrail.archive.belonging import project_of
 from backtrail.parser import Fields, Source, identity
 from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
 
 # Stands in for a subagent inside a main transcript, until its chain of parents has been followed.
 INLINE_AGENT = "inline"
 UNKNOWN_SESSION = "unknown"
-_LONGEST_FOLDER_NAME = 200
 
 
 class Place:
@@ -62,22 +62,6 @@ def name_owner(source: Source, recorded_session: str | None = None) -> None:
         source.session_id = first if deeper else recorded_session
     if source.kind == SUBAGENT.kind or base_name.endswith(".meta.json"):
         source.agent_id = base_name.removeprefix("agent-").removesuffix(".jsonl").removesuffix(".meta.json")
-
-
-def folder_name(path: str) -> str:
-    """What Claude Code calls a project's folder. It counts in UTF-16, and adds a hash to a name that it had to cut."""
-    name = re.sub("[^A-Za-z0-9]", lambda found: "--" if ord(found.group()) > 0xFFFF else "-", path)
-    return name[:_LONGEST_FOLDER_NAME]
-
-
-def project_of(cwd: str, folder: str) -> str:
-    """The directory that a session started in. A fork or a subagent may first be seen further down."""
-    path = cwd
-    while path and len(cwd) < 4096:
-        if folder_name(path) == folder[:_LONGEST_FOLDER_NAME]:
-            return path
-        path = path[: max(path.rfind("/"), path.rfind("\\"), 0)]
-    return cwd
 
 
 def _original_session(record: Fields, own: str | None) -> str | None:

@@ -1,0 +1,80 @@
+"""What `forget` tells the user."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+
+from backtrail.cli._output import say, say_heading
+from backtrail.forgetting.choosing import Session
+from backtrail.forgetting.leftovers import Leftovers
+from backtrail.forgetting.planning import Plan
+from backtrail.lenses.display import counted, size
+
+_LISTED = 20
+_LISTED_LEFTOVERS = 5
+
+
+def say_plan(plan: Plan) -> None:
+    say_heading("This will go from the archive and the index")
+    if plan.sessions:
+        say(f"- {counted(len(plan.sessions), 'session')}:")
+        with_transcripts_first = sorted(plan.sessions, key=lambda session: session.title is None)
+        _say_list(map(_described, with_transcripts_first), _LISTED)
+    if plan.files:
+        kinds = Counter({file.path: kind for file, kind in plan.files.items()}.values())
+        by_kind = ", ".join(f"{kind} {count:,}" for kind, count in kinds.most_common())
+        say(f"- {counted(kinds.total(), 'file')}, {size(sum(file.size for file in plan.files))}: {by_kind}.")
+    if only_copies := len({file.path for file in plan.files if file.gone_at}):
+        say(f"  No longer on disk, so this is the only copy: {counted(only_copies, 'file')}.")
+    if plan.lines:
+        say("- Lines in files that other sessions share:")
+        lines: Counter[str] = Counter()
+        for file, spans in plan.lines.items():
+            lines[file.path] = max(lines[file.path], len(spans))
+        _say_list((f"{counted(count, 'line')} of {path}" for path, count in lines.most_common()), _LISTED)
+    say()
+
+
+def say_leftovers(plan: Plan, left: Leftovers) -> None:
+    say_heading("This will be left")
+    if left.on_disk:
+        _say_left("The sources on disk, which Backtrail never changes and will not read back", left.on_disk)
+    say("- Whatever Claude Code keeps that is not archived (file-history, debug), and your backups and exports.")
+    if left.trace_records:
+        say(f"- {counted(left.trace_records, 'chained trace record')}: removing one would break the chain.")
+    if left.forks:
+        _say_left("Forks and originals that hold copies of the same records", map(_described, left.forks))
+        say("  To forget them too: backtrail forget " + " ".join(f"--session {shlex.quote(s.id)}" for s in left.forks))
+    _say_left("Sessions that began before that day and went on after it", map(_described, left.straddling))
+    _say_left("Files that other sessions or projects use too", sorted(plan.shared))
+    _say_left("Memory, which belongs to its project and goes with --project", left.memory)
+    _say_left("Other files archived from the project's folder", left.project_files)
+    _say_left("Whatever lies past a damaged part of these archived files", sorted(plan.unreadable))
+    say()
+
+
+def say_done(plan: Plan) -> None:
+    say("Forgotten. No later ingest will bring it back.")
+    if (project := plan.selection.project) and not plan.selection.before and not plan.selection.sessions:
+        say(f"To keep its future sessions out as well: backtrail ingest --exclude {shlex.quote(project)}")
+
+
+def _described(session: Session) -> str:
+    day = datetime.fromisoformat(session.last_time).astimezone().date().isoformat() if session.last_time else None
+    title = " ".join((session.title or "(no transcript)").split())
+    return "  ".join(filter(None, [session.id, day, session.project, title[:60] + "…" * (len(title) > 60)]))
+
+
+def _say_left(what: str, items: Iterable[str]) -> None:
+    if listed := list(items):
+        say(f"- {what}:")
+        _say_list(listed, _LISTED_LEFTOVERS)
+
+
+def _say_list(items: Iterable[str], limit: int) -> None:
+    listed = list(items)
+    for item in listed[:limit]:
+        say(f"    {item}")
+    if len(listed) > limit:
+        say(f"    and {len(listed) - limit:,} more")

@@ -1,0 +1,27 @@
+import click
+
+
+@click.command("exclusions")
+@click.option("--lift", metavar="PROJECT", help="End an exclusion, and archive what is still on disk of the project.")
+def command(lift: str | None) -> None:
+    """List the projects that `ingest --exclude` keeps out of the archive, or let one back in.
+
+    Example: backtrail exclusions --lift ~/code/shop
+    """
+    from backtrail.cli import _excluding
+    from backtrail.cli._output import say
+    from backtrail.cli._progress import ingest_and_report
+    from backtrail.cli._projects import project_path
+    from backtrail.ingest import Request
+    from backtrail.places import DataFolder
+
+    folder = DataFolder.default()
+    if lift is not None:
+        project = project_path(lift, {exclusion.project for exclusion in _excluding.exclusions_of(folder)})
+        ingest_and_report(folder, Request(lift=(project,)))
+        say(f"The exclusion of {project} is lifted.")
+    exclusions = _excluding.exclusions_of(folder)
+    for exclusion in exclusions:
+        _excluding.say_exclusion(folder, exclusion)
+    if not exclusions:
+        say("No project is excluded. `backtrail ingest --exclude PROJECT` keeps one out.")

@@ -1,0 +1,1 @@
+"""Forgetting: the one way in which anything leaves the archive."""
