@@ -166,7 +166,9 @@ def read_archive(folder: DataFolder) -> Iterator[Archive]:
 @contextmanager
 def write_archive(folder: DataFolder) -> Iterator[Archive]:
     """The caller holds the data folder's lock."""
-    os.close(os.open(folder.archive, os.O_RDONLY | os.O_CREAT, 0o600))
+    # Closing any descriptor of the file would drop the locks that SQLite holds on it for this process's readers.
+    if not folder.archive.exists():
+        os.close(os.open(folder.archive, os.O_RDONLY | os.O_CREAT, 0o600))
     with closing(sqlite3.connect(folder.archive, isolation_level=None, timeout=60)) as db:
         if _format_of(db, folder.archive) < FORMAT:
             _migrate(db)
