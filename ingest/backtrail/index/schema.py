@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from backtrail import __version__
+from backtrail.index.word_breaks import UNSPACED
 from backtrail.masking import MASKING_VERSION
 from backtrail.parser import Table, sql_beside
 from backtrail.plugins import Parsers
@@ -25,7 +26,7 @@ def tables_of(parsers: Parsers) -> list[Table]:
 
 def recipe(parsers: Parsers) -> str:
     """A digest of everything that decides the index's content. An index made to another recipe is rebuilt."""
-    parts: list[object] = [__version__, MASKING_VERSION, CORE_SCHEMA]
+    parts: list[object] = [__version__, MASKING_VERSION, CORE_SCHEMA, UNSPACED]
     for parser in parsers.all:
         scripts = [step for step in parser.settle if isinstance(step, str)]
         parts.append((parser.name, parser.version, parser.claims, parser.schema, parser.tables, scripts))
@@ -87,6 +88,7 @@ def _create_search(db: sqlite3.Connection, table: Table) -> None:
     tokenizer = "unicode61 remove_diacritics 2"
     db.execute(f"""create virtual table {fts} using fts5({columns}, tokenize='{tokenizer}', content="{content}")""")
     db.execute(f"insert into {fts} ({fts}, rank) values ('hashsize', {16 << 20})")
+    db.execute(f"create virtual table {fts}_spaced using fts5(text, tokenize='{tokenizer}', content='', columnsize=0)")
     old, new = searched_text(table, "old."), searched_text(table, "new.")
     db.execute(f"""
         create trigger {fts}_update after update of {columns} on {name}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from backtrail.index.schema import columns_of, searched_text
+from backtrail.index.word_breaks import needs_spacing, spaced
 from backtrail.parser import Table
 
 Position = tuple[int, int, int]
@@ -32,6 +33,9 @@ class Writer:
                     create temp trigger if not exists {name}_changes_hands after update of session_id on {name}
                     when old.session_id is not new.session_id and old.session_id not in touched_sessions
                     begin insert into touched_sessions values (old.session_id); end""")
+        for table in self.tables.values():
+            if table.search or table.search_json:
+                self._watch_wording(table)
 
     def having(self, *columns: str) -> list[str]:
         return [name for name, present in self.columns.items() if all(column in present for column in columns)]
@@ -57,9 +61,29 @@ class Writer:
     def update_search(self) -> None:
         for name, table in self.tables.items():
             if columns := ", ".join(table.search + table.search_json):
-                self.db.execute(f"""
-                    insert into {name}_fts (rowid, {columns}) select rowid, {searched_text(table)} from {name}
-                    where rowid > (select coalesce(max(id), 0) from {name}_fts_docsize) order by rowid""")
+                last = self.db.execute(f"select coalesce(max(id), 0) from {name}_fts_docsize").fetchone()[0]
+                rows = f"select rowid, {searched_text(table)} from {name}"
+                new = f"{rows} where rowid > {last} order by rowid"
+                self.db.execute(f"insert into {name}_fts (rowid, {columns}) {new}")
+                self._index_spaced(name, f"{rows} where rowid in {name}_reworded and rowid <= {last}")
+                self._index_spaced(name, new)
+                self.db.execute(f"delete from {name}_reworded")
+
+    def _index_spaced(self, name: str, query: str) -> None:
+        """A reworded row keeps its old words here too, so a search checks what it finds against the row."""
+        texts = ((rowid, "\n".join(filter(None, columns))) for rowid, *columns in self.db.execute(query))
+        self.db.executemany(
+            f"insert into {name}_fts_spaced (rowid, text) values (?, ?)",
+            ((rowid, spaced(text)) for rowid, text in texts if needs_spacing(text)),
+        )
+
+    def _watch_wording(self, table: Table) -> None:
+        name, columns = table.name, ", ".join(table.search + table.search_json)
+        self.db.execute(f"create temp table if not exists {name}_reworded (id integer)")
+        self.db.execute(f"""
+            create temp trigger if not exists {name}_is_reworded after update of {columns} on {name}
+            when ({searched_text(table, "old.")}) is not ({searched_text(table, "new.")})
+            begin insert into {name}_reworded values (old.rowid); end""")
 
     def _write_one_by_one(
         self, shape: tuple[str, tuple[str, ...]], rows: list[tuple[Any, ...]], refused: Callable[[Position, str], None]
