@@ -1,10 +1,13 @@
 """Showing an archived line as it is stored, but for its secrets."""
 
+import re
 from typing import Any
 
 from backtrail.decoding import Record, decode_record, decode_text
 from backtrail.fields import Fields
-from backtrail.masking import Secret, mask_json, mask_text
+from backtrail.masking import Secret, mask_json, mask_text, may_hold_secret
+
+_KEY_MATERIAL = re.compile(r"\\n|([A-Za-z0-9+/=]{8,})")
 
 
 def mask_line(raw: bytes, spanning: list[Secret]) -> tuple[str, Record | None, bool]:
@@ -17,16 +20,19 @@ def mask_line(raw: bytes, spanning: list[Secret]) -> tuple[str, Record | None, b
         record = mask_json(record, secrets)
     if secrets and (as_json := Fields(record, []).json()):
         text = as_json
-    elif record is None or secrets:
-        # A torn record still holds JSON's escapes, which hide where a secret starts.
+    elif record is None or spanning or may_hold_secret(raw):
+        # A torn record, or a key that parsing drops as a repeat, still holds escapes that hide where a secret starts.
         mask_text(original.replace("\\n", "\n").replace("\\t", "\t").replace('\\"', '"'), secrets)
         text = mask_text(_without(original, spanning + secrets))
     return text, record, text != original
 
 
 def _without(text: str, secrets: list[Secret]) -> str:
+    """Also takes out a single line of a key whose other lines are elsewhere."""
     for secret in secrets:
-        for part in secret.value.split("\n"):
-            if len(part.strip()) > 3:
-                text = text.replace(part.strip(), f"[masked: {secret.kind}]")
+        marker = f"[masked: {secret.kind}]"
+        text = text.replace(secret.value, marker)
+        for run in set(_KEY_MATERIAL.findall(text)):
+            if run and run in secret.value:
+                text = text.replace(run, marker)
     return text

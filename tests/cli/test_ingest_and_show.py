@@ -33,13 +33,13 @@ def test_show_masks_unless_asked_for_the_raw_bytes(home):
     t = Transcript()
     t.prompt(f"use\n{TOKEN}")
     torn = t.bytes[: t.bytes.index(TOKEN.encode()) + 42]
-    home.write(t.name, t.bytes + torn + b"\x1b[2J\n")
+    home.write(t.name, t.bytes + torn + b"\x1b[2J\n" + b'{"a": "%s", "a": 1}\n' % TOKEN.encode())
     home.ingest()
-    for line in 1, 2:
+    for line in 1, 2, 3:
         shown = home.run("show", f"s1.jsonl:{line}", color=True).stdout
         assert "[masked" in shown and TOKEN not in shown and "\x1b" not in shown
     assert home.run("show", f"{home.path / t.name}:1", "--raw").stdout_bytes == t.bytes
-    assert "no line 3" in home.run("show", "s1.jsonl:3", exit_code=1).output
+    assert "no line 4" in home.run("show", "s1.jsonl:4", exit_code=1).output
     assert "no file called" in home.run("show", "1.jsonl:1", exit_code=1).output
 
 
