@@ -129,6 +129,8 @@ class _Pass:
                     fresh.backup(live)
             finally:
                 remove_database(aside)
+            # A reader that holds the old state only puts this off.
+            live.execute("pragma busy_timeout = 200")
             live.execute("pragma wal_checkpoint(truncate)")
 
     def _fill(self, db: sqlite3.Connection) -> None:
