@@ -1,0 +1,8 @@
+"""A session or a subagent as ordered turns, one page at a time, from the index alone."""
+
+from backtrail.conversation.pages import Conversation, Page
+from backtrail.conversation.parts import Part
+from backtrail.conversation.spots import Spot, spot_of
+from backtrail.conversation.turns import Turn
+
+__all__ = ["Conversation", "Page", "Part", "Spot", "Turn", "spot_of"]

@@ -1,0 +1,122 @@
+"""The records of one session or agent, in order and each once, however many files hold them.
+
+The order is that of the lines, never that of the clock, which can run backwards.
+"""
+
+import bisect
+import sqlite3
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+Line = tuple[int, int]
+"""A source's id, and a line of it."""
+
+_COLUMNS = "source_id, source_line, uuid, parent_uuid, type, copied_from"
+_IN_CONVERSATION = "+type in ('user', 'assistant', 'attachment', 'system') and +agent_id is :agent"
+
+
+class Entry(NamedTuple):
+    source_id: int
+    source_line: int
+    uuid: str | None
+    parent_uuid: str | None
+    type: str
+    copied_from: str | None
+
+    @property
+    def key(self) -> str | Line:
+        return self.uuid or (self.source_id, self.source_line)
+
+
+class Thread:
+    def __init__(self, db: sqlite3.Connection, session_id: str, agent_id: str | None = None) -> None:
+        self.db = db
+        self.session_id = session_id
+        self.agent_id = agent_id
+        self._files = self._own_files()
+        # The transcript is not in the archive, but forks of it repeat a part.
+        self.known_from_copies = not self._files and bool(copies := self._copies())
+        if self.known_from_copies:
+            self._files = copies
+        self.entries: list[Entry] = []
+        for entries in self._files.values():
+            self.entries = _merged(self.entries, entries)
+        self.positions = {entry.key: position for position, entry in enumerate(self.entries)}
+
+    @property
+    def source_ids(self) -> list[int]:
+        """The best ranked first."""
+        return list(self._files)
+
+    def position_of(self, source_id: int, line: int) -> int | None:
+        """Of the record on that line, or else of the last one before it in its file."""
+        if entries := self._files.get(source_id):
+            before = bisect.bisect_right(entries, line, key=lambda entry: entry.source_line)
+            return self.positions[entries[max(before - 1, 0)].key]
+        copy = self.db.execute("select uuid from records where source_id = ? and source_line = ?", [source_id, line])
+        return next((self.positions[uuid] for (uuid,) in copy if uuid in self.positions), None)
+
+    def last_shared_with(self, session_id: str) -> int | None:
+        uuids = self.db.execute("select uuid from records where session_id = ? and uuid is not null", [session_id])
+        return max((self.positions[uuid] for (uuid,) in uuids if uuid in self.positions), default=None)
+
+    @cached_property
+    def owners(self) -> list[str]:
+        """The sessions to which these records may be credited: this one, and those that it shares history with."""
+        ancestors = self.db.execute(
+            """with recursive line (id) as (select ? union select fork_parent from sessions join line using (id))
+               select id from line where id is not null""",
+            [self.session_id],
+        )
+        named = {entry.copied_from for entry in self.entries if entry.copied_from}
+        holder = "select session_id from sources where id = ?"
+        holders = {self.db.execute(holder, [source_id]).fetchone()[0] for source_id in self._files}
+        return sorted({row[0] for row in ancestors} | named | holders)
+
+    def _own_files(self) -> dict[int, list[Entry]]:
+        return self._by_file(
+            f"""select {_COLUMNS} from records where {_IN_CONVERSATION} and source_id in (
+                    select id from sources where session_id = :session
+                    and (kind = 'transcript' and :agent is null or kind = 'subagent' and agent_id = :agent)
+                    union select source_id from agents where session_id = :session and agent_id = :agent
+                    union select id from sources where session_id = :session and kind = 'transcript' and not exists (
+                        select 1 from agents where session_id = :session and agent_id = :agent and layout != 'inline'
+                    )
+                )"""
+        )
+
+    def _copies(self) -> dict[int, list[Entry]]:
+        """Not every copied record is marked, but all that come before a marked one are copies too."""
+        return self._by_file(
+            f"""select {_COLUMNS} from (
+                    select source_id, max(source_line) as last from records where copied_from = :session group by 1
+                ) cross join records using (source_id) where source_line <= last and {_IN_CONVERSATION}"""
+        )
+
+    def _by_file(self, query: str) -> dict[int, list[Entry]]:
+        files = defaultdict(list)
+        values = {"session": self.session_id, "agent": self.agent_id}
+        for row in self.db.execute(query + " order by source_id, source_line, piece", values):
+            files[row[0]].append(Entry._make(row))
+        rank = "select rank from sources where id = ?"
+        return {id: files[id] for id in sorted(files, key=lambda id: self.db.execute(rank, [id]).fetchone()[0])}
+
+
+def _merged(known: list[Entry], other: list[Entry]) -> list[Entry]:
+    """What only the other file holds goes after the last record that both hold."""
+    shared = {entry.key for entry in known}
+    seen = set(shared)
+    following: dict[str | Line | None, list[Entry]] = defaultdict(list)
+    last_shared = None
+    for entry in other:
+        key = entry.key
+        if key in shared:
+            last_shared = key
+        elif key not in seen:
+            seen.add(key)
+            following[last_shared].append(entry)
+    merged = following[None]
+    for entry in known:
+        merged += [entry, *following.get(entry.key, ())]
+    return merged

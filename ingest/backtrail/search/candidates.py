@@ -1,0 +1,110 @@
+"""The rows that the index offers for a query, newest first.
+
+A common word matches most rows of a large table. Reading even one column of each takes seconds, so the work is done
+on sets of ids that come from indexes alone, and rows are read only when there are few.
+"""
+
+import sqlite3
+from collections.abc import Iterator, Mapping
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+
+import orjson
+
+from backtrail.errors import BacktrailError
+from backtrail.search.places import SHELVES, Shelf
+from backtrail.search.query import Query
+from backtrail.times import stored_time
+
+FEW = 2000
+_AMONG = "in (select value from json_each(:ids))"
+
+
+class Key(NamedTuple):
+    """A hit's place in the order of results, which is descending."""
+
+    timestamp: str
+    shelf: int
+    id: int
+
+
+class Candidates:
+    def __init__(self, db: sqlite3.Connection, query: Query, filters: Mapping[str, str]) -> None:
+        self._db = db
+        self._full_text = query.full_text
+        self._values = {**filters, **_span(filters), "query": query.full_text}
+        self._conditions = [
+            condition
+            for name, condition in (
+                ("session", "session = :session"),
+                ("project", "in_project = :project"),
+                ("since", "at >= :since"),
+                ("until", "at < :until"),
+            )
+            if name in filters
+        ]
+        self._matching: dict[str, set[int]] = {}
+        # How often the text of an injection was sent, by the id of its latest occurrence.
+        self.repeats: dict[int, int] = {}
+        self.ids = [self._injections(shelf) if shelf.texts else self._on_shelf(shelf) for shelf in SHELVES]
+
+    def newest_first(self, number: int, before: Key | None) -> Iterator[Key]:
+        ids = self.ids[number]
+        among = f"where id {_AMONG}" if len(ids) <= FEW else ""
+        query = f"select coalesce(at, ''), id from {SHELVES[number].rows} {among} order by at desc, id desc"
+        for timestamp, row_id in self._db.execute(query, {"ids": _as_json(ids) if among else None}):
+            if row_id in ids and (before is None or (timestamp, number, row_id) < before):
+                yield Key(timestamp, number, row_id)
+
+    def _on_shelf(self, shelf: Shelf) -> set[int]:
+        ids = self._matches(shelf.table)
+        for condition in filter(None, [*self._conditions, shelf.only]):
+            ids = self._narrowed(ids, shelf, condition)
+        return ids
+
+    def _injections(self, shelf: Shelf) -> set[int]:
+        """A reminder is sent thousands of times in the same words. Its latest occurrence stands for all."""
+        conditions = " and ".join([f"text_id {_AMONG}", *(f"+{condition}" for condition in self._conditions)])
+        self.repeats = {
+            row_id: count
+            for row_id, count, _ in self._db.execute(
+                f"select id, count(*), max(at) from {shelf.rows} where {conditions} group by text_id",
+                {**self._values, "ids": _as_json(self._matches(shelf.texts))},
+            )
+        }
+        return set(self.repeats)
+
+    def _matches(self, table: str) -> set[int]:
+        if table not in self._matching:
+            indexes = f"{table}_fts", f"{table}_fts_spaced"
+            sources = [f"{index} where {index} match :query" for index in indexes] if self._full_text else [table]
+            self._matching[table] = set().union(*(self._ids("rowid", source) for source in sources))
+        return self._matching[table]
+
+    def _narrowed(self, ids: set[int], shelf: Shelf, condition: str) -> set[int]:
+        if len(ids) <= FEW:
+            return self._ids("id", f"{shelf.rows} where id {_AMONG} and +{condition}", ids=_as_json(ids))
+        return ids & self._ids("id", f"{shelf.rows} where {condition}")
+
+    def _ids(self, column: str, source: str, **values: str) -> set[int]:
+        # One JSON value crosses into Python many times faster than as many rows.
+        query = f"select json_group_array({column}) from {source}"
+        return set(orjson.loads(self._db.execute(query, {**self._values, **values}).fetchone()[0]))
+
+
+def _as_json(ids: set[int]) -> str:
+    return orjson.dumps(sorted(ids)).decode()
+
+
+def _span(filters: Mapping[str, str]) -> dict[str, str]:
+    """The first and last day, in the viewer's zone, as the stored times between which they lie."""
+    try:
+        return {
+            name: stored_time(
+                datetime.combine(date.fromisoformat(filters[name]) + timedelta(days), time()).astimezone()
+            )
+            for name, days in (("since", 0), ("until", 1))
+            if name in filters
+        }
+    except (OverflowError, ValueError):
+        raise BacktrailError("That day is too far from today to search by.") from None

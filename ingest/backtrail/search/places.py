@@ -1,0 +1,98 @@
+"""Where a search looks."""
+
+from dataclasses import dataclass
+
+PLACES = {
+    "prompts": "Prompts",
+    "answers": "Answers",
+    "thinking": "Thinking",
+    "tool_input": "Tool input",
+    "tool_output": "Tool output",
+    "injections": "Injections",
+    "memory": "Memory",
+    "plans": "Plans",
+    "tasks": "Tasks",
+    "history": "Prompt history",
+}
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Rows of one table that belong to one place. All but the first two fields are SQL over that table."""
+
+    place: str
+    table: str
+    label: str
+    text: str = "text"
+    only: str = ""
+    timestamp: str = "timestamp"
+    session_id: str = "session_id"
+    agent_id: str = "agent_id"
+    project: str = "project"
+    # The table whose full-text index serves this one, if it is another.
+    texts: str = ""
+
+    @property
+    def rows(self) -> str:
+        return f"""(
+            select *, {self.timestamp} as at, {self.session_id} as session, {self.agent_id} as agent,
+                   {self.project} as in_project, {self.label} as label, {self.text} as searched
+            from {self.table}
+        )"""
+
+
+def _of_its_result(column: str) -> str:
+    return f"""(
+        select {column} from tool_results as result
+        where result.spilled_file = spilled_results.name and +result.session_id = spilled_results.session_id
+    )"""
+
+
+_MESSAGE_KIND = "replace(kind, '_', ' ')"
+SHELVES = (
+    Shelf(
+        "prompts",
+        "messages",
+        _MESSAGE_KIND,
+        only="kind in ('prompt', 'queued_prompt', 'agent_prompt', 'command', 'shell_input', 'interruption')",
+    ),
+    Shelf("answers", "messages", _MESSAGE_KIND, only="kind in ('answer', 'notice')"),
+    Shelf("thinking", "messages", _MESSAGE_KIND, only="kind = 'thinking'"),
+    Shelf("tool_input", "tool_calls", "tool || ' input'", text="input"),
+    Shelf(
+        "tool_output",
+        "tool_results",
+        "coalesce((select tool from tool_calls where tool_use_id = tool_results.tool_use_id), 'tool') || ' output'",
+    ),
+    Shelf("tool_output", "messages", _MESSAGE_KIND, only="kind in ('command_output', 'shell_output')"),
+    Shelf(
+        "tool_output",
+        "spilled_results",
+        "'output saved to ' || name",
+        timestamp=_of_its_result("timestamp"),
+        agent_id=_of_its_result("agent_id"),
+    ),
+    Shelf(
+        "injections",
+        "injections",
+        "'injected ' || replace(kind, '_', ' ')",
+        text="(select text from injected_texts where id = text_id)",
+        texts="injected_texts",
+    ),
+    Shelf("memory", "memory_files", "'memory ' || name", session_id="null", agent_id="null"),
+    Shelf("plans", "plans", "'plan ' || name", session_id="null", agent_id="null", project="null"),
+    Shelf(
+        "tasks",
+        "tasks",
+        "'task ' || task_id",
+        text="coalesce(subject, '') || char(10) || coalesce(description, '')",
+        agent_id="null",
+    ),
+    Shelf(
+        "history",
+        "prompt_history",
+        "'prompt history'",
+        text="coalesce(text, '') || char(10) || coalesce(pasted_text, '')",
+        agent_id="null",
+    ),
+)

@@ -1,0 +1,121 @@
+"""From whatever was typed to a full-text query, and to patterns that find the same words in a text."""
+
+import itertools
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+from backtrail.errors import BacktrailError
+from backtrail.index.word_breaks import UNSPACED, as_read, has_unspaced, spaced
+
+LONGEST_QUERY = 1000
+# A shorter word is the start of too many others.
+SHORTEST_STEM = 4
+
+_LETTER = rf"[^\W_{UNSPACED}]"
+_WORD = re.compile(rf"{_LETTER}+|[{UNSPACED}]")
+_TERM = re.compile(r'["“]([^"“”]+)["”](?!\S)|(\S+)')
+_CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
+_OPENING_D = re.compile(rf"(?<!{_LETTER})[dD]")
+
+
+@dataclass(frozen=True)
+class Term:
+    text: str
+    # Whether its last word may be the start of a longer one.
+    is_stem: bool
+    # Whether its punctuation must be there too.
+    is_literal: bool = True
+
+    @property
+    def words(self) -> list[str]:
+        return _WORD.findall(self.text)
+
+    @cached_property
+    def punctuation(self) -> list[str]:
+        return _WORD.sub(" ", self.text).split()
+
+    def is_in(self, text: str) -> bool:
+        # Plain substrings rule out most texts far sooner than the pattern does.
+        if self.is_literal and not all(marks in text for marks in self.punctuation):
+            return False
+        return self.pattern.search(text) is not None
+
+    @property
+    def phrase(self) -> str:
+        """For FTS5. Its tokenizer drops accents but takes Vietnamese đ for a letter of its own, so both are tried."""
+        first, *rest = _OPENING_D.split(spaced(self.text).replace('"', " "), maxsplit=3)
+        spellings = (
+            first + "".join(letter + piece for letter, piece in zip(letters, rest, strict=True))
+            for letters in itertools.product("dđ", repeat=len(rest))
+        )
+        return "(" + " OR ".join(f'"{spelling}"{"*" * self.is_stem}' for spelling in spellings) + ")"
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        pieces = self.text.split() if self.is_literal else self.words
+        gap = r"\s+" if self.is_literal and self.punctuation else r"[\W_]*"
+        body = gap.join("".join(map(_any_accent, piece)) for piece in pieces)
+        opening = f"(?<!{_LETTER})" if re.match(_LETTER, pieces[0]) else ""
+        closing = f"{_LETTER}*" if self.is_stem else f"(?!{_LETTER})"
+        return re.compile(opening + body + (closing if re.match(_LETTER, pieces[-1][-1]) else ""), re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Query:
+    terms: tuple[Term, ...]
+
+    @property
+    def full_text(self) -> str:
+        """Empty if no term has a word for the index to look up."""
+        return " AND ".join(term.phrase for term in self.terms if any(map(str.isalnum, term.text)))
+
+    @cached_property
+    def needs_reading(self) -> bool:
+        """Whether the index gives only candidates, each of which must be read."""
+        return any(term.is_literal and (term.punctuation or has_unspaced(term.text)) for term in self.terms)
+
+    def matches(self, text: str) -> bool:
+        return all(term.is_in(text) for term in self.terms)
+
+    def found_in(self, text: str) -> set[str]:
+        """The stretches of a text that match, as they are spelled there."""
+        text = as_read(text)
+        return {found.group() for term in self.terms for found in itertools.islice(term.pattern.finditer(text), 50)}
+
+    def loosened(self) -> "Query":
+        """The same words without their punctuation."""
+        worded = (term for term in self.terms if term.words)
+        return Query(tuple(replace(term, is_literal=not term.punctuation) for term in worded))
+
+
+def parse_query(typed: str) -> Query:
+    if len(typed) > LONGEST_QUERY:
+        raise BacktrailError(f"A search can be {LONGEST_QUERY:,} characters long at most. Try a part of it.")
+    terms = []
+    for quoted, bare in _TERM.findall(_CONTROL.sub(" ", as_read(typed))):
+        if quoted.strip():
+            terms.append(Term(quoted.strip(), is_stem=False))
+        elif bare:
+            starred = bare.endswith("*") and bare[-2:-1].isalnum()
+            text = bare.removesuffix("*") if starred else bare
+            ends_in_long_word = re.search(rf"{_LETTER}{{{SHORTEST_STEM}}}$", text) is not None
+            terms.append(Term(text, is_stem=starred or ends_in_long_word))
+    return Query(tuple(dict.fromkeys(terms)))
+
+
+def _any_accent(character: str) -> str:
+    variants = _latin_variants().get(unicodedata.normalize("NFD", character)[0].lower())
+    return f"[{variants}]" if variants else re.escape(character)
+
+
+@cache
+def _latin_variants() -> dict[str, str]:
+    variants = defaultdict(str, d="đ")
+    for code in *range(ord("a"), ord("z") + 1), *range(0xC0, 0x250), *range(0x1E00, 0x1F00):
+        base = unicodedata.normalize("NFD", chr(code))[0].lower()
+        if base.isascii():
+            variants[base] += chr(code)
+    return dict(variants)

@@ -1,0 +1,192 @@
+import time
+import unicodedata
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from backtrail.errors import BacktrailError
+from backtrail.index.database import read_index
+from backtrail.search import PLACES, candidates, results, search
+from support.homes import Transcript, as_lines
+
+
+def find(home, text, **options):
+    with read_index(home.folder) as db:
+        return search(db, text, **options)
+
+
+def texts(found):
+    return [hit.snippet.text for hit in found.hits]
+
+
+def marked(hit):
+    return [text for text, is_match in hit.snippet.pieces() if is_match]
+
+
+def say(home, *prompts):
+    session = Transcript()
+    for prompt in prompts:
+        session.prompt(prompt)
+    home.ingest(session)
+    return session
+
+
+@pytest.fixture(params=["few", "many"])
+def either_plan(request, monkeypatch):
+    if request.param == "many":
+        monkeypatch.setattr(candidates, "FEW", 0)
+
+
+def test_every_place_is_searched_and_names_its_line(home, either_plan):
+    session = Transcript()
+    session.prompt("heron asked")
+    session.answer([{"type": "thinking", "thinking": "heron thought"}, {"type": "text", "text": "heron answered"}])
+    session.result(session.call("Bash", {"command": "echo one\nheron"}), "heron printed")
+    session.result(session.call("Bash"), "<persisted-output>\nSaved to: /x/tool-results/big.txt")
+    session.attach("skill_listing", "heron injected")
+    home.write("projects/-home-dev-app/s1/tool-results/big.txt", "heron spilled")
+    home.write("projects/-home-dev-app/memory/MEMORY.md", "heron remembered")
+    home.write("plans/plan.md", "heron planned")
+    home.write("tasks/s1/1.json", {"subject": "Feed", "description": "heron tasked"})
+    home.write("history.jsonl", as_lines([{"display": "heron typed", "timestamp": 1772445600000}]))
+    home.ingest(session)
+
+    found = find(home, "heron")
+    assert found.counts == {**dict.fromkeys(PLACES, 1), "tool_output": 2}
+    assert all(marked(hit) == ["heron"] for hit in found.hits)
+    times = [hit.timestamp for hit in found.hits]
+    assert len(times) == 11 and times == sorted(times, reverse=True)
+    (hit,) = find(home, "heron", where=["tool_input"]).hits
+    assert (hit.session_id, hit.session_title, hit.source_line) == ("s1", "heron asked", 3)
+    assert hit.path.endswith("/s1.jsonl") and hit.snippet.text == "command: echo one heron"
+
+
+@pytest.mark.parametrize(
+    ("typed", "text", "match", "decoy"),
+    [
+        ("foo.bar()", "call foo.bar() now", "foo.bar()", "foo bar"),
+        ("--flag", "pass --flag to it", "--flag", "a flag"),
+        ("-rf", "rm -rf build", "-rf", "rf"),
+        ("user_id", "the user_id column", "user_id", "a user id"),
+        ("=>", "x => y", "=>", "x = y"),
+        ("*", "2 * 3", "*", "2 x 3"),
+        ("🎉", "done 🎉", "🎉", "done"),
+        ('"unclosed', "an unclosed door", "unclosed", "a door"),
+        ('"red fox"', "a red\nfox", "red fox", "a fox, red"),
+        ("NOT", "it is not so", "not", "nothing"),
+        ("zebra", "the Zebrafinch sings", "Zebrafinch", "a horse"),
+        ("ze*", "the zebra", "zebra", "a maze"),
+        ("cafe", "un café noir", "café", "un thé"),
+        ("CAFÉ", "a cafe", "cafe", "a bar"),
+        ("Việt", unicodedata.normalize("NFD", "tiếng Việt"), "Việt", "tiếng Anh"),
+        ("duong", "con Đường dài", "Đường", "con sông"),
+        ("привет", "Привет, мир", "Привет", "пока"),
+        ("東京", "明日は東京都に行きます", "東京", "東、京"),
+        ("猫", "我的猫很可爱", "猫", "我的狗"),
+        ("API", "このAPIを呼ぶ", "API", "この関数"),
+        ("APIを", "このAPIを呼ぶ", "APIを", "このAPIは"),
+        ("ガイド", unicodedata.normalize("NFD", "利用ガイドです"), "ガイド", "カイト"),
+        ("서울", "서울에서 만나요", "서울", "부산에서"),
+        ("ภาษา", "เรียนภาษาไทย", "ภาษา", "เรียนไทย"),
+        ("failed", "1 \x1b[31mfailed\x1b[0m", "failed", "passed"),
+    ],
+)
+def test_whatever_people_type(home, typed, text, match, decoy):
+    say(home, text, decoy)
+    assert [marked(hit) for hit in find(home, typed).hits] == [[match]]
+
+
+def test_no_query_is_an_error(home):
+    say(home, "a plain prompt")
+
+    @given(st.text(st.one_of(st.sampled_from('"*():^-+ {}\\d\0'), st.characters()), max_size=12))
+    @settings(max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+    def check(typed):
+        assert all(hit.snippet.text == "a plain prompt" for hit in find(home, typed).hits)
+
+    check()
+
+
+def test_punctuation_is_dropped_only_when_nothing_has_it(home):
+    say(home, "foo.bar(1)", "foo.bar(2)")
+    first = find(home, "foo.bar()", limit=1)
+    assert first.loosened and texts(first) == ["foo.bar(2)"]
+    assert texts(find(home, "foo.bar()", after=first.next)) == ["foo.bar(1)"]
+    assert not find(home, "foo.bar(1)").loosened
+
+
+def test_input_is_matched_without_json_escapes(home):
+    session = Transcript()
+    session.call("Write", {"content": 'print("C:\\new")'})
+    home.ingest(session)
+    found = find(home, 'print("C:\\new")')
+    assert not found.loosened and marked(found.hits[0]) == ['print("C:\\new")']
+
+
+def test_pages_hold_every_hit_once(home, either_plan):
+    session = Transcript()
+    for number in range(7):
+        session.prompt(f"wren {number}", timestamp="2026-03-02T10:00:00Z" if number % 3 else None)
+        session.answer(f"wren answer {number}", timestamp="2026-03-02T10:00:00Z")
+    home.ingest(session)
+    seen, after = [], ""
+    while after is not None:
+        page = find(home, "wren", limit=3, after=after)
+        seen, after = seen + texts(page), page.next
+    assert len(seen) == len(set(seen)) == 14
+
+
+def test_filters_use_the_viewers_days(home, either_plan, monkeypatch):
+    late, other = Transcript("late"), Transcript("other", cwd="/home/dev/site")
+    late.wait(hours=6)
+    for session in late, other:
+        session.prompt(f"wren {session.session}")
+        session.attach("date", "wren injected")
+    home.ingest(late, other)
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    time.tzset()
+    assert texts(find(home, "wren", since="2026-03-03")) == ["wren injected", "wren late"]
+    for chosen in {"until": "2026-03-02"}, {"project": "site"}, {"session": "other"}:
+        assert [(hit.session_id, hit.occurrences) for hit in find(home, "wren", **chosen).hits] == [("other", 1)] * 2
+
+
+def test_a_repeated_injection_is_one_hit(home):
+    session = Transcript()
+    session.prompt("go")
+    for _ in range(3):
+        session.attach("task_reminder", "mind the wren")
+    home.ingest(session)
+    assert [(hit.source_line, hit.occurrences) for hit in find(home, "wren").hits] == [(4, 3)]
+
+
+def test_reading_that_runs_out_of_time_says_so_and_goes_on(home, monkeypatch):
+    say(home, "--flag", "flag")
+    monkeypatch.setattr(results, "READING_SECONDS", -1)
+    first = find(home, "--flag")
+    assert (first.hits, first.counts, first.searched_back_to) == ([], None, "2026-03-02T10:00:02.000Z")
+    assert texts(find(home, "--flag", after=first.next)) == ["--flag"]
+
+
+def test_a_row_that_is_reworded_later_is_found_by_its_new_words(home):
+    session = Transcript()
+    session.result(session.call("Bash"), "古い出力です")
+    home.ingest(session)
+    session.records[-1]["message"]["content"][0]["content"] = "新しい出力です"
+    home.ingest(session)
+    assert (texts(find(home, "新しい")), texts(find(home, "古い"))) == (["新しい出力です"], [])
+
+
+def test_the_snippet_is_where_most_terms_are(home):
+    say(home, "wren " + "filler " * 200 + "a wren and a heron " + "filler " * 200)
+    (hit,) = find(home, "wren heron").hits
+    assert marked(hit) == ["wren", "heron"] and hit.snippet.text[0] == hit.snippet.text[-1] == "…"
+
+
+@pytest.mark.parametrize(
+    "options", [{"where": ["attic"]}, {"after": "x"}, {"since": "March"}, {"until": "9999-12-31"}, {"project": "none"}]
+)
+def test_a_wrong_filter_is_refused(home, options):
+    say(home, "wren")
+    with pytest.raises(BacktrailError):
+        find(home, "wren", **options)
