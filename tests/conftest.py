@@ -5,6 +5,8 @@ import pytest
 
 from support.homes import Home
 
+pytest_plugins = ["support.browsers"]
+
 
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path_factory, monkeypatch):

@@ -1,0 +1,54 @@
+"""Datasette with our plugins, inside the guard."""
+
+import copy
+import importlib
+import pkgutil
+from pathlib import Path
+
+from datasette.app import Datasette
+from datasette.plugins import pm
+
+from backtrail.errors import BacktrailError
+from backtrail.lenses.metadata import bundled_metadata
+from datasette_backtrail import plugins
+from datasette_backtrail.asgi import App
+from datasette_backtrail.guard import Guard
+from datasette_backtrail.site import Site
+
+HERE = Path(__file__).parent
+SETTINGS = {
+    "allow_download": False,
+    "suggest_facets": False,
+    "sql_time_limit_ms": 10_000,
+    "facet_time_limit_ms": 2000,
+    "default_page_size": 50,
+    "max_csv_mb": 0,
+}
+
+
+def create_app(site: Site, token: str, port: int) -> App:
+    return Guard(create_datasette(site).app(), token, port)
+
+
+def create_datasette(site: Site) -> Datasette:
+    if any(character in str(site.folder.index) for character in "#?%"):
+        raise BacktrailError(f"The site cannot open {site.folder.path}: its path holds #, ? or %. Set BACKTRAIL_HOME.")
+    _register_plugins()
+    datasette = Datasette(
+        [str(site.folder.index)],
+        metadata=copy.deepcopy(bundled_metadata()),
+        settings=SETTINGS,
+        template_dir=str(HERE / "html"),
+        static_mounts=[("-/assets", str(HERE / "assets"))],
+    )
+    datasette.backtrail = site
+    return datasette
+
+
+def _register_plugins() -> None:
+    """For this process alone: an entry point would put our pages into every Datasette of the environment."""
+    # Datasette's handler prints every local variable, and so the text of transcripts, even for a 404.
+    pm.set_blocked("datasette.handle_exception")
+    for module in pkgutil.iter_modules(plugins.__path__, f"{plugins.__name__}."):
+        if not pm.has_plugin(module.name):
+            pm.register(importlib.import_module(module.name), module.name)

@@ -1,0 +1,1 @@
+"""Datasette plugins, one job each. Every module here is registered when the site starts."""

@@ -1,0 +1,41 @@
+"""Error pages, inside the same frame as the rest."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from datasette import Request, Response
+from datasette.utils.asgi import Base400
+from datasette.views.base import DatasetteError
+from markupsafe import Markup
+
+from backtrail.errors import BacktrailError
+from datasette_backtrail.pages import hookimpl
+
+_TITLES = {400: "That did not work", 403: "Not allowed", 404: "Not found"}
+
+
+@hookimpl
+def handle_exception(datasette: Any, request: Request, exception: Exception) -> Callable[[], Awaitable[Response]]:
+    async def answer() -> Response:
+        status, message = _explain(exception)
+        if request.path.endswith(".json"):
+            return Response.json({"ok": False, "error": message, "status": status}, status)
+        context = {"title": _TITLES.get(status, "Something went wrong"), "error": message, "status": status}
+        return Response.html(await datasette.render_template("error.html", context, request), status)
+
+    return answer
+
+
+def _explain(exception: Exception) -> tuple[int, str]:
+    if isinstance(exception, Base400):
+        message = str(exception.args[0]) if exception.args else ""
+        return exception.status, "There is no page at this address." if message in ("", "404") else message
+    if isinstance(exception, DatasetteError):
+        message = Markup(exception.message).striptags() if exception.message_is_html else exception.message
+        # Datasette gives its default of 500 also for a sort or a filter that does not exist.
+        return 400 if exception.status == 500 else exception.status, message
+    if isinstance(exception, BacktrailError):
+        return 400, str(exception)
+    logging.getLogger("backtrail").error("A page failed.", exc_info=exception)
+    return 500, f"This is a fault in Backtrail; the terminal has the details. {type(exception).__name__}: {exception}"

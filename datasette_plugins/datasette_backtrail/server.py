@@ -1,0 +1,34 @@
+"""Listening on the loopback address."""
+
+import errno
+import socket
+
+import uvicorn
+
+from backtrail.errors import BacktrailError
+from datasette_backtrail.asgi import App
+from datasette_backtrail.login import HOST
+
+
+def listen(port: int) -> socket.socket:
+    """Port 0 takes any free one."""
+    try:
+        return socket.create_server((HOST, port))
+    except OSError as error:
+        reason = "is taken by another program" if error.errno == errno.EADDRINUSE else "cannot be used"
+        raise BacktrailError(f"Port {port} {reason}. Choose another with --port.") from error
+
+
+def create_server(app: App) -> uvicorn.Server:
+    # An access log would hold login tickets and whatever was searched for.
+    config = uvicorn.Config(
+        app,
+        interface="asgi3",
+        ws="none",
+        access_log=False,
+        log_level="warning",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=2,
+    )
+    return uvicorn.Server(config)
