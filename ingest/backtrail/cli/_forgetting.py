@@ -15,12 +15,14 @@ _LISTED = 20
 _LISTED_LEFTOVERS = 5
 
 
-def say_plan(plan: Plan) -> None:
+def say_plan(plan: Plan, in_full: bool) -> None:
     say_heading("This will go from the archive and the index")
     if plan.sessions:
         say(f"- {counted(len(plan.sessions), 'session')}:")
         with_transcripts_first = sorted(plan.sessions, key=lambda session: session.title is None)
-        _say_list(map(_described, with_transcripts_first), _LISTED)
+        _say_list(map(_described, with_transcripts_first), len(plan.sessions) if in_full else _LISTED)
+        if len(plan.sessions) > _LISTED and not in_full:
+            say("    (--dry-run lists them all)")
     if plan.files:
         kinds = Counter({file.path: kind for file, kind in plan.files.items()}.values())
         by_kind = ", ".join(f"{kind} {count:,}" for kind, count in kinds.most_common())
@@ -28,7 +30,7 @@ def say_plan(plan: Plan) -> None:
     if only_copies := len({file.path for file in plan.files if file.gone_at}):
         say(f"  No longer on disk, so this is the only copy: {counted(only_copies, 'file')}.")
     if plan.lines:
-        say("- Lines in files that other sessions share:")
+        say("- Lines of files that stay:")
         lines: Counter[str] = Counter()
         for file, spans in plan.lines.items():
             lines[file.path] = max(lines[file.path], len(spans))
@@ -55,7 +57,7 @@ def say_leftovers(plan: Plan, left: Leftovers) -> None:
 
 
 def say_done(plan: Plan) -> None:
-    say("Forgotten. No later ingest will bring it back.")
+    say("Forgotten. No later ingest will bring it back, even if a session is resumed.")
     if (project := plan.selection.project) and not plan.selection.before and not plan.selection.sessions:
         say(f"To keep its future sessions out as well: backtrail ingest --exclude {shlex.quote(project)}")
 

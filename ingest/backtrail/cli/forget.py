@@ -49,7 +49,7 @@ def command(sessions: tuple[str, ...], project: str | None, before: datetime | N
     with closing(Bar()) as bar:
         plan, leftovers = preview(folder, choose, bar)
     if plan:
-        _forgetting.say_plan(plan)
+        _forgetting.say_plan(plan, in_full=dry_run)
         _forgetting.say_leftovers(plan, leftovers)
     else:
         say("The archive holds nothing that matches. Nothing was removed.")
