@@ -114,10 +114,13 @@ def record_hook(state: Path, received: bytes, now: datetime | None = None, actor
             _append_telemetry(state, sink, {**stamp, **_given(fields)})
         if session and event in ("Stop", "SessionEnd"):
             history = _history(state, session)
-            if not any(past.get("event") in (*TRACED, "Stop") for past in history[:-1]) and event not in TRACED:
+            events = Counter(past.get("event") for past in history)
+            if events["Stop"] == 1 and not events.keys() & TRACED.keys():
                 # Recording began in mid-session. A session in telemetry alone would look like a deleted trace.
                 _append_trace(state, now, {**stamp, "hook": "recorder", "event": "session_seen"})
-            _append_telemetry(state, "sessions", {**stamp, **_shape(history)})
+            # Opening Claude Code and closing it again is no session.
+            if events.keys() & {"Stop", "UserPromptSubmit", "PreToolUse"}:
+                _append_telemetry(state, "sessions", {**stamp, **_shape(history)})
 
 
 def record_trace(

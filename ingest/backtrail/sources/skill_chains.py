@@ -1,0 +1,101 @@
+"""What a project declares about its skills: the chains that they should run in, and a harness's catalogue of them."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from backtrail.books.folders import find_books, owner_of
+from backtrail.parser import (
+    Change,
+    Claim,
+    Fields,
+    Parser,
+    Root,
+    Row,
+    Source,
+    Surroundings,
+    Table,
+    Unit,
+    hookimpl,
+    identity,
+    sql_beside,
+)
+
+NAME = "skill-chains.yaml"
+PROJECT_CHAINS = Claim("skill_chains", (NAME,), Change.SNAPSHOT, Unit.TEXT, root="project skill chains")
+USER_CHAINS = Claim("user_skill_chains", (NAME,), Change.SNAPSHOT, Unit.TEXT, root="user skill chains")
+CATALOGUE = Claim("harness_skill", ("*/skills/*/SKILL.md",), Change.SNAPSHOT, Unit.TEXT, root="harness plugins")
+
+_NAME_IN_FRONT_MATTER = re.compile(r"---\s*\n(?:(?!---).*\n)*?name:[ \t]*[\"']?([^\"'\s]+)")
+
+
+def find_declarations(surroundings: Surroundings) -> Iterator[Root]:
+    projects = surroundings.projects if surroundings.discover else []
+    harnesses = {
+        Path(owner_of(str(book.path)), below) for book in find_books(surroundings) for below in ("", "harness")
+    }
+    harnesses |= {book.path.parent for book in find_books(surroundings)}
+    for_all = set(surroundings.own_homes)
+    if surroundings.discover and (named := os.environ.get("HARNESS_SKILL_CHAINS")):
+        for_all.add(Path(os.path.realpath(os.path.expanduser(named))).parent)
+    for_one = {harness / "data" for harness in harnesses}
+    for_one |= {project / below for project in projects for below in ("harness/data", ".claude")}
+    for claim, folders in (USER_CHAINS, for_all), (PROJECT_CHAINS, for_one - for_all):
+        yield from (Root(claim.root, folder) for folder in folders if os.path.isfile(folder / NAME))
+    yield from (
+        Root(CATALOGUE.root, harness / "plugins") for harness in harnesses if os.path.isdir(harness / "plugins")
+    )
+
+
+def declared_rows(record: Fields, source: Source) -> Iterator[Row]:
+    text, place = record.text("text") or "", Path(source.root).parent
+    place = place.parent if place.name in ("harness", ".harness") else place
+    if source.kind != CATALOGUE.kind:
+        yield from _hops(text, source, None if source.kind == USER_CHAINS.kind else str(place))
+    elif (skill := source.name.split("/")[2]) not in ("_shared", "common"):
+        named = _NAME_IN_FRONT_MATTER.match(text)
+        yield "harness_skills", {"skill": skill, "name": named[1] if named else None, "place": str(place)}
+
+
+def _hops(text: str, source: Source, place: str | None) -> Iterator[Row]:
+    import yaml
+
+    def problem(why: str) -> Row:
+        path = os.path.join(source.root, source.name)
+        key = identity(path, source.version, why)
+        return "problems", {"kind": "damaged_file", "path": path, "detail": why, "identity": key}
+
+    try:
+        # This loader reads every value as text, so a skill called `no` keeps its name.
+        document = yaml.load(text, Loader=yaml.BaseLoader) or {}
+    except (yaml.YAMLError, RecursionError) as error:
+        yield problem(f"It is not valid YAML: {' '.join(str(error).split())}")
+        return
+    chains = document.get("chains") or [] if isinstance(document, dict) else None
+    if not isinstance(chains, list):
+        yield problem("It should hold `chains:`, followed by a list of chains")
+        return
+    for number, chain in enumerate(chains, 1):
+        if not (isinstance(chain, list) and all(isinstance(step, str) and step for step in chain)):
+            yield problem(f"Chain {number} is not a list of skill names, and was left out")
+            continue
+        for hop, (earlier, later) in enumerate(pairwise(step.removeprefix("/") for step in chain), 1):
+            yield (
+                "skill_chains",
+                {"chain": number, "hop": hop, "from_skill": earlier, "to_skill": later, "place": place},
+            )
+
+
+@hookimpl
+def backtrail_parsers() -> Iterator[Parser]:
+    yield Parser(
+        "skill-chains",
+        version=1,
+        claims=(PROJECT_CHAINS, USER_CHAINS, CATALOGUE),
+        parse=declared_rows,
+        schema=sql_beside(__file__, "skill_chains.sql"),
+        tables=(Table("skill_chains", ("source_id", "chain", "hop")), Table("harness_skills", ("source_id",))),
+        find_roots=find_declarations,
+    )
