@@ -5,8 +5,8 @@ plugins:
         sql: >-
           select total(kind = 'exclusion') - total(kind = 'exclusion_lifted') as n from journal
           where kind in ('exclusion', 'exclusion_lifted')
-        text: "{n:,.0f} projects are excluded, so what was done in them since is missing. `backtrail exclusions` lists them."
-        one: One project is excluded, so what was done in it since is missing. `backtrail exclusions` names it.
+        text: "{n:,.0f} projects are excluded, so what was done in them since is missing, and their books are no longer checked. `backtrail exclusions` lists them."
+        one: One project is excluded, so what was done in it since is missing, and its books are no longer checked. `backtrail exclusions` names it.
         rows: /backtrail/journal?kind__in=exclusion,exclusion_lifted
       forgotten:
         sql: >-

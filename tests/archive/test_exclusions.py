@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 from backtrail.archive import keeping
-from support.homes import Transcript, as_lines
+from support.books import chained, events, jsonl
+from support.homes import Transcript
 from support.leaks import append, archived_with, backdate, history_line, hook_events, stores_with, work
 
 CLIENT = "/home/dev/client-work"
@@ -113,12 +114,17 @@ def test_lifting_brings_in_what_is_on_disk_but_not_what_was_forgotten(home):
     assert "not among the exclusions" in home.run("exclusions", "--lift", CLIENT, exit_code=1).output
 
 
-def test_a_project_s_own_books_stay_out(home, scratch_home):
+def test_a_project_s_own_books_stay_out_and_get_no_stale_verdict(home, scratch_home):
     project = scratch_home / "client"
-    (project / "state/telemetry").mkdir(parents=True)
-    (project / "state/telemetry/sessions.jsonl").write_bytes(as_lines([{"note": "zebra"}]))
+    trace = project / "state/trace/trace-20260302.jsonl"
+    trace.parent.mkdir(parents=True)
+    trace.write_bytes(jsonl(chained(events("2026-03-02", 2))))
     (scratch_home / "link").symlink_to(project)
-    home.run("ingest", "--harness", project, "--exclude", scratch_home / "link")
+    home.run("verify", project)
+    home.run("ingest", "--exclude", scratch_home / "link")
+    trace.write_bytes(trace.read_bytes().replace(b"n1", b"zebra"))
+    assert "is excluded" in home.run("verify", project, exit_code=1).output
+    assert '"books": []' in home.run("verify", "--format", "json", exit_code=1).output
     assert archived_with(home, "zebra") == set()
 
 

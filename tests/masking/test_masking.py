@@ -181,7 +181,7 @@ def test_a_private_key_is_one_secret_however_it_is_shown():
         assert mask_text(f"before {text} after", found).endswith("[masked: private-key] after")
     mask_json({"lines": ["+" + line for line in private_key_lines()]}, found)
     assert len(found) == 9
-    assert len({secret.value for secret in found}) == 1
+    assert len({secret.identity for secret in found}) == 1
 
 
 @pytest.mark.parametrize("part", [slice(0, 2), slice(0, 5), slice(4, None)])

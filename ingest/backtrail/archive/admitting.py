@@ -47,7 +47,7 @@ class _Judge:
 
     def stays_out(self, found: Found) -> bool:
         if found.root.kind != CLAUDE_HOME:
-            return any(belonging.holds_own_books(path, str(found.root.path)) for path in self.exclusions.by_project)
+            return self.exclusions.have_root(str(found.root.path))
         if self.tombstones.of_name(found.name) in self.tombstones.digests:
             return True
         if attachment := belonging.attachment_named(found.name):

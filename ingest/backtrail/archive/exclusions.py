@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from backtrail.archive.belonging import is_within
+from backtrail.archive.belonging import holds_own_books, is_within
 from backtrail.archive.store import Archive
 
 EXCLUDED = "exclusion"
@@ -48,6 +48,9 @@ class Exclusions:
 
     def cover(self, folder: str | None) -> bool:
         return any(is_within(folder, project) for project in self.by_project)
+
+    def have_root(self, root: str) -> bool:
+        return any(holds_own_books(project, root) for project in self.by_project)
 
     def have_session(self, session: str | None) -> bool:
         return any(session in exclusion.sessions for exclusion in self.by_project.values())

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from backtrail.archive.exclusions import Exclusions
 from backtrail.archive.store import Archive, write_archive
 from backtrail.books import journal
 from backtrail.books.anchors import check_anchor, make_anchor
@@ -38,7 +39,7 @@ def verify(
         paths = [book.path for book in books]
         archive.note(journal.VERIFIED, {"books": paths, "damaged": damaged})
         _update_index(folder, archive, afresh=paths)
-        return paths if named else None
+        return paths if named or Exclusions(archive) else None
 
 
 def anchors_of(folder: DataFolder, named: Path | None, progress: Progress) -> dict[str, str]:
@@ -74,8 +75,14 @@ def _writing(folder: DataFolder, progress: Progress) -> Iterator[Archive]:
 def _archive_books(folder: DataFolder, archive: Archive, named: Path | None, progress: Progress) -> list[ArchivedBook]:
     if not named:
         ingest_locked(folder, archive, Request(thorough=True), progress)
-        return list(archived_books(archive).values())
+        exclusions = Exclusions(archive)
+        return [book for book in archived_books(archive).values() if not exclusions.have_root(book.path)]
     named = Path(os.path.realpath(named))
+    # The archive's copy, if there is one, no longer follows the disk, so a verdict on it would mislead.
+    if Exclusions(archive).have_root(str(named)):
+        raise BacktrailError(
+            f"{named} is excluded, so its books are not read. `backtrail exclusions --lift` ends that."
+        )
     places = places_under(named)
     # A folder without books is not remembered: it may be a slip of the hand.
     roots = (Root(BOOKS, named),) if any(map(holds_books, places)) else ()

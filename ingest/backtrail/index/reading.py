@@ -144,7 +144,7 @@ class Reading:
         for secret in secrets:
             sighting = {
                 "kind": secret.kind,
-                "fingerprint": hmac.digest(key, secret.value.encode(), "sha256").hex()[:12],
+                "fingerprint": hmac.digest(key, secret.identity.encode(), "sha256").hex()[:12],
                 "field": secret.field,
                 "timestamp": fields.time("timestamp") or fields.time("ts"),
                 "session_id": self.source.session_id or fields.text("sessionId"),

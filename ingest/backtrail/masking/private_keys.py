@@ -46,10 +46,14 @@ def _body_before(text: bytes, limit: int, end: int) -> list[tuple[int, int]]:
     return body[::-1]
 
 
-def _identity(text: bytes, body: list[tuple[int, int]]) -> bytes:
-    """The same for a key however it was shown: its full lines, less the signs of a diff."""
-    lines = [text[start:end] for start, end in body]
-    return b"".join([line for line in lines if len(line) >= 40] or lines).translate(None, b"+\\")
+def _material(text: bytes, body: list[tuple[int, int]]) -> bytes:
+    return b"\n".join(text[start:end] for start, end in body)
+
+
+def identity(material: str) -> str:
+    """The same for a key however it was shown: its full lines, less escapes and the plus signs of a diff."""
+    lines = material.split("\n")
+    return re.sub(r"[+\\]", "", "".join([line for line in lines if len(line) >= 40] or lines))
 
 
 def find(text: bytes) -> Iterator[Span]:
@@ -60,12 +64,12 @@ def find(text: bytes) -> Iterator[Span]:
             continue
         if armour[1] == b"END":
             if body := _body_before(text, covered, armour.start()):
-                yield Span(body[0][0], armour.end(), KIND, _identity(text, body))
+                yield Span(body[0][0], armour.end(), KIND, _material(text, body))
         elif body := _body_after(text, armour.end(), following.start() if following else len(text)):
             end = body[-1][1]
             if following and following[1] == b"END" and following.start() - end <= _LONGEST_GAP:
                 end = following.end()
-            yield Span(armour.start(), end, KIND, _identity(text, body))
+            yield Span(armour.start(), end, KIND, _material(text, body))
             covered = end
         covered = max(covered, armour.end())
 

@@ -16,7 +16,7 @@ WORD_START = r"(?:^|[^A-Za-z0-9]|\\[bfnrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|\[[0-9
 
 
 class Span(NamedTuple):
-    """The bytes of one secret. `value` identifies it, so it leaves out line numbers and the like."""
+    """The bytes of one secret. `value` leaves out what only stands among them, such as line numbers."""
 
     start: int
     end: int

@@ -17,6 +17,11 @@ class Secret(NamedTuple):
     value: str
     field: str  # the dotted JSON path, or "" in plain text
 
+    @property
+    def identity(self) -> str:
+        """What is fingerprinted: equal for two sightings of one secret."""
+        return private_keys.identity(self.value) if self.kind == private_keys.KIND else self.value
+
 
 @cache
 def _hints() -> Any:
