@@ -106,6 +106,7 @@ def test_a_resaved_book_keeps_its_verdict(case, change):
     ("change", "cause"),
     [
         (lambda data: unicodedata.normalize("NFD", data.decode()).encode(), "accents were encoded anew"),
+        (lambda data: data.replace(b"\n", b"\r"), "CR alone"),
         (lambda data: data.decode().encode("cp1252"), "another encoding"),
         (lambda data: data.decode().encode("utf-16"), "another encoding"),
     ],
@@ -114,7 +115,7 @@ def test_a_resave_that_changes_the_text_is_broken_and_names_the_cause(change, ca
     book = written_book({"20260302": events("20260302", 3, target="café")})
     for verdict, findings in judge(resaved(book, change)), judge(book, resaved(book, change)):
         assert verdict == "broken"
-        assert cause in findings[0].detail
+        assert any(cause in finding.detail for finding in findings)
 
 
 def test_padding_a_line_earns_no_excuse():
@@ -170,6 +171,12 @@ def test_a_hashless_record_must_be_of_its_files_day():
         "broken",
         [("misdated", 1)],
     )
+
+
+def test_a_line_is_torn_wherever_it_is_cut_and_a_botched_edit_is_not():
+    line = jsonl(chained([event("2026-03-02T09:00:00+00:00", note="é}\x01", dur_ms=-1.5e-7, more={"a": [True]})]))
+    assert {judge({DAY1: line[:cut]})[0] for cut in range(1, len(line) - 1)} == {"discontinuous"}
+    assert outcome({DAY1: line.replace(b'"}\n', b'",}\n')}) == ("broken", [("unreadable", 1)])
 
 
 def test_a_line_caught_half_written_is_no_witness():

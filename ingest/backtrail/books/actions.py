@@ -16,9 +16,11 @@ from backtrail.books.verdicts import update_verdicts
 from backtrail.claims import Root
 from backtrail.errors import BacktrailError
 from backtrail.index.catalog import mirror_journal
-from backtrail.index.database import connect_for_writing
+from backtrail.index.database import connect_for_writing, read_index
+from backtrail.index.loader import can_carry_forward
 from backtrail.ingest import Progress, Request, ingest_locked, storage_errors
 from backtrail.places import DataFolder
+from backtrail.plugins import installed_parsers
 
 
 def verify(
@@ -51,15 +53,29 @@ def anchors_of(folder: DataFolder, named: Path | None, progress: Progress) -> di
         return {path: anchor for path, anchor in made.items() if anchor}
 
 
-def acknowledge(folder: DataFolder, ids: Sequence[str], reason: str, progress: Progress) -> list[str]:
-    """Each id may be cut short, while it names one finding. Returns the whole ids."""
+def acknowledge(
+    folder: DataFolder, ids: Sequence[str], all_in: Path | None, reason: str, progress: Progress
+) -> list[str]:
+    """An id may be cut short, while it names one finding. `all_in` adds the open findings of a folder's books.
+
+    Nothing is archived first, so that this covers no change made since the user last looked. Returns the whole ids.
+    """
     if not reason.strip():
         raise BacktrailError("Give a reason: it is kept with the finding, for whoever reads it later.")
     with _writing(folder, progress) as archive:
-        ingest_locked(folder, archive, Request(discover=False), progress)
-        with closing(connect_for_writing(folder.index)) as db:
-            books = dict(db.execute("select id, book from findings"))
+        with read_index(folder) as db:
+            if not can_carry_forward(db, archive, installed_parsers()):
+                raise BacktrailError("The index is out of date. Run `backtrail verify` first.")
+            rows = db.execute("select id, book, reason from findings order by book, file, line").fetchall()
+        books = {row["id"]: row["book"] for row in rows}
         whole = list(dict.fromkeys(_one_finding(start, list(books)) for start in ids))
+        if all_in:
+            paths = [book.path for book in _under(all_in.resolve(), list(archived_books(archive).values()))]
+            whole += [
+                row["id"] for row in rows if row["book"] in paths and not row["reason"] and row["id"] not in whole
+            ]
+        if not whole:
+            raise BacktrailError(f"{all_in} has no finding that is not yet acknowledged.")
         for id in whole:
             archive.note(journal.ACKNOWLEDGED, {"book": books[id], "id": id, "by": _user(), "reason": reason.strip()})
         _update_index(folder, archive)

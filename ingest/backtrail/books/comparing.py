@@ -23,7 +23,8 @@ def changed_fields(finding: Mapping[str, Any]) -> list[tuple[str, str, str]]:
         old, new = (read_object(lines[0]["text"].encode()) for lines in (was, now))
     except Unreadable:
         return []
-    values = [(name, _spelled(old, name), _spelled(new, name)) for name in old | new if name != "chain_hash"]
+    names = [name for name in old | new if name != "chain_hash"]
+    values = [(" ".join(name.split()), _spelled(old, name), _spelled(new, name)) for name in names]
     return [(name, before, after) for name, before, after in values if before != after]
 
 

@@ -73,7 +73,8 @@ def read_object(raw: bytes) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise Unreadable("is not UTF-8: it is damaged, or the file was saved in another encoding") from None
     except (ValueError, RecursionError):
-        raise Unreadable("is not valid JSON") from None
+        cause = ": the file was saved with CR alone for line ends" if b"}\r{" in raw else ""
+        raise Unreadable(f"is not valid JSON{cause}") from None
     if not isinstance(value, dict):
         raise Unreadable("is JSON, but not an object")
     return value

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from backtrail.books import journal
-from backtrail.books.findings import MEANINGS, WORST_FIRST, worst
+from backtrail.books.findings import KINDS, MEANINGS, WORST_FIRST, worst
 from backtrail.lenses.coverage import Gap, gaps_from
 from backtrail.lenses.metadata import bundled_metadata
 
@@ -26,7 +26,14 @@ def latest_verdicts(db: sqlite3.Connection, paths: Collection[str] | None = None
     findings = _rows(db, f"select * from findings where {_AMONG.format('book')} order by book, id", wanted)
     for finding in findings:
         finding |= json.loads(finding.pop("excerpts")) | {"undone": bool(finding["undone"])}
-    findings.sort(key=lambda finding: (finding["book"], _by_day(finding["file"]), finding["line"]))
+    findings.sort(
+        key=lambda finding: (
+            finding["book"],
+            _by_day(finding["file"]),
+            finding["line"],
+            list(KINDS).index(finding["kind"]),
+        )
+    )
 
     archive = _archive_check(db)
     verdict = "broken" if archive["damaged"] else worst(book["verdict"] for book in books)

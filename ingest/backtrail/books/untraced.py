@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from backtrail.books.findings import Finding
-from backtrail.books.records import digest, parse_time, read_lines
+from backtrail.books.records import digest, parse_time
 from backtrail.books.verifier import FileCheck, History
+from backtrail.decoding import decode_record
 
 SESSIONS_SINK = re.compile(r"sessions(?:-(?P<tag>.+))?\.jsonl(?:\.bak)?")
 
@@ -32,14 +33,15 @@ def untraced_sessions(sinks: Mapping[str, History], checks: Sequence[FileCheck])
 
 
 def _rows(sink: History) -> Iterator[tuple[int, str, datetime, float]]:
-    for line in read_lines(sink.read()[-1]):
-        session, seconds, time = line.fields.get("session"), line.fields.get("duration_s"), line.time
+    for number, raw in enumerate(sink.read()[-1].split(b"\n"), start=1):
+        row = decode_record(raw)[0] or {}
+        session, seconds, time = row.get("session"), row.get("duration_s"), parse_time(row.get("ts"))
         if session and isinstance(session, str) and time:
-            yield line.number, session, time, seconds if isinstance(seconds, int | float) else 0
+            yield number, session, time, seconds if isinstance(seconds, int | float) else 0
 
 
 def _finding(sink: str, number: int, session: str, time: datetime, tag: str | None) -> Finding:
-    seen = f"The telemetry has session {session} ({sink}, line {number}), but the trace has no record of it."
+    seen = f"The telemetry has session {session!r} ({sink}, line {number}), but the trace has no record of it."
     day = time.strftime("%Y%m%d")
     if tag:
         detail = f"{seen} Its file, of this day or an earlier one, was removed or never written."

@@ -36,10 +36,14 @@ def is_fragment(line: Line) -> bool:
     """The start of a record without its end. A crash can also leave zero bytes where the data should be."""
     if not line.fault or hash_at_end(line) or not line.raw.startswith((b"{", b"\0")):
         return False
+    text = line.raw.decode(errors="replace")
     try:
-        json.JSONDecoder().raw_decode(line.raw.decode(errors="replace"))
+        json.JSONDecoder().raw_decode(text)
+    except json.JSONDecodeError as error:
+        # A line that closes its brace is a botched edit, unless that brace lies in a string or closes an inner object.
+        return not text.endswith("}") or error.pos == len(text) or error.msg.startswith("Unterminated")
     except (ValueError, RecursionError):
-        return True
+        pass
     return False
 
 

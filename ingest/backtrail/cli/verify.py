@@ -112,9 +112,11 @@ def _say_finding(finding: dict[str, Any]) -> None:
         say(f"    Acknowledged by {finding['acknowledged_by']} on {when}: {reason}")
         return
     for name, was, now in changed_fields(finding):
-        say(f"    {name!r}: {was} -> {now}")
+        say(f"    {name}: {was} -> {now}")
     if finding["expected_hash"]:
         say(f"    expected  {finding['expected_hash']}\n    stored    {finding['stored_hash'] or 'none'}")
+    if finding["kind"] == "rehashed":
+        return
     for part, colour in ("was", "red"), ("now", "green" if finding["was"] else None):
         for line in finding[part][:3]:
             click.secho(printable(f"    {part} {line['line']:>4}  {line['text']}"), fg=colour)
