@@ -121,6 +121,10 @@ def _check(check: FileCheck, trace: History | None, closing: History | None, sta
         witnessed.append(witness.deletion(check.name, lines, len(versions)))
     check.findings = sorted(_merged(witnessed, in_file), key=lambda finding: finding.line) + of_checkpoint
     _describe(check, lines, start)
+    # Of every version: a session whose records were removed has its finding already.
+    named = (line.fields.get("session") for version in versions for line in version)
+    sessions = {session for session in named if isinstance(session, str)}
+    check.sessions = sorted(map(digest, sessions | set(map(session_tag, sessions))))
 
 
 def _through(checkpoint: Checkpoint, end: Link) -> Link:
@@ -132,8 +136,6 @@ def _through(checkpoint: Checkpoint, end: Link) -> Link:
 
 def _describe(check: FileCheck, lines: Sequence[Line], start: Link) -> None:
     records = [line for line in lines if not line.fault]
-    sessions = {session for line in records if isinstance(session := line.fields.get("session"), str)}
-    check.sessions = sorted(map(digest, sessions | set(map(session_tag, sessions))))
     if not start.chained:
         check.prefix = next((count for count, line in enumerate(records) if line.stored_hash), len(records))
     if records:
