@@ -45,6 +45,7 @@ def offer(request):
 
 @pytest.fixture
 def repo(rig):
+    rig.env["ENABLE_TOOL_SEARCH"] = "true"
     market = rig.home / "market"
     for path, content in {
         rig.claude_home / "CLAUDE.md": "MARK-user",
@@ -120,7 +121,9 @@ def test_a_call_to_what_is_off_is_refused_with_the_reason(rig, repo):
         call("CronList"),
     ]
     run = rig.ask("Go", *PERMITTED, cwd=repo, answers=[*off, call("Skill", skill="deploy")])
-    assert ['is off in this repo: scope profile "essay"' in result for result in run.tool_results] == [True] * 6 + [False]
+    assert ['is off in this repo: scope profile "essay"' in result for result in run.tool_results] == [True] * 6 + [
+        False
+    ]
     assert re.findall(r"Body of (\S+)\.", sent_text(run.requests[-1])) == ["deploy"]
     resumed = rig.ask("On", "--resume", run.session_id, *PERMITTED, cwd=repo, answers=off[:1])
     assert 'The skill "tdd" is off' in resumed.tool_results[-1]

@@ -128,9 +128,9 @@ test('an off tool is deferred, unlisted and refused', async () => {
   const mod = await withProfile({ tools: { deny: ['Cron*'] } })
   assert.equal((await mod.fire('tool.describe', { tool: 'CronList' })).isDeferred, true)
   assert.equal((await mod.fire('tool.describe', { tool: 'Read' })).isDeferred, undefined)
-  const listing = 'Load these:\nCronCreate\nCronList: When asked.\nWebFetch'
-  assert.equal(await mod.attach('deferred_tools_delta', listing), 'Load these:\nWebFetch')
-  assert.equal(await mod.attach('deferred_tools_delta', 'Load these:\nCronCreate'), null)
+  const listing = 'Use ToolSearch:\nCronList\nCronCreate: When asked.\nWebFetch\n\nServers that failed:\nCronus'
+  assert.equal(await mod.attach('deferred_tools_delta', listing), 'Use ToolSearch:\nWebFetch\n\nServers that failed:\nCronus')
+  assert.equal(await mod.attach('deferred_tools_delta', 'Use ToolSearch:\nCronCreate'), null)
   assert.equal((await mod.fire('tool.check', { tool: 'CronList' })).decision, 'deny')
   assert.equal((await mod.fire('tool.check', { tool: 'Read' })).decision, undefined)
 })

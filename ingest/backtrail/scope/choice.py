@@ -1,5 +1,6 @@
 """Which profile a folder has chosen, found as the Mod finds it."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,16 +26,19 @@ class Choice:
 
 
 def working_tree(folder: Path) -> Path | None:
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
 
 
 def git_root(folder: Path) -> Path | None:
     """For a linked worktree, Claude Code takes the main one."""
     tree = working_tree(folder)
-    if tree is None or not (tree / ".git").is_file():
+    if tree is None or not os.path.isfile(tree / ".git"):
         return tree
-    pointer = (tree / ".git").read_text(errors="replace").removeprefix("gitdir:").strip()
-    git_folder = (tree / pointer).resolve()
+    try:
+        pointer = (tree / ".git").read_text(errors="replace").removeprefix("gitdir:").strip()
+        git_folder = Path(os.path.realpath(tree / pointer))
+    except (OSError, ValueError):
+        return tree
     is_linked = git_folder.parent.name == "worktrees" and git_folder.parents[1].name == ".git"
     return git_folder.parents[2] if is_linked else tree
 
@@ -45,7 +49,7 @@ def roots(folder: Path) -> list[Path]:
 
 
 def find_repo_file(folder: Path) -> Path | None:
-    return next((root / REPO_FILE for root in roots(folder) if (root / REPO_FILE).exists()), None)
+    return next((root / REPO_FILE for root in roots(folder) if os.path.exists(root / REPO_FILE)), None)
 
 
 def load_choice(folder: Path, claude_home: Path) -> Choice | None:
@@ -60,7 +64,7 @@ def load_profile(name: str, claude_home: Path) -> Choice:
     """The user's file goes before the bundled one, even if it is broken."""
     user_file = claude_home / PROFILES / f"{checked_name(name)}.json"
     for path in (user_file, BUNDLED_PROFILES / user_file.name):
-        if path.exists():
+        if os.path.exists(path):
             profile = read_scope_file(path, lambda text: Profile.parse(text, str(claude_home)))
             return Choice(name, profile, user_file if path == user_file else None)
     known = sorted({path.stem for folder in (user_file.parent, BUNDLED_PROFILES) for path in folder.glob("*.json")})

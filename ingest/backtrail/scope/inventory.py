@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from backtrail.errors import BacktrailError
 from backtrail.scope.choice import working_tree
 from backtrail.scope.installation import merged_settings
+from backtrail.scope.item import Item
 from backtrail.settings_file import SettingsFile
 
 # Not a YAML parser: Claude Code accepts front matter that one would refuse, such as a colon in a description.
@@ -19,23 +20,6 @@ _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _IMPORT = re.compile(r"(?:^|\s)@((?:\\ |[^\s#])+)")
 _DEEPEST_IMPORT = 4
 _UNLISTED = ("off", "user-invocable-only")
-
-
-@dataclass(frozen=True)
-class Item:
-    category: str
-    name: str
-    chars: int | None
-    alias: str | None = None
-    is_own: bool = False
-    importers: tuple[str, ...] = ()
-
-    @property
-    def names(self) -> list[str]:
-        """Every name that a pattern may match."""
-        # A skill synced from claude.ai is also known without its prefix.
-        short = self.name.removeprefix("anthropic-skills:") if self.category == "skills" else None
-        return [name for name in dict.fromkeys([self.name, self.alias, short]) if name]
 
 
 def items_on_disk(folder: Path, claude_home: Path) -> list[Item]:
@@ -77,6 +61,8 @@ def _skills(base: Path, prefix: str = "") -> Iterator[Item]:
         fields, body = _split(text)
         if fields.get("disable-model-invocation") == "true":
             continue
+        if prefix and not fields.keys() & {"description", "when_to_use"}:
+            continue  # Claude Code lists a plugin's skill only if it says what it is for.
         has_alias = path.name == "SKILL.md" and fields.get("name", name) not in (name, "")
         alias = prefix + fields["name"] if has_alias else None
         about = " - ".join(filter(None, [fields.get("description"), fields.get("when_to_use")]))

@@ -11,12 +11,17 @@ from typing import NamedTuple
 import orjson
 
 from backtrail.fields import Fields
+from backtrail.sources.transcripts.content import blocks_of, text_of
 
 _ITEM = re.compile(r"- (?P<name>.+?)(?: \((?P<alias>[^()]+)\))?(?:: |$)")
 # How Claude Code marks a skill that it found in a subfolder of the repo.
 _NESTED_SKILL = re.compile(r"\((?:from .*\.claude/skills — applies when|scoped to .* — use this instead) .*\)$")
 # Listings repeat in every session, so each distinct one is cut up once.
 _remembered = lru_cache(maxsize=256)
+
+# Before this version a transcript kept these kinds of listing as they were before a Mod rewrote them.
+_REWRITES_STORED_SINCE = (2, 1, 333)
+_REWRITABLE = ("skills", "deferred tools", "late instruction files")
 
 OWN, BUILT_IN = "own", "built-in"
 
@@ -49,17 +54,25 @@ def read_listing(record: Fields) -> Listing | None:
     return None
 
 
+def is_as_sent(listing: Listing, version: tuple[int, ...]) -> bool:
+    return listing.kind not in _REWRITABLE or not () < version < _REWRITES_STORED_SINCE
+
+
 def server_of(tool: str) -> str | None:
     return tool.split("__")[1] if tool.startswith("mcp__") else None
 
 
+def _server_spelling(name: str) -> str:
+    """A server's name as it stands inside the names of its tools."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
 def _rendered(record: Fields) -> str | None:
-    """None for the versions that did not store it."""
-    if record.object_if_any("textRewritten").flag("leftOut"):
-        return ""
-    if "rendered" not in record.raw:
+    """None for the versions that did not store it, and empty if a Mod left the whole listing out."""
+    parts = record.objects("rendered")
+    if not parts and not record.object_if_any("textRewritten").flag("leftOut"):
         return None
-    text = "\n".join(part.raw["content"] for part in record.objects("rendered") if type(part.raw.get("content")) is str)
+    text = "\n".join(text_of(blocks_of(part)) for part in parts)
     return text.removeprefix("<system-reminder>\n").removesuffix("\n</system-reminder>")
 
 
@@ -130,8 +143,7 @@ def _tool(name: str, chars: int | None) -> Entry:
 
 def _server_instructions(attachment: Fields, rendered: str | None) -> tuple[Entry, ...]:
     return tuple(
-        # `server` is the name as it is spelled inside the names of the server's tools.
-        Entry("mcp-server", name, _size_if_sent(block, f"## {name}\n", rendered), server=re.sub(r"[^\w-]", "_", name))
+        Entry("mcp-server", name, _size_if_sent(block, f"## {name}\n", rendered), server=_server_spelling(name))
         for name, block in zip(attachment.texts("addedNames"), attachment.texts("addedBlocks"), strict=False)
     )
 
@@ -160,5 +172,5 @@ _READERS: dict[str | None, tuple[str, Callable[[Fields, str | None], tuple[Entry
     "deferred_tools_delta": ("deferred tools", _deferred_tools),
     "mcp_instructions_delta": ("server instructions", _server_instructions),
     "instructions": ("instruction files", _instructions),
-    "nested_memory": ("instruction files", _instructions),
+    "nested_memory": ("late instruction files", _instructions),
 }

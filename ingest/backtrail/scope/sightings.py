@@ -11,10 +11,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from backtrail.decoding import decode_record
 from backtrail.errors import BacktrailError
 from backtrail.fields import Fields
 from backtrail.index.database import read_index
-from backtrail.index.decoding import decode_record
 from backtrail.places import DataFolder
 from backtrail.scope.listings import Entry, Listing, read_listing
 from backtrail.times import stored_time
@@ -53,16 +53,16 @@ def is_in(project: str, repo: Path) -> bool:
 
 def _in_index(db: sqlite3.Connection) -> list[Sighting]:
     latest = db.execute(
-        """select max(timestamp), session_id, project, kind, content_id from listings
+        """select max(timestamp), session_id, project, kind, digest from listings
            where timestamp is not null and session_id is not null and project is not null
-           group by project, content_id"""
+           group by project, digest"""
     ).fetchall()
     entries = defaultdict(list)
-    for content_id, *columns in db.execute(f"select content_id, {', '.join(Entry._fields)} from listing_entries"):
-        entries[content_id].append(Entry(*columns))
+    for digest, *columns in db.execute(f"select digest, {', '.join(Entry._fields)} from listing_entries"):
+        entries[digest].append(Entry(*columns))
     return [
-        Sighting(timestamp, session_id, project, Listing(kind, tuple(entries[content_id])))
-        for timestamp, session_id, project, kind, content_id in latest
+        Sighting(timestamp, session_id, project, Listing(kind, tuple(entries[digest])))
+        for timestamp, session_id, project, kind, digest in latest
     ]
 
 

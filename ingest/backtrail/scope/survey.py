@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from backtrail.lenses.display import counted
 from backtrail.places import DataFolder
 from backtrail.scope.choice import working_tree
-from backtrail.scope.inventory import Item, items_on_disk
-from backtrail.scope.listings import BUILT_IN, OWN, Entry
+from backtrail.scope.inventory import items_on_disk
+from backtrail.scope.item import PROFILE_KEY, Item
+from backtrail.scope.listings import BUILT_IN, Entry
 from backtrail.scope.profile import CATEGORIES, Profile
 from backtrail.scope.sightings import Sighting, is_in, recent_sightings
-
-PROFILE_KEY = {"skill": "skills", "agent": "agents", "instruction": "instructions", "tool": "tools"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Effect:
 class Survey:
     items: list[Item]
     not_measured: list[str]
+    listed: set[str]
+    """The categories of which a transcript has a listing."""
 
     def of(self, category: str) -> list[Item]:
         return [item for item in self.items if item.category == category]
@@ -51,36 +53,29 @@ def survey(folder: Path, claude_home: Path, data_folder: DataFolder, profile: Pr
     # The last size wins: the newest of this repo, or else the newest of any.
     sizes = {_key(entry): entry.chars for entry in _entries([*sightings, *here]) if entry.chars is not None}
     for entry in _still_offered(sightings, here, profile):
-        item = items.get(_key(entry)) or as_item(entry)
-        items[_key(entry)] = replace(item, chars=entry.chars or item.chars or sizes.get(_key(entry)))
+        items.setdefault(_key(entry), Item.of(entry))
+    # A listing beats a file, because Claude Code drops descriptions when the listing outgrows its budget.
+    for key in items.keys() & sizes.keys():
+        if key[0] != "instructions" or items[key].chars is None:
+            items[key] = replace(items[key], chars=sizes[key])
+    from_files = sum(key[0] == "skills" and key not in sizes and bool(item.chars) for key, item in items.items())
     found = sorted(items.values(), key=lambda item: item.name)
-    return Survey(found, _not_measured(found, sightings, here))
-
-
-def as_item(entry: Entry) -> Item:
-    return Item(PROFILE_KEY[entry.category], entry.name, entry.chars, entry.alias, entry.origin == OWN)
-
-
-def is_off(item: Item, profile: Profile) -> bool:
-    if item.is_own:
-        return False
-    is_imported_by_off = any(profile.is_off(item.category, [path]) for path in item.importers)
-    return is_imported_by_off or profile.is_off(item.category, item.names)
+    return Survey(
+        found, _not_measured(found, from_files, sightings, here), {_key(entry)[0] for entry in _entries(here)}
+    )
 
 
 def _still_offered(sightings: list[Sighting], here: list[Sighting], profile: Profile) -> list[Entry]:
-    """Later entries are the more current."""
     newest_here = _of_newest_sessions(here)
     # An off agent or tool leaves no trace in a session where the profile held, so older sessions must show it.
     hidden = [
         entry
         for entry in [*(each for each in _entries(sightings) if each.origin == BUILT_IN), *_entries(here)]
-        if entry.category in ("agent", "tool") and is_off(as_item(entry), profile)
+        if entry.category in ("agent", "tool") and Item.of(entry).is_off(profile)
     ]
     covered = {entry.category for entry in _entries(newest_here)}
     shared = [entry for entry in _shared(sightings) if entry.category not in covered]
-    sizeless = (entry._replace(chars=None) for entry in hidden)
-    return [*sizeless, *shared, *_entries(newest_here)]
+    return [*_entries(newest_here), *shared, *hidden]
 
 
 def _shared(sightings: list[Sighting]) -> list[Entry]:
@@ -94,7 +89,8 @@ def _shared(sightings: list[Sighting]) -> list[Entry]:
         entry
         for entries in newest
         for entry in entries
-        if entry.origin == BUILT_IN or (projects[_key(entry)] > 1 and entry.category != "instruction" and not entry.origin)
+        if entry.origin == BUILT_IN
+        or (projects[_key(entry)] > 1 and entry.category != "instruction" and not entry.origin)
     ]
 
 
@@ -112,8 +108,8 @@ def _key(entry: Entry) -> tuple[str, str]:
 
 
 def _effect(category: str, items: list[Item], profile: Profile) -> Effect:
-    off = [item for item in items if is_off(item, profile)]
-    kept = [item for item in items if not is_off(item, profile)]
+    off = [item for item in items if item.is_off(profile)]
+    kept = [item for item in items if not item.is_off(profile)]
     counted = [item for item in items if category == "skills" or not item.is_own]
     matched = {pattern for item in counted for pattern in profile.matching(category, item.names)}
     return Effect(
@@ -126,7 +122,7 @@ def _effect(category: str, items: list[Item], profile: Profile) -> Effect:
     )
 
 
-def _not_measured(items: list[Item], sightings: list[Sighting], here: list[Sighting]) -> list[str]:
+def _not_measured(items: list[Item], from_files: int, sightings: list[Sighting], here: list[Sighting]) -> list[str]:
     lines = []
     if not sightings:
         lines.append(
@@ -139,6 +135,11 @@ def _not_measured(items: list[Item], sightings: list[Sighting], here: list[Sight
         lines.append(f"What is not on disk is as this repo's sessions showed it, up to {here[-1].timestamp[:10]}.")
     if sightings and not any(sighting.listing.kind == "tool schemas" for sighting in sightings):
         lines.append("Tools that are always loaded, such as Bash: these Claude Code versions did not record them.")
+    if from_files:
+        lines.append(
+            f"The listed size of {counted(from_files, 'skill')} that no recent transcript shows. It is worked out "
+            "from the file, though Claude Code shortens a listing that outgrows its budget."
+        )
     if unsized := sum(item.chars is None for item in items):
-        lines.append(f"The size of {unsized} items that no recent transcript shows unfiltered. They count as 0.")
+        lines.append(f"The size of {counted(unsized, 'item')} that no recent transcript shows unfiltered, taken as 0.")
     return lines

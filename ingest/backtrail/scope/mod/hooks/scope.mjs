@@ -5,6 +5,13 @@ import { CATEGORIES } from './profile.mjs'
 
 export const REPO_SOURCE = 'projectSettings'
 
+// The terminal cuts a long line of the log short.
+const NAMES_IN_A_LINE = 25
+
+function inLines(names) {
+  return names.length ? [names.slice(0, NAMES_IN_A_LINE).join(', '), ...inLines(names.slice(NAMES_IN_A_LINE))] : []
+}
+
 export class Scope {
   constructor({ name, profile, profileFile, repoFile }) {
     Object.assign(this, { name, profile, profileFile, repoFile })
@@ -59,15 +66,18 @@ export class Scope {
     return kept.length ? [listing.heading, ...kept.map((entry) => entry.text)].join('\n') : null
   }
 
+  // Under a heading that names ToolSearch, a line is `Name` or `Name: hint`. Other paragraphs are about servers.
   filterDeferredTools(text) {
-    const lines = text.split('\n')
-    const kept = lines.filter((line) => {
-      const [name, hint] = line.split(': ')
-      const isTool = hint === undefined ? /^\S+$/.test(name) : this.seen.tools.has(name)
-      return !isTool || this.keeps('tools', [name])
+    const paragraphs = text.split('\n\n').flatMap((paragraph) => {
+      const [heading, ...lines] = paragraph.split('\n')
+      if (!heading.includes('ToolSearch') || !lines.length) return [paragraph]
+      const kept = lines.filter((line) => {
+        const [name] = line.split(': ')
+        return !/^\S+$/.test(name) || this.keeps('tools', [name])
+      })
+      return kept.length ? [[heading, ...kept].join('\n')] : []
     })
-    const isHeadingAlone = kept.length === 1 && lines.length > 1
-    return isHeadingAlone ? null : kept.join('\n')
+    return paragraphs.join('\n\n') || null
   }
 
   filterInstructions(files) {
@@ -117,9 +127,7 @@ export class Scope {
     const lists = { off, kept: mode === 'allow' ? kept : [], 'matched nothing': unmatched }
     return [
       `${category} (${mode}): ${off.length} off, ${kept.length} kept`,
-      ...Object.entries(lists)
-        .filter(([, names]) => names.length)
-        .map(([title, names]) => `  ${title}: ${names.join(', ')}`),
+      ...Object.entries(lists).flatMap(([title, names]) => inLines(names).map((line) => `  ${title}: ${line}`)),
     ]
   }
 }

@@ -1,0 +1,119 @@
+"""The skills, agents, tools, MCP servers and instruction files that each session was offered."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import orjson
+
+from backtrail.parser import Fields, Parser, Row, Source, Table, hookimpl, identity
+from backtrail.scope.listings import Entry, Listing, is_as_sent, read_listing
+from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
+from backtrail.sources.transcripts.place import Place
+
+SCHEMA = """
+create table listings (
+    id integer primary key,
+    kind text not null,
+    chars integer not null,
+    rewritten integer not null,
+    as_sent integer not null,
+    timestamp text,
+    session_id text references sessions (id),
+    agent_id text,
+    project text,
+    home text,
+    digest integer not null,
+    PROVENANCE,
+    superseded integer not null default 0,
+    identity integer not null
+) strict;
+create index listings_by_digest on listings (digest);
+
+-- Every session repeats the same few listings, so their entries are stored once.
+create table listing_contents (digest integer primary key, entries text not null) strict;
+
+create table listing_entries (
+    digest integer not null,
+    category text not null,
+    name text not null,
+    chars integer,
+    alias text,
+    server text,
+    origin text
+) strict;
+create index listing_entries_by_digest on listing_entries (digest);
+
+create view offers as
+select category, name, entry.chars, alias, server, kind as listing, timestamp, session_id, agent_id, project, home,
+       source_id, source_line, source_offset
+from listings join listing_entries as entry using (digest)
+where entry.chars is not null;
+
+-- The entries of skills, agents and MCP servers. A server's tools are part of the server.
+create view usable_entries as
+select digest, iif(server is null, category, 'mcp-server') as category, coalesce(server, name) as item,
+       name, alias, chars
+from listing_entries where chars is not null and (server is not null or category in ('skill', 'agent'));
+
+-- Each time that something on offer was asked for.
+create view offer_uses as
+select 'skill' as category, skill as name, timestamp, session_id, project from skill_uses
+union all
+select 'agent', coalesce(cast(json_extract(input, '$.subagent_type') as text), 'general-purpose'),
+       timestamp, session_id, project
+from tool_calls where tool in ('Agent', 'Task')
+union all
+select 'agent', agent_type, started_at, session_id, project from agents
+where agent_id in (select agent_id from agent_metadata)
+union all
+select 'mcp-server', mcp_server, timestamp, session_id, project from tool_calls where tool glob 'mcp__*'
+union all
+select 'mcp-server', substr(skill, 6, instr(substr(skill, 6), '__') - 1), timestamp, session_id, project
+from skill_uses where skill glob 'mcp__*'
+union all
+select 'mcp-server', replace(replace(replace(json_extract(input, '$.server'), ' ', '_'), '.', '_'), ':', '_'),
+       timestamp, session_id, project
+from tool_calls where tool in ('ReadMcpResourceTool', 'ListMcpResourcesTool');
+"""
+
+SETTLE = f"""
+insert into listing_entries (digest, {", ".join(Entry._fields)})
+select digest, {", ".join(f"json_extract(value, '$[{number}]')" for number in range(len(Entry._fields)))}
+from listing_contents, json_each(entries)
+where digest in (select digest from listings where source_id in touched_sources)
+  and not exists (select 1 from listing_entries where digest = listing_contents.digest);
+"""
+
+
+def listing_rows(record: Fields, source: Source) -> Iterator[Row]:
+    listing = read_listing(record)
+    if listing is None or not listing.entries:
+        return
+    place = Place(record, source)
+    digest, chars, entries = _stored(listing)
+    yield "listing_contents", {"digest": digest, "entries": entries}
+    yield (
+        "listings",
+        {
+            **place.columns,
+            "kind": listing.kind,
+            "chars": chars,
+            "rewritten": "textRewritten" in record.raw,
+            "as_sent": is_as_sent(listing, place.version),
+            "digest": digest,
+            "identity": identity(place.uuid or (place.session_id, place.agent_id, place.timestamp), digest),
+        },
+    )
+
+
+@lru_cache(maxsize=256)
+def _stored(listing: Listing) -> tuple[int, int, str]:
+    entries = orjson.dumps(listing.entries, default=list).decode()
+    return identity(listing.kind, entries), sum(entry.chars or 0 for entry in listing.entries), entries
+
+
+@hookimpl
+def backtrail_parsers() -> list[Parser]:
+    tables = (Table("listings", ("identity",)), Table("listing_contents", ("digest",), prefer=("digest",)))
+    # After the transcripts' own parser, which finds out whose file it is.
+    return [Parser("offers", 1, (TRANSCRIPT, SUBAGENT), listing_rows, SCHEMA, tables, (SETTLE,), settle_order=3)]
