@@ -10,13 +10,18 @@ from datasette_backtrail.asgi import App
 from datasette_backtrail.login import HOST
 
 
+class PortTaken(BacktrailError):
+    pass
+
+
 def listen(port: int) -> socket.socket:
     """Port 0 takes any free one."""
     try:
         return socket.create_server((HOST, port))
     except OSError as error:
-        reason = "is taken by another program" if error.errno == errno.EADDRINUSE else "cannot be used"
-        raise BacktrailError(f"Port {port} {reason}. Choose another with --port.") from error
+        if error.errno == errno.EADDRINUSE:
+            raise PortTaken(f"Port {port} is taken by another program. Choose a free one with --port.") from error
+        raise BacktrailError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from error
 
 
 def create_server(app: App) -> uvicorn.Server:

@@ -10,30 +10,23 @@ from typing import Any, TypeVar, cast
 
 from backtrail.lenses.coverage import Gap, not_measured
 from backtrail.places import DataFolder
+from backtrail.upkeep.keeper import Keeper
 
 T = TypeVar("T")
 _KEPT_RESULTS = 128
 
 
 @dataclass
-class Upkeep:
-    """How the ingests that keep the site current are going."""
-
-    running: bool = False
-    # Why the latest one failed.
-    error: str | None = None
-
-
-@dataclass
 class Site:
     folder: DataFolder
     is_sample: bool = False
-    upkeep: Upkeep = field(default_factory=Upkeep)
+    # None if nothing keeps this site current.
+    keeper: Keeper | None = None
     _results: OrderedDict[Hashable, Any] = field(default_factory=OrderedDict)
     _results_are_for: Hashable = None
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def cached(self, db: sqlite3.Connection, key: Hashable, compute: Callable[[], T]) -> T:
+    def cached(self, db: sqlite3.Connection, key: Hashable, compute: Callable[[], T], keep: Callable[[T], bool] | None = None) -> T:
         """The result of `compute`, kept until the index or the day changes. Callers share it: do not change it."""
         state = (date.today(), *map(tuple, db.execute("select name, value from meta order by name")))
         with self._lock:
@@ -45,7 +38,7 @@ class Site:
                 return cast(T, self._results[key])
         result = compute()
         with self._lock:
-            if state == self._results_are_for:
+            if state == self._results_are_for and (keep is None or keep(result)):
                 self._results[key] = result
                 if len(self._results) > _KEPT_RESULTS:
                     self._results.popitem(last=False)

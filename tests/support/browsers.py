@@ -7,10 +7,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from backtrail.claims import CLAUDE_HOME, Root
-from backtrail.ingest import Request, ingest
-from backtrail.places import DataFolder
-
 REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation",
     (event) => console.error(`CSP: ${event.violatedDirective} ${event.blockedURI}`))"""
 
@@ -27,13 +23,10 @@ def site(home):
 
 @pytest.fixture(scope="session")
 def sample_site(tmp_path_factory):
-    from backtrail.sample import write_sample
+    from backtrail.sample.store import ingest_sample
     from support.sites import running_site
 
-    scratch = tmp_path_factory.mktemp("sample").resolve()
-    sample = write_sample(scratch, datetime.now(UTC))
-    folder = DataFolder(scratch / "store")
-    ingest(folder, Request(named=(Root(CLAUDE_HOME, sample.claude_home),), discover=False))
+    folder = ingest_sample(tmp_path_factory.mktemp("sample").resolve(), datetime.now(UTC))
     with running_site(folder, is_sample=True) as running:
         yield running
 

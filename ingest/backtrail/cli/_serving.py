@@ -1,0 +1,98 @@
+"""Running the site from a terminal: for `backtrail`, `serve` and `demo`."""
+
+import signal
+import socket
+import sqlite3
+import sys
+import tempfile
+import threading
+import webbrowser
+from datetime import datetime
+from pathlib import Path
+
+from backtrail.archive.store import read_archive
+from backtrail.cli._output import say
+from backtrail.cli._progress import where_we_looked
+from backtrail.errors import BacktrailError
+from backtrail.index.database import read_index
+from backtrail.places import DataFolder, own_claude_homes
+from backtrail.sample.store import ingest_sample
+from backtrail.upkeep.keeper import Keeper
+from datasette_backtrail.app import create_app
+from datasette_backtrail.login import load_token, login_address
+from datasette_backtrail.server import create_server, listen
+from datasette_backtrail.site import Site
+
+# A first pass that takes longer goes on behind the open site.
+_SECONDS_FOR_FIRST_PASS = 3
+
+
+def serve_history_or_sample(port: int, open_browser: bool) -> None:
+    folder = DataFolder.default()
+    if own_claude_homes() or _has_archived_something(folder):
+        serve_history(port, open_browser)
+        return
+    say(f"{where_we_looked()} Name one with `backtrail ingest --claude-home DIR`. Here is the sample instead.")
+    serve_sample(listen(port), open_browser)
+
+
+def serve_history(port: int, open_browser: bool) -> None:
+    folder = DataFolder.default()
+    _exit_cleanly_on_signals()
+    with listen(port) as listener:
+        token = load_token(folder)
+        _announce(listener, token)
+        with Keeper(folder) as keeper:
+            _wait_for_index(folder, keeper)
+            _run(Site(folder, keeper=keeper), listener, token, open_browser)
+
+
+def serve_sample(listener: socket.socket, open_browser: bool) -> None:
+    _exit_cleanly_on_signals()
+    with listener, tempfile.TemporaryDirectory(prefix="backtrail-sample-") as scratch:
+        folder = ingest_sample(Path(scratch).resolve(), datetime.now().astimezone())
+        token = load_token(folder)
+        _announce(listener, token)
+        _run(Site(folder, is_sample=True), listener, token, open_browser)
+
+
+def _has_archived_something(folder: DataFolder) -> bool:
+    if not folder.archive.exists():
+        return False
+    with read_archive(folder) as archive:
+        return archive.db.execute("select 1 from files").fetchone() is not None
+
+
+def _wait_for_index(folder: DataFolder, keeper: Keeper) -> None:
+    keeper.first_pass_done.wait(_SECONDS_FOR_FIRST_PASS)
+    while True:
+        is_done = keeper.first_pass_done.is_set()
+        try:
+            with read_index(folder) as db:
+                db.execute("select count(*) from meta")
+                return
+        except (BacktrailError, sqlite3.Error) as error:
+            if is_done:
+                raise BacktrailError("There is no index to serve.") from error
+        keeper.first_pass_done.wait(0.2)
+
+
+def _announce(listener: socket.socket, token: str) -> None:
+    say(f"Backtrail is at {login_address(token, listener.getsockname()[1])}")
+    say("Press Ctrl+C to stop it.")
+
+
+def _run(site: Site, listener: socket.socket, token: str, open_browser: bool) -> None:
+    port = listener.getsockname()[1]
+    server = create_server(create_app(site, token, port))
+    if open_browser:
+        # Some browsers do not return until they are closed.
+        threading.Thread(target=webbrowser.open, args=[login_address(token, port)], daemon=True).start()
+    server.run([listener])
+
+
+def _exit_cleanly_on_signals() -> None:
+    """So that the child process is stopped and the sample removed."""
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: sys.exit(0))

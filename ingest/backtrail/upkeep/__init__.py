@@ -1,0 +1,1 @@
+"""Keeping both stores current for as long as a long-lived process runs."""
