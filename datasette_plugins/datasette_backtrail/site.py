@@ -26,7 +26,9 @@ class Site:
     _results_are_for: Hashable = None
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def cached(self, db: sqlite3.Connection, key: Hashable, compute: Callable[[], T], keep: Callable[[T], bool] | None = None) -> T:
+    def cached(
+        self, db: sqlite3.Connection, key: Hashable, compute: Callable[[], T], keep: Callable[[T], bool] | None = None
+    ) -> T:
         """The result of `compute`, kept until the index or the day changes. Callers share it: do not change it."""
         state = (date.today(), *map(tuple, db.execute("select name, value from meta order by name")))
         with self._lock:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from backtrail import __version__
+from backtrail.cli._site_options import DEFAULT_PORT, no_open_option, port_option
 from backtrail.errors import BacktrailError
 from backtrail.terminal import printable
 
@@ -31,8 +32,20 @@ class Commands(click.Group):
 
 @click.group("backtrail", cls=Commands, invoke_without_command=True)
 @click.version_option(__version__)
-def cli() -> None:
-    """Local, read-only forensics for Claude Code."""
+@port_option
+@no_open_option
+@click.pass_context
+def cli(ctx: click.Context, port: int, no_open: bool) -> None:
+    """Local, read-only forensics for Claude Code.
+
+    Without a command, it reads your history and opens it in the browser.
+    """
+    if ctx.invoked_subcommand is None:
+        from backtrail.cli._serving import serve_history_or_sample
+
+        serve_history_or_sample(port, open_browser=not no_open)
+    elif no_open or port != DEFAULT_PORT:
+        raise click.UsageError("Put --port and --no-open after the command.")
 
 
 def main() -> None:
