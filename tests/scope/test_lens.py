@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from support.homes import Transcript
+from backtrail.sample.store import ingest_sample
+from support.homes import Home, Transcript
 from support.listings import list_agents, list_deferred_tools, list_instructions, list_skills
 
 NOW = datetime.now(UTC)
@@ -159,3 +160,11 @@ def test_another_machines_transcripts_open_no_repo(home, repo, profile, scratch_
     home.run("ingest", "--claude-home", scratch_home / "copied")
     assert verdicts(home) == {"s": "no profile"}
     assert home.sql("select path from sources where kind = 'scope-repo-file'") == []
+
+
+def test_the_sample_shows_a_profile_that_held_and_one_session_where_it_did_not(tmp_path):
+    sample = Home(tmp_path / "claude", ingest_sample(tmp_path, NOW))
+    assert sample.sql("select verdict, count(*) from scope_checks where profile = 'docs' group by 1") == [
+        ("got through", 1),
+        ("held", 2),
+    ]

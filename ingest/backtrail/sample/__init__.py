@@ -9,6 +9,7 @@ from pathlib import Path
 
 from backtrail.sample.books import write_books
 from backtrail.sample.home import Home
+from backtrail.sample.scoping import write_repo_files
 from backtrail.sample.session import Session
 from backtrail.sample.story import load_story
 
@@ -17,6 +18,7 @@ from backtrail.sample.story import load_story
 class Sample:
     claude_home: Path
     books: list[Path]
+    repos: list[Path]
 
 
 def write_sample(folder: Path, now: datetime) -> Sample:
@@ -28,4 +30,5 @@ def write_sample(folder: Path, now: datetime) -> Sample:
         played[script.key] = Session(home, script, parent=played.get(script.options.get("fork_of", "")))
         played[script.key].play()
     home.save()
-    return Sample(home.folder, write_books(folder, home, [session.transcript for session in played.values()]))
+    books = write_books(folder, home, [session.transcript for session in played.values()])
+    return Sample(home.folder, books, write_repo_files(folder, home.folder, story))
