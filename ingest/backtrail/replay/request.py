@@ -13,7 +13,7 @@ from backtrail.replay.blocks import Json, fit_to_show
 from backtrail.replay.hashing import content_hash, with_cache_mark
 from backtrail.replay.origins import Author, Line, Piece
 from backtrail.replay.recovery import Recovery
-from backtrail.sources.requests import Part, parts_of
+from backtrail.sources.requests import Part, parts_of, sent_hashes
 
 MOST_MESSAGES = 100_000  # the API's own limit
 
@@ -51,16 +51,7 @@ class Request:
 
     @cached_property
     def hashes(self) -> list[str | None]:
-        """A request lists only its `tail`. The `keep` messages before that are the first of its `base`."""
-        hashes: list[str | None] = [None] * self.row["messages"]
-        row, unknown, visited = self.row, len(hashes), set()
-        while row and unknown and row["id"] not in visited:
-            visited.add(row["id"])
-            for position, message_hash in zip(range(row["keep"], unknown), json.loads(row["tail"]), strict=False):
-                hashes[position] = message_hash
-            unknown = min(unknown, row["keep"])
-            row = self.db.execute("select id, base, keep, tail from requests where id = ?", [row["base"]]).fetchone()
-        return hashes
+        return sent_hashes(self.db, self.row["id"])
 
     @cached_property
     def params(self) -> Json:

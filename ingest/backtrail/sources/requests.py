@@ -1,5 +1,6 @@
 """The records that say what Claude Code sent: each request, its shape, and the messages stored whole."""
 
+import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -100,3 +101,20 @@ def parts_of(shape: Fields) -> Iterator[Part]:
 
 def text_row(kind: str, name: str, text: str) -> dict[str, object]:
     return {"id": f"{identity(kind, name, text) % 2**64:016x}", "kind": kind, "name": name, "text": text}
+
+
+def sent_hashes(db: sqlite3.Connection, request_id: str) -> list[str | None]:
+    """A request lists only its `tail`. The `keep` messages before that are the first of its `base`."""
+    (unknown,) = db.execute("select messages from requests where id = ?", [request_id]).fetchone()
+    hashes: list[str | None] = [None] * unknown
+    visited = set()
+    while unknown and request_id not in visited:
+        visited.add(request_id)
+        row = db.execute("select base, keep, tail from requests where id = ?", [request_id]).fetchone()
+        if row is None:
+            break
+        request_id, keep, tail = row
+        for position, message_hash in zip(range(keep, unknown), orjson.loads(tail), strict=False):
+            hashes[position] = message_hash
+        unknown = min(unknown, keep)
+    return hashes

@@ -70,6 +70,7 @@ def _compaction(facts: Fields, place: Place) -> Row:
         "tokens_after": facts.count("postTokens"),
         "duration_ms": facts.whole("durationMs"),
         "has_boundary": True,
+        "kept_uuids": facts.object_if_any("preservedMessages").json("uuids"),
     }
 
 

@@ -76,4 +76,6 @@ def _subtype(record: Fields, record_type: str) -> str | None:
         return record.object("attachment").text("type")
     if record_type == "progress":
         return record.object("data").text("type")
+    if record_type == "permission-mode":
+        return record.text("permissionMode")
     return record.text("subtype") if record_type == "system" else None

@@ -153,6 +153,7 @@ create table tool_results (
     chars integer not null,
     images integer not null,
     spawned text,
+    spawn_status text,
     spilled_file text,
     tool_use_id text not null,
     PROVENANCE,
@@ -210,6 +211,7 @@ create table compactions (
     home text,
     summary_id integer references injected_texts (id),
     has_boundary integer not null,
+    kept_uuids text,
     uuid text not null,
     PROVENANCE,
     superseded integer not null default 0

@@ -68,6 +68,7 @@ def result_rows(block: Fields, number: int, place: Place) -> Iterator[Row]:
     if refused_by == "hook":
         yield from blocked_call_rows(tool_use_id, text, place)
     raw = record.object_if_any("toolUseResult")
+    spawned = _first_text(raw, "agentId", "runId")
     decision = record.object("permissionDecision")
     spilled = _SPILLED_FILE.search(text[:1000]) if text.startswith("<persisted-output>") else None
     yield (
@@ -80,7 +81,8 @@ def result_rows(block: Fields, number: int, place: Place) -> Iterator[Row]:
             "refusal_basis": refusal_basis,
             "decided_by": decision.text("source"),
             "decision_reason": decision.text("reasonCode") or decision.text("reasonType"),
-            "spawned": _first_text(raw, "agentId", "runId"),
+            "spawned": spawned,
+            "spawn_status": spawned and _first_text(raw, "status"),
             "spilled_file": spilled.group(1) if spilled else None,
             "chars": len(text),
             "images": count_images(parts),
