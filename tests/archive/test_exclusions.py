@@ -39,7 +39,8 @@ def test_what_names_only_a_session_stays_out_after_its_transcript_is_gone(home):
     hook_events(home, "otter", work(home, "otter", APP))
     home.ingest()
     assert archived_with(home, "zebra") == set()
-    assert archived_with(home, "otter")
+    assert archived_with(home, "otter") >= {"telemetry/hook-events.jsonl", "telemetry/invocations.jsonl"}
+    assert home.sql("select * from problems") == []
     assert '"verdict": "intact"' in home.run("verify", "--format", "json").output
 
 
@@ -76,7 +77,7 @@ def test_a_paste_waits_a_minute_to_be_claimed(home):
 def test_damaged_lines_and_lines_that_span_chunks_are_blanked(home, monkeypatch):
     monkeypatch.setattr(keeping, "CHUNK_BYTES", 100)
     monkeypatch.setattr(keeping, "LONGEST_STRETCH", 100)
-    torn = history_line("zebra", CLIENT)[:-2] + b"\n"
+    torn = history_line("otter", APP)[:-5] + history_line("zebra", CLIENT).replace(b"-", b"\\u002d")
     long = history_line("zebra " * 200, CLIENT)
     kept = history_line("otter " * 200, APP)
     home.write("history.jsonl", b"\xef\xbb\xbf" + long.replace(b"\n", b"\r\n") + kept + torn + long)

@@ -233,3 +233,31 @@ def test_a_reader_that_holds_old_pages_is_reported_and_the_next_ingest_clears_th
         reader.execute("commit")
         home.ingest()
         assert is_gone(home, "zebra")
+
+
+def test_a_spliced_line_goes_and_does_not_drag_another_session_with_it(home):
+    spliced = history_line("zebra", SHOP, "s1")[:-3] + history_line("cut", APP, "s2")
+    home.write("history.jsonl", spliced + history_line("otter", APP, "s2"))
+    home.ingest()
+    home.run("forget", "--project", SHOP, "--yes")
+    append(home.path / "history.jsonl", history_line("heron", APP, "s2"))
+    home.ingest()
+    assert is_gone(home, "zebra")
+    assert home.sql("select text from prompt_history order by source_line") == [("otter",), ("heron",)]
+
+
+def test_neo_s_log_loses_the_session_s_events_even_where_they_are_cut_to_a_preview(home, scratch_home):
+    def event(data):
+        return {"timestamp": "2026-03-02T10:00:00", "event_type": "user_prompt", "data": data}
+
+    payloads = [
+        {"session_id": "s1", "prompt": "zebra"},
+        {"truncated": True, "preview": '{"session_id": "s1", "prompt": "zebra'},
+        {"session_id": "s2", "prompt": "otter", "tool_input": {"session_id": "s1"}},
+    ]
+    (scratch_home / ".neo").mkdir()
+    (scratch_home / ".neo/harness_log.jsonl").write_bytes(as_lines(map(event, payloads)))
+    home.ingest()
+    home.run("forget", "--session", "s1", "--yes")
+    assert is_gone(home, "zebra")
+    assert archived_with(home, "otter") == {"harness_log.jsonl"}

@@ -29,11 +29,15 @@ _LONGEST_FOLDER_NAME = 200
 
 
 class Owner(NamedTuple):
-    """What a line says of itself. A spliced line can name several sessions."""
+    """What a line says of itself. A spliced line can name several sessions and projects."""
 
     sessions: tuple[str, ...]
-    project: str | None
+    projects: tuple[str, ...]
     time: str | None
+
+    @property
+    def project(self) -> str | None:
+        return self.projects[0] if len(self.projects) == 1 else None
 
 
 def owner_of(line: bytes) -> Owner:
@@ -44,12 +48,12 @@ def owner_of(line: bytes) -> Owner:
         record = None
     candidates = [record, *map(record.get, _WRAPPERS)] if isinstance(record, dict) else []
     objects = [candidate for candidate in candidates if isinstance(candidate, dict)]
-    sessions, projects = _texts(objects, _SESSION_FIELDS), _texts(objects, _PROJECT_FIELDS)
+    sessions, projects = _texts(objects, _SESSION_FIELDS), _texts(objects, _PROJECT_FIELDS)[:1]
     if not sessions and not projects:
         # The line is damaged, or holds its payload as text.
         sessions, projects = _spelled_out(text, _SESSION_FIELDS), _spelled_out(text, _PROJECT_FIELDS)
     times = (_time(found.get(name)) for found in objects for name in _TIME_FIELDS)
-    return Owner(tuple(sessions), next(iter(projects), None), next(filter(None, times), None))
+    return Owner(tuple(sessions), tuple(dict.fromkeys(projects)), next(filter(None, times), None))
 
 
 def _texts(objects: list[dict[str, Any]], names: tuple[str, ...]) -> list[str]:
@@ -57,7 +61,8 @@ def _texts(objects: list[dict[str, Any]], names: tuple[str, ...]) -> list[str]:
 
 
 def _spelled_out(text: str, names: tuple[str, ...]) -> list[str]:
-    return re.findall(rf'"(?:{"|".join(names)})\\?"\s*:\s*\\?"([^"\\]+)', text)
+    values = re.findall(rf'"(?:{"|".join(names)})\\?"\s*:\s*\\?"((?:[^"\\]|\\[\\/]|\\u[0-9a-fA-F]{{4}})+)', text)
+    return [json.loads(f'"{value}"', strict=False) for value in values]
 
 
 def _time(value: object) -> str | None:

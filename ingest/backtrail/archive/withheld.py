@@ -27,9 +27,9 @@ class Withheld:
     def has_line(self, line: bytes) -> bool:
         """Whether a line of a file that mixes sessions stays out."""
         owner = belonging.owner_of(line)
-        if any(map(self.has_session, owner.sessions)) or self.exclusions.cover(owner.project):
+        if any(map(self.has_session, owner.sessions)) or any(map(self.exclusions.cover, owner.projects)):
             return True
-        return not owner.sessions and self.tombstones.of_line(line) in self.tombstones.digests
+        return self.tombstones.of_line(line) in self.tombstones.digests
 
     def blanked(self, found: Found, descriptor: int, offset: int, chunk: bytes) -> bytes:
         """A chunk of the open file, with spaces in place of the lines that stay out."""

@@ -98,7 +98,7 @@ class _Planner:
         owner = belonging.owner_of(line)
         project = self.selection.project
         in_own_books = project and file.root_kind != CLAUDE_HOME and belonging.holds_own_books(project, file.root)
-        return owner._replace(project=project) if in_own_books and not owner.project else owner
+        return owner._replace(projects=(project,)) if project and in_own_books and not owner.projects else owner
 
     def _take_session_files(self, sessions: dict[str, Session]) -> None:
         sources = {row[0]: row[1:] for row in self.index.execute("select id, session_id, project from sources")}
@@ -138,7 +138,8 @@ class _Planner:
             for offset, line in self._lines(file) if file not in self.plan.files else ():
                 owner = self._owner(file, line)
                 goes = not self.tombstones.sessions.isdisjoint(owner.sessions)
-                if not owner.sessions and self.selection.covers(owner.project, owner.time):
+                stands_alone = not owner.sessions or len(owner.projects) > 1
+                if stands_alone and any(self.selection.covers(path, owner.time) for path in owner.projects or [None]):
                     goes = True
                     self.tombstones.digests.add(self.tombstones.of_line(line))
                 if goes:
