@@ -9,6 +9,21 @@ def session_url(session_id: str) -> str:
     return f"/-/session/{quote(session_id, safe='')}"
 
 
+def reader_url(
+    session_id: str, agent_id: str | None = None, at: tuple[int, int] | None = None, **arguments: object
+) -> str:
+    """A session or one of its subagents, opened at a source's line."""
+    given = {"agent": agent_id, "at": at and f"{at[0]}-{at[1]}", **arguments}
+    query = urlencode({name: value for name, value in given.items() if value})
+    return session_url(session_id) + (f"?{query}" if query else "") + ("#here" if at else "")
+
+
+def turn_url(source_id: int, line: int | None = 1, **arguments: object) -> str:
+    """The turn that shows any row's line. A line that is in no conversation leads to its evidence."""
+    query = urlencode({name: value for name, value in arguments.items() if value})
+    return f"/-/turn/{source_id}/{line or 1}" + (f"?{query}" if query else "")
+
+
 def evidence_url(source_id: int, line: int | None = 1) -> str:
     return f"/-/evidence/{source_id}/{line or 1}"
 

@@ -4,9 +4,9 @@ import hashlib
 import itertools
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from backtrail.archive.store import Archive, File, read_archive
 from backtrail.claims import Unit
@@ -16,6 +16,8 @@ from backtrail.masked_line import mask_line
 from backtrail.masking import Secret, mask_text
 from backtrail.places import DataFolder
 from backtrail.plugins import installed_parsers
+
+__all__ = ["Evidence", "File", "Line", "open_evidence"]
 
 
 class Line(NamedTuple):
@@ -84,23 +86,40 @@ class Evidence:
 
     def on_disk(self, file: File, line: Line) -> str:
         """Whether the disk still has this line: `matches`, `changed`, `gone` or `unreadable`."""
-        try:
-            with open(os.open(file.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as disk:
-                if not stat.S_ISREG(os.fstat(disk.fileno()).st_mode):
-                    return "unreadable"
-                disk.seek(line.offset)
-                raw = disk.read(line.size + 1).removesuffix(b"\n")
-        except (FileNotFoundError, NotADirectoryError):
-            return "gone"
-        except OSError:
-            return "unreadable"
-        return "matches" if hashlib.sha256(raw).hexdigest() == line.sha256 else "changed"
+
+        def compare(disk: BinaryIO) -> str:
+            disk.seek(line.offset)
+            raw = disk.read(line.size + 1).removesuffix(b"\n")
+            return "matches" if hashlib.sha256(raw).hexdigest() == line.sha256 else "changed"
+
+        return _compared(file, compare)
+
+    def file_on_disk(self, file: File) -> str:
+        """The same for the whole version, or `grown` if more follows it."""
+
+        def compare(disk: BinaryIO) -> str:
+            for chunk in self._archive.chunks(file):
+                if hashlib.sha256(disk.read(chunk.length)).digest() != (chunk.disk_sha256 or chunk.sha256):
+                    return "changed"
+            return "grown" if disk.read(1) else "matches"
+
+        return _compared(file, compare)
 
 
 @contextmanager
 def open_evidence(folder: DataFolder) -> Iterator[Evidence]:
     with read_archive(folder) as archive:
         yield Evidence(archive)
+
+
+def _compared(file: File, compare: Callable[[BinaryIO], str]) -> str:
+    try:
+        with open(os.open(file.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as disk:
+            return compare(disk) if stat.S_ISREG(os.fstat(disk.fileno()).st_mode) else "unreadable"
+    except (FileNotFoundError, NotADirectoryError):
+        return "gone"
+    except OSError:
+        return "unreadable"
 
 
 def _masked_line(number: int, offset: int, raw: bytes, spanning: list[Secret]) -> Line:
