@@ -13,6 +13,7 @@ def _code_units(text: str) -> list[int]:
     return memoryview(text.encode("utf-16", "surrogatepass")).cast("H").tolist()[1:]
 
 
+@lru_cache(maxsize=65536)
 def matches(pattern: str, name: str) -> bool:
     """`*` is any run of characters and `?` is one, line breaks aside. All else is literal."""
     # No regular expression: one with many stars can take for ever.

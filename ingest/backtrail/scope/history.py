@@ -5,6 +5,7 @@ import sqlite3
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 from backtrail.archive.store import Archive, DamagedChunk, File
@@ -66,7 +67,10 @@ class History:
         for entry in self._notes:
             self._folders[entry.body["project"]] = entry.body["folders"]
             self.own[entry.body["project"]].update((category, name) for category, name in entry.body["own"])
-        self._texts: dict[int, str] = {}
+        # Thousands of sessions share a few files.
+        self._text = cache(lambda file: archive.read(file).decode(errors="replace"))
+        self._parse = cache(Profile.parse)
+        self._repo_files = cache(self._find_repo_files)
 
     @property
     def state(self) -> str:
@@ -87,7 +91,7 @@ class History:
             if file := self._version(path, time):
                 is_certain = found.is_certain and _was_still_there(file, time, ingested_at)
                 found = replace(found, profile_file=file, is_certain=is_certain)
-                return replace(found, profile=Profile.parse(self._text(file), home))
+                return replace(found, profile=self._parse(self._text(file), home))
             return self._without_user_file(found, path, home, time)
         except BrokenScopeFile as error:
             return replace(found, fault=f"The {'profile' if found.name else 'repo file'} is broken: {error}.")
@@ -102,9 +106,9 @@ class History:
         bundled = BUNDLED_PROFILES / Path(path).name
         if not bundled.is_file():
             return replace(found, fault=f'No profile is called "{found.name}".')
-        return replace(found, profile=Profile.parse(bundled.read_text(encoding="utf-8"), home))
+        return replace(found, profile=self._parse(bundled.read_text(encoding="utf-8"), home))
 
-    def _repo_files(self, project: str) -> list[str]:
+    def _find_repo_files(self, project: str) -> list[str]:
         if project in self._folders:
             return [str(Path(folder) / REPO_FILE) for folder in self._folders[project]]
         # A copy of the repo that was named as a root, such as the sample's, ends in the project's path.
@@ -119,11 +123,6 @@ class History:
                 current = file
             earlier = file
         return None if current and current.gone_at and current.gone_at <= time else current
-
-    def _text(self, file: File) -> str:
-        if file.id not in self._texts:
-            self._texts[file.id] = self.archive.read(file).decode(errors="replace")
-        return self._texts[file.id]
 
 
 def _was_still_there(file: File, time: str, ingested_at: str) -> bool:
