@@ -74,7 +74,6 @@ databases:
           writer: "`backtrail` for the recorder's own book, in which the harness's faults are no excuse."
           from_archive: 1 if the project is gone from the disk, and the book was verified as last archived.
           anchor: The anchor that was last checked against this book.
-          inputs: A digest of what the verdict rests on. While it is the same, the book is not read again.
       book_files:
         description: Each file of a trace book, with the verdict on it and its checkpoint.
         facets: [verdict]
@@ -95,3 +94,4 @@ databases:
           undone: 1 if the file has since been put back as it was. The finding still counts.
           excerpts: As JSON, the lines as they were and as they are, and those before and after.
           was_source_id: The archived version that holds the lines as they were.
+          now_source_id: The archived version in which the fault was found.

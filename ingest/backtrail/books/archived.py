@@ -32,7 +32,7 @@ class ArchivedBook:
             name: History(
                 partial(self._read, archive, name, files),
                 gone=files[-1].gone_at is not None and not from_archive,
-                stamp=" ".join(f"{file.id}:{file.size}" for file in files),
+                stamp=" ".join(f"{file.version}:{file.size}" for file in files),
             )
             for name, files in self.trace.items()
             if name not in self.damaged

@@ -20,7 +20,6 @@ def latest_verdicts(db: sqlite3.Connection, paths: Collection[str] | None = None
     books = _rows(db, f"select * from books where {_AMONG.format('path')} order by path", wanted)
     books.sort(key=lambda book: (WORST_FIRST.index(book["verdict"]), not book["unacknowledged"]))
     for book in books:
-        del book["inputs"]
         book["from_archive"] = bool(book["from_archive"])
 
     findings = _rows(db, f"select * from findings where {_AMONG.format('book')} order by book, id", wanted)

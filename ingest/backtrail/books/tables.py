@@ -60,7 +60,6 @@ def write_book(
         "anchor": past.anchor and past.anchor.body["anchor"],
         "anchor_checked_at": past.anchor and past.anchor.at,
         "project": project_of(book.path),
-        "inputs": "",
     }
     _insert(db, "books", [row])
     _insert(db, "book_files", _file_rows(book, checks, list(findings.values())))
@@ -135,6 +134,7 @@ def _finding_row(book: ArchivedBook, past: Past, id: str, finding: Finding) -> d
         "excerpts": json.dumps(excerpts, ensure_ascii=False),
         "book": book.path,
         "was_source_id": was_id,
+        "now_source_id": now_id,
         **dict(zip(("source_id", "source_line", "source_offset"), source, strict=True)),
     }
 

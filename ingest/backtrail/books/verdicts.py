@@ -1,5 +1,6 @@
 """Keeping each book's verdict current at the end of an ingest."""
 
+import json
 import os
 import sqlite3
 from collections import defaultdict
@@ -24,7 +25,10 @@ def update_verdicts(archive: Archive, db: sqlite3.Connection) -> None:
     projects: dict[str, list[ArchivedBook]] = defaultdict(list)
     for book in archived_books(archive).values():
         projects[owner_of(book.path)].append(book)
-    known = dict(db.execute("select path, inputs from books"))
+    known = json.loads(
+        db.execute("select coalesce(max(value), '{}') from meta where name = 'book_inputs'").fetchone()[0]
+    )
+    inputs = {}
     listed: set[str] = set()
     for owner, books in projects.items():
         # A folder of telemetry alone belongs with the project's trace, if there is one.
@@ -32,10 +36,13 @@ def update_verdicts(archive: Archive, db: sqlite3.Connection) -> None:
         listed.update(book.path for book in traces)
         for book in traces:
             _note_state(archive, book, pasts[book.path], gone=not os.path.exists(owner))
-        if any(known.get(book.path) != _inputs(books, pasts) for book in traces):
+        if known.get(digest(owner)) != _inputs(books, pasts):
             _verify_project(archive, db, books, traces, pasts)
-    for path in known.keys() - listed:
-        tables.remove_book(db, path)
+        inputs[digest(owner)] = _inputs(books, pasts)
+    for (path,) in db.execute("select path from books").fetchall():
+        if path not in listed:
+            tables.remove_book(db, path)
+    db.execute("insert or replace into meta values ('book_inputs', ?)", [json.dumps(inputs)])
     db.execute("update books set verified_at = ?", [now()])
 
 
@@ -82,8 +89,6 @@ def _verify_project(
                 )
         current |= dict(_remembered(book, past, current))
         tables.write_book(db, book, past, checks[book.path], current)
-    for book in traces:
-        db.execute("update books set inputs = ? where path = ?", [_inputs(books, pasts), book.path])
 
 
 def _findings(archive: Archive, book: ArchivedBook, past: Past, checks: list[FileCheck]) -> list[Finding]:

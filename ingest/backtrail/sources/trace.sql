@@ -38,8 +38,7 @@ create table books (
     reread_at text,
     anchor text,
     anchor_checked_at text,
-    project text,
-    inputs text not null
+    project text
 ) strict;
 
 create table book_files (
@@ -78,6 +77,7 @@ create table findings (
     excerpts text not null,
     book text not null references books (path),
     was_source_id integer references sources (id),
+    now_source_id integer references sources (id),
     PROVENANCE
 ) strict;
 create index findings_by_book on findings (book);

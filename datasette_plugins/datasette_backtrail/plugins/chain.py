@@ -1,0 +1,107 @@
+"""The chain view: each book's verdict, a strip of its days and files, and its findings."""
+
+import math
+from collections.abc import Mapping
+from itertools import zip_longest
+from typing import Any
+from urllib.parse import urlencode
+
+from datasette import NotFound
+
+from backtrail.books.comparing import changed_fields, marked
+from backtrail.books.findings import MEANINGS
+from backtrail.books.folders import owner_of
+from backtrail.books.records import Unreadable, read_object
+from backtrail.books.report import latest_verdicts
+from backtrail.books.tables import trace_file_of
+from backtrail.lenses.coverage import Gap
+from backtrail.terminal import printable
+from datasette_backtrail.chain_strip import strip_of
+from datasette_backtrail.formats import project_name
+from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
+
+FINDINGS_A_PAGE = 25
+
+
+@page("chain.html")
+def chain(visit: Visit) -> Context:
+    chosen = visit.argument("book")
+    report = latest_verdicts(visit.db, [chosen] if chosen else None)
+    if chosen and not report["books"]:
+        raise NotFound("The index has no such book.")
+    wanted = visit.argument("page", "1")
+    number = int(wanted) if chosen and wanted.isascii() and wanted.isdigit() and len(wanted) < 9 else 1
+    return {
+        **report,
+        "books": [_book(visit, book, report["findings"], number) for book in report["books"]],
+        "chosen": chosen,
+        "meanings": MEANINGS,
+        "not_measured": [Gap(**gap) for gap in report["not_measured"]],
+    }
+
+
+@hookimpl
+def register_routes() -> Routes:
+    return [(r"^/-/chain$", chain)]
+
+
+def _book(visit: Visit, book: Mapping[str, Any], of_all: list[dict[str, Any]], number: int) -> Context:
+    findings = [finding for finding in of_all if finding["book"] == book["path"]]
+    findings.sort(key=lambda finding: (bool(finding["reason"]), finding["verdict"] != "broken"))
+    pages = max(math.ceil(len(findings) / FINDINGS_A_PAGE), 1)
+    number = min(max(number, 1), pages)
+
+    def address(of_page: int) -> str:
+        return "/-/chain?" + urlencode({"book": book["path"], "page": of_page})
+
+    first_in_file: dict[str, Context] = {}
+    for position, finding in enumerate(findings):
+        on_page = position // FINDINGS_A_PAGE + 1
+        link = f"{'' if on_page == number else address(on_page)}#finding-{finding['id']}"
+        first_in_file.setdefault(trace_file_of(finding["file"]), {**finding, "link": link})
+    files = visit.db.execute("select * from book_files where book = ? order by day, name", [book["path"]])
+    shown = findings[(number - 1) * FINDINGS_A_PAGE :][:FINDINGS_A_PAGE]
+    return {
+        **book,
+        "name": "The recorder's book" if book["writer"] == "backtrail" else project_name(owner_of(book["path"])),
+        "strip": strip_of([{**file, "finding": first_in_file.get(file["name"])} for file in map(dict, files)]),
+        "shown": [_finding(finding, unfolded=not position) for position, finding in enumerate(shown)],
+        "anchor_failed": any(finding["basis"] == "anchor" for finding in findings),
+        "page": number,
+        "pages": pages,
+        "earlier": address(number - 1) if number > 1 else None,
+        "later": address(number + 1) if number < pages else None,
+    }
+
+
+def _finding(finding: Mapping[str, Any], unfolded: bool) -> Context:
+    pairs = []
+    for was, now in zip_longest(map(_spelled_out, finding["was"]), map(_spelled_out, finding["now"])):
+        if was and now and finding["kind"] != "reordered":
+            old, new = marked(was["text"], now["text"])
+            was, now = {**was, "pieces": old}, {**now, "pieces": new}
+        pairs.append((was, now))
+    return {
+        **finding,
+        "unfolded": unfolded and not finding["reason"],
+        "fields": [tuple(map(printable, field)) for field in changed_fields(finding)],
+        "pairs": pairs,
+        "before": list(map(_neighbour, finding["before"])),
+        "after": list(map(_neighbour, finding["after"])),
+    }
+
+
+def _spelled_out(line: Mapping[str, Any]) -> Context:
+    """Characters that hide or reorder text could make a forged line look like the true one."""
+    return {**line, "text": printable(line["text"])}
+
+
+def _neighbour(line: Mapping[str, Any]) -> Context:
+    """A record beside a finding, in one line."""
+    try:
+        record = read_object(line["text"].encode())
+    except Unreadable:
+        return _spelled_out(line)
+    texts = {name: printable(str(value)) for name, value in record.items() if value}
+    words = [texts[name] for name in ("event", "hook", "target", "status", "note") if name in texts]
+    return {**line, "ts": texts.get("ts"), "words": words, "hash": texts.get("chain_hash", "")[:12]}
