@@ -88,6 +88,10 @@ NAMED = [
     ("deploy --api-key=@@", KEY, "named-secret"),
     ("deploy --token @@", KEY, "named-secret"),
     ("postgres://app:@@@db.test:5432/shop", "opens@same", "url-password"),
+    ("  POSTGRES_PASSWORD: @@\n", "opensesame", "password"),
+    ('{"auths": {"registry.test": {"auth": "@@"}}}', base64.b64encode(b"dev:opensesame").decode(), "named-secret"),
+    ("<server><password>@@</password></server>", "opensesame", "password"),
+    ("     1\tmachine api.test\n     2\t  login dev\n     3\t  password @@\n", "opensesame", "password"),
     ("redis://:@@@cache.test", KEY, "url-password"),
 ]
 HARMLESS = [
@@ -108,6 +112,9 @@ HARMLESS = [
     "DB_PASSWORD=\nDB_HOST=localhost1",
     'PASSWORD="********"',
     '"password": "Enter your password"',
+    "login with password authentication",
+    "<password>${env.PASSWORD}</password>",
+    '"auth": "oauth2", "DB_PASSWORD": z.string()',
     "PWD=/home/dev/shop2",
     'STORAGE_KEY = "settings-v2"',
     f'"next_page_token": "{KEY}"',

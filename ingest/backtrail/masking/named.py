@@ -13,7 +13,7 @@ _LONGEST_NESTING = 256
 
 _PASSWORD_NAME = "(?i:password|passwd|passphrase|[_.-]pass|[_;]pwd)"
 _KEY_NAME = (
-    "(?i:secret|token|credentials?|secret_key_base|_auth|"
+    "(?i:secret|token|credentials?|secret_key_base|auth|"
     "(?:api|access|secret|private|account|auth|app|client|signing|encryption|master|license|role)[_-]?key)|_KEY"
 )
 NAME = f"(?:{_PASSWORD_NAME}|{_KEY_NAME})"
@@ -41,6 +41,9 @@ _HEADER = (
 )
 _URL_PASSWORD = rf"""[a-z0-9]:{SLASH}{SLASH}[^\s"'`/:<>]*:([^\s"'`/<>]+)@[A-Za-z0-9\[${{]"""
 _CURL_USER = rf"""curl (?:[^\n|]|\\\n)*?(?:-u|--user){BLANK}+(?:{QUOTE})?[\w.@$-]+:([^\s"'`\\]+)"""
+_XML_ELEMENT = rf"""<[\w.-]*(?i:password|passphrase|secret|api[_-]?key)>([^\s"<\\]{{4,}})<{SLASH}"""
+_NEXT_WORD = f"{SPACE}+{_LINE_NUMBER}{SPACE}*"
+_NETRC_ENTRY = rf"""machine{BLANK}+[\w.-]+{_NEXT_WORD}login{BLANK}+[\w.@+-]+{_NEXT_WORD}password{BLANK}+([^\s"\\]+)"""
 _MYSQL_FLAG = rf"""mysql[a-z]*(?: [\w.=$-]+)* -p(?:{QUOTE})?([^\s"'`\\]+)"""
 
 
@@ -102,7 +105,8 @@ def _find_assigned(text: bytes) -> Iterator[Span]:
             examined = end
         value = decoded(text[start:end])
         # `password: hunter2` on a line of its own is configuration; `password: newPassword,` is code.
-        is_setting = _ends_line(text, end) and re.search(r"[0-9]", value) and not re.search(r"[(\[<.]", value)
+        is_plain = re.search(r"[0-9]", value) or (name.isupper() and match[2].startswith(b":"))
+        is_setting = is_plain and _ends_line(text, end) and not re.search(r"[(\[<.]", value)
         is_lookup = re.match(r"[A-Za-z_.]{3,}[(\[]", value)
         if kind := kind_of_named(
             name, value, literal=bool(quoted or is_setting or (is_shell_variable and not is_lookup))
@@ -145,6 +149,8 @@ RULES = [
     _password_rule("url-password", _URL_PASSWORD, _URL_PASSWORD),
     _password_rule("password", _CURL_USER, rf"(?:-u|--user){BLANK}+(?:{QUOTE})?[\w.@$-]+:"),
     _password_rule("password", _MYSQL_FLAG, r"mysql[a-z]*(?: [\w.=$-]+)* -p"),
+    _password_rule("password", _XML_ELEMENT, r"(?i:password|passphrase|secret|api[_-]?key)>[^\s]"),
+    _password_rule("password", _NETRC_ENTRY, rf"login{BLANK}+[\w.@+-]+{_NEXT_WORD}password"),
     Rule(_FLAG, _find_flagged),
     Rule(rf"""{_ASSIGNMENT}{_VALUE_START}|{NAME}(?:{_JSON_COLON}"|{_VALUE_FIELD}"|=[^\s=])[^"]""", _find_assigned),
 ]
