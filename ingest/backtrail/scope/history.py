@@ -10,7 +10,6 @@ from pathlib import Path
 
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.scope.choice import BUNDLED_PROFILES, PROFILES, REPO_FILE, roots
-from backtrail.scope.inventory import own_items
 from backtrail.scope.profile import BrokenScopeFile, Profile, parse_repo_file
 
 REPO_ROOT = "scope-repo"
@@ -38,6 +37,9 @@ def note_repos(archive: Archive, db: sqlite3.Connection) -> None:
     }
     if not scoped:
         return
+    # Imported late, so that an ingest without scoped repos does not pay for it.
+    from backtrail.scope.inventory import own_items
+
     own_homes = {entry.body["path"] for entry in archive.journal("root") if entry.body["own"]}
     noted = [entry.body for entry in archive.journal(REPO_NOTE)]
     projects = db.execute("select distinct home, project from sources where kind = 'transcript' and project like '/%'")
