@@ -22,7 +22,7 @@ _QUERIES = {
     "injection": "select it.*, (select text from injected_texts where id = text_id) as text from {} injections as it",
     "hook": "select it.* from {} hook_runs as it",
     "api_error": "select it.* from {} api_errors as it",
-    "system_note": "select it.* from {} notices as it",
+    "system_note": "select it.*, json_extract(details, '$.durationMs') as took_ms from {} notices as it",
 }
 _ONLY = {
     "call": "not it.echoed",
@@ -30,7 +30,7 @@ _ONLY = {
     # The rest are known from the messages that report them, or changed nothing.
     "hook": "it.outcome in ('blocked', 'failed', 'cancelled')",
     "api_error": "it.kind = 'retried'",
-    "system_note": "it.kind != 'side_call' and (it.text != '' or it.kind = 'turn_duration')",
+    "system_note": "iif(kind = 'turn_duration', typeof(took_ms) = 'integer', kind != 'side_call' and text != '')",
 }
 _ON_LINES = "it.source_id = json_extract(line.value, '$[0]') and it.source_line = json_extract(line.value, '$[1]')"
 

@@ -12,7 +12,7 @@ PLACES = {
     "memory": "Memory",
     "plans": "Plans",
     "tasks": "Tasks",
-    "history": "Prompt history",
+    "history": "Only in history",
 }
 
 
@@ -48,6 +48,12 @@ def _of_its_result(column: str) -> str:
     )"""
 
 
+# Most of the prompt history is in a transcript too, and would be found twice.
+_NOT_IN_A_TRANSCRIPT = """(pasted_text is not null or not exists (
+    select 1 from messages where session_id = session and timestamp between
+        strftime('%Y-%m-%dT%H:%M', at, '-1 minute') and strftime('%Y-%m-%dT%H:%M', at, '+2 minutes')
+    and +role = 'user' and text = trim(searched, ' ' || char(10))
+))"""
 _MESSAGE_KIND = "replace(kind, '_', ' ')"
 SHELVES = (
     Shelf(
@@ -93,6 +99,7 @@ SHELVES = (
         "prompt_history",
         "'prompt history'",
         text="coalesce(text, '') || char(10) || coalesce(pasted_text, '')",
+        only=_NOT_IN_A_TRANSCRIPT,
         agent_id="null",
     ),
 )

@@ -33,12 +33,16 @@ def snippet_of(text: str, query: Query) -> Snippet:
         return len({number for start, _, number in found if 0 <= start - match[0] < WIDTH - _LEAD})
 
     first, last, _ = max(found, key=terms_within_reach, default=(0, 0, 0))
-    start = max(first - _LEAD, 0)
-    if start and (gap := re.search(r"\s", text[start:first])):
+    start = max(min(first - _LEAD, len(text) - WIDTH), 0)
+    if start and (gap := re.search(r"\s", text[start : min(first, start + _LEAD)])):
         start += gap.end()
     end = max(start + WIDTH, min(last, first + 4 * WIDTH))
     shown = ("…" if start else "") + " ".join(text[start:end].split()) + ("…" if end < len(text) else "")
-    return Snippet(shown, _merged(match.span() for term in query.terms for match in term.pattern.finditer(shown)))
+    return with_matches(shown, query)
+
+
+def with_matches(text: str, query: Query) -> Snippet:
+    return Snippet(text, _merged(match.span() for term in query.terms for match in term.pattern.finditer(text)))
 
 
 def _merged(spans: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:

@@ -1,0 +1,15 @@
+"use strict";
+
+document.querySelector(".query select").addEventListener("change", ({ target }) => target.form.submit());
+
+// The arrow keys lead from the search box through the hits, and back.
+document.addEventListener("keydown", (event) => {
+  const stops = [...document.querySelectorAll(".query [name=q], a.hit, a[rel=next]")];
+  const isTyping = event.target.matches("input, select");
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || (isTyping && event.target !== stops[0])) return;
+  const step = { ArrowDown: 1, ArrowUp: -1, ...(isTyping ? {} : { j: 1, k: -1 }) }[event.key];
+  const next = step && stops[Math.max(stops.indexOf(event.target), 0) + step];
+  if (!next) return;
+  event.preventDefault();
+  next.focus();
+});

@@ -1,0 +1,177 @@
+"""The evidence page: an archived line, and how it stands to the disk."""
+
+import hashlib
+import sqlite3
+from functools import partial
+
+from datasette import NotFound, Response
+
+from backtrail.claims import Unit
+from backtrail.conversation import spot_of
+from backtrail.conversation.parts import rows
+from backtrail.decoding import decode_record
+from backtrail.evidence import Evidence, File, Line, open_evidence
+from backtrail.images import Image, as_image, images_in
+from backtrail.lenses.coverage import Gap
+from backtrail.search.query import parse_query
+from backtrail.search.snippets import with_matches
+from backtrail.terminal import printable
+from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
+from datasette_backtrail.reading import diffs
+from datasette_backtrail.reading.commands import digest_command
+from datasette_backtrail.reading.records import BUDGET, Layout
+
+NEIGHBOURS = 3
+# Of a file that is read whole, such as a memory file.
+LINES_AROUND = 300
+_MOST_DIFF_ROWS = 300
+_GAPS = [
+    Gap("The archive shows what was on disk when Backtrail read it. A change made before then cannot be seen."),
+    Gap("The SHA-256 is of the exact bytes, so it is not that of the text shown where secrets are masked."),
+]
+
+
+@page("evidence.html")
+def archived_line(visit: Visit) -> Context:
+    number = int(visit.part("line"))
+    with open_evidence(visit.folder) as evidence:
+        file = _file(evidence, visit.part("source"))
+        is_log = evidence.unit(file) is Unit.LINES
+        reach = NEIGHBOURS if is_log else LINES_AROUND
+        first = max(number - reach, 1)
+        around = evidence.lines(file, first, number - first + reach + 1)
+        line = next((line for line in around if line.number == number), None)
+        if line is None and (number != 1 or file.size):
+            raise NotFound(f"Version {file.version} of {file.path} has no line {number}.")
+        versions = evidence.versions(file)
+        spot = spot_of(visit.db, file.id, number)
+        return {
+            "file": file,
+            "number": number,
+            "line": line,
+            "around": around,
+            "is_log": is_log,
+            "source": next(iter(rows(visit.db, "select * from sources where id = ?", file.id)), None),
+            "file_on_disk": evidence.file_on_disk(file),
+            "line_on_disk": line and evidence.on_disk(file, line),
+            "digest_command": digest_command(file.path, number if is_log else None),
+            "versions": versions,
+            "spot": spot,
+            "session": spot
+            and next(iter(rows(visit.db, "select * from sessions where id = ?", spot.session_id)), None),
+            "with_matches": partial(with_matches, query=parse_query(visit.argument("q")).loosened()),
+            "tables": _tables_citing(visit, file.id, number),
+            "describe": describe,
+            "printable": printable,
+            "longest_shown": BUDGET,
+            "about": ("sources",),
+            "gaps": _GAPS,
+            **(_record(line) if is_log else _whole_file(evidence, file)),
+            **_comparison(evidence, file, versions, visit.argument("against")),
+        }
+
+
+@page("error.html")
+def image(visit: Visit) -> Response:
+    with open_evidence(visit.folder) as evidence:
+        file = _file(evidence, visit.part("source"))
+        found: list[Image | None]
+        if evidence.unit(file) is Unit.LINES:
+            _, _, raw = next(evidence.exact_lines(file, int(visit.part("line"))), (0, 0, b""))
+            found = images_in(decode_record(raw)[0] or {}, visit.argument("result"))
+        else:
+            found = [as_image(evidence.exact_bytes(file))]
+    number = int(visit.part("number"))
+    if number >= len(found):
+        raise NotFound("That line holds no such image.")
+    if (shown := found[number]) is None:
+        # The reader knows only that there is an image block. It takes this answer as one that cannot be shown.
+        return Response("", status=204)
+    return Response(shown.data, content_type=shown.media_type)
+
+
+def describe(line: Line) -> tuple[str, str]:
+    """What kind of record a neighbour is, and a little of what it says."""
+    record = line.record
+    if record is None:
+        return "not JSON" if line.text.strip() else "blank", printable(line.text[:200])
+    kind = next((str(record[key]) for key in ("type", "event", "hook_event_name") if key in record), "record")
+    value: object = record
+    for step in "message", "attachment", "content", 0, "content", "text", "thinking", "input":
+        if isinstance(value, dict) and value.get(step):
+            value = value[step]
+        elif isinstance(value, list) and step == 0 and value:
+            value = value[0]
+    said = line.text if value is record else value if isinstance(value, str) else _brief(value)
+    return printable(kind[:40]), printable(" ".join(said[:400].split())[:200])
+
+
+def _brief(value: object) -> str:
+    items = value.values() if isinstance(value, dict) else ()
+    return " ".join(item[:200] for item in items if isinstance(item, str))
+
+
+def _file(evidence: Evidence, source_id: str) -> File:
+    file = evidence.file(int(source_id))
+    if file is None:
+        raise NotFound(f"The archive has no source {source_id}. It may have been forgotten.")
+    return file
+
+
+def _record(line: Line | None) -> Context:
+    if line is None or line.record is None:
+        return {"layout": None, "images": []}
+    return {"layout": Layout(line.record), "images": [n for n, found in enumerate(images_in(line.record)) if found]}
+
+
+def _whole_file(evidence: Evidence, file: File) -> Context:
+    data = evidence.exact_bytes(file)
+    is_image = as_image(data) is not None
+    return {
+        "file_sha256": hashlib.sha256(data).hexdigest(),
+        "images": [0] if is_image else [],
+        "is_binary": is_image or (evidence.unit(file) is Unit.BYTES and b"\0" in data),
+    }
+
+
+def _comparison(evidence: Evidence, file: File, versions: list[File], against: str) -> Context:
+    """With the version asked for, or else the one before, or else the one after."""
+    others = [version for version in versions if version.id != file.id]
+    if not others:
+        return {"diff": None}
+    usual = next((version for version in reversed(others) if version.version < file.version), others[0])
+    other = next((version for version in others if str(version.version) == against), usual)
+    old, new = sorted((file, other), key=lambda version: version.version)
+    if evidence.unit(file) is not Unit.LINES:
+        return {"old": old, "new": new, "diff": diffs.diff_texts(evidence.text(old), evidence.text(new))}
+
+    def digests(version: File) -> list[bytes]:
+        return [hashlib.sha256(raw.removesuffix(b"\r")).digest() for _, _, raw in evidence.exact_lines(version)]
+
+    def masked(version: File, index: int) -> str:
+        return evidence.lines(version, index + 1)[0].text
+
+    steps = list(diffs.steps(digests(old), digests(new)))
+    return {
+        "old": old,
+        "new": new,
+        "diff": diffs.diff(steps, partial(masked, old), partial(masked, new), _MOST_DIFF_ROWS),
+    }
+
+
+def _tables_citing(visit: Visit, source_id: int, line: int) -> list[str]:
+    tables = visit.cached("tables with provenance", lambda: _tables_with_provenance(visit.db))
+    query = 'select 1 from "{}" where source_id = ? and source_line = ?'
+    return [table for table in tables if visit.db.execute(query.format(table), [source_id, line]).fetchone()]
+
+
+def _tables_with_provenance(db: sqlite3.Connection) -> list[str]:
+    query = """select it.name from sqlite_master as it, pragma_table_info(it.name) as part
+               where it.type = 'table' and part.name = 'source_line' order by 1"""
+    return [name for (name,) in db.execute(query)]
+
+
+@hookimpl
+def register_routes() -> Routes:
+    line = "(?P<source>[0-9]{1,15})/(?P<line>[0-9]{1,15})"
+    return [(f"^/-/evidence/{line}$", archived_line), (f"^/-/image/{line}/(?P<number>[0-9]{{1,6}})$", image)]

@@ -1,0 +1,158 @@
+"""The session reader."""
+
+import re
+from collections import defaultdict
+from typing import Any
+from urllib.parse import urlencode
+
+from datasette import NotFound, Response
+from jinja2 import Environment
+
+from backtrail.conversation import Conversation, Page, Part, spot_of
+from backtrail.conversation.pages import UnknownConversation
+from backtrail.conversation.parts import read_part, rows
+from backtrail.errors import BacktrailError
+from backtrail.lenses.coverage import Gap
+from backtrail.lenses.filters import checked_filters, known_projects
+from backtrail.search.query import parse_query
+from datasette_backtrail.addresses import evidence_url, reader_url, turn_url
+from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
+from datasette_backtrail.reading import markup, tools
+from datasette_backtrail.reading.commands import restore_command, resume_command
+from datasette_backtrail.reading.context_chart import context_bars
+from datasette_backtrail.reading.session_list import sessions_around, short_time
+
+_FILTERS = ("project", "since", "until")
+_GAPS = [
+    Gap(
+        "The system prompt and the tool descriptions are not turns. Where Claude Code recorded a request, its link "
+        "shows them."
+    ),
+    Gap(
+        "What you saw and what the model saw are inferred from each record's kind. A terminal shows some injections, "
+        "and folds long output; the model loses what came before a compaction or a rewind."
+    ),
+]
+
+
+@page("reader.html")
+def session(visit: Visit) -> Context:
+    conversation, shown = _open(visit)
+    session_id = conversation.session_id
+    filters = checked_filters(visit.db, {name: visit.argument(name) for name in _FILTERS})
+    found = rows(visit.db, "select * from sessions where id = ?", session_id)
+    sizes = rows(visit.db, "select project, home from session_sizes where session_id = ?", session_id)
+    place = next(iter(found + sizes), {"project": None, "home": None})
+    agent = next((row for row in conversation.agents if row["agent_id"] == conversation.agent_id), None)
+    return {
+        **_turns(visit, conversation, shown),
+        "session": found[0] if found else None,
+        "project": place["project"],
+        "agent": agent,
+        "spawned_at": agent and _spawning_call(visit, agent),
+        "bars": context_bars(conversation, shown),
+        "resume": resume_command(session_id, place["project"], place["home"]),
+        "restore": restore_command(session_id, place["home"]),
+        "listed": sessions_around(visit.db, session_id, filters),
+        "projects": visit.cached("projects", lambda: known_projects(visit.db)),
+        "filters": filters,
+        "about": ("messages", "api_calls", "tool_calls", "injections", "agents"),
+        "gaps": _GAPS,
+    }
+
+
+@page("reader_agent.html")
+def nested_agent(visit: Visit) -> Context:
+    return {**_turns(visit, *_open(visit)), "not_measured": []}
+
+
+@page("reader_part.html")
+def unfolded_part(visit: Visit) -> Context:
+    part = read_part(visit.db, visit.argument("kind"), visit.argument("key"))
+    if part is None:
+        raise NotFound("The index no longer has this part of the conversation.")
+    return {"part": part, "spilled": _spilled(visit, part), "not_measured": []}
+
+
+@page("reader_empty.html")
+def latest_session(visit: Visit) -> Context | Response:
+    filters = checked_filters(visit.db, {name: visit.argument(name) for name in _FILTERS})
+    if listed := sessions_around(visit.db, None, filters).rows:
+        return Response.redirect(reader_url(listed[0]["id"], None, None, **filters))
+    return {"filters": filters}
+
+
+@page("reader_empty.html")
+def turn(visit: Visit) -> Response:
+    """Where any row's line is shown: at its turn, or else as evidence."""
+    source_id, line = int(visit.part("source")), int(visit.part("line"))
+    spot = spot_of(visit.db, source_id, line)
+    sought = visit.argument("q")
+    # A task belongs to a session, but no turn shows its file.
+    if spot is None or (spot.line is None and sought):
+        return Response.redirect(evidence_url(source_id, line) + (f"?{urlencode({'q': sought})}" if sought else ""))
+    carried = {name: visit.argument(name) for name in ("q", *_FILTERS)}
+    return Response.redirect(reader_url(spot.session_id, spot.agent_id, spot.line, **carried))
+
+
+def _open(visit: Visit) -> tuple[Conversation, Page]:
+    at, number = visit.argument("at"), visit.argument("page", "1")
+    line = re.fullmatch(r"(\d{1,15})-(\d{1,15})", at)
+    if (at and not line) or not re.fullmatch(r"\d{1,9}|last", number):
+        raise BacktrailError("`page` takes a number or `last`, and `at` a source and a line, such as 12-345.")
+    try:
+        conversation = Conversation(visit.db, visit.part("session"), visit.argument("agent") or None)
+        if line and conversation.thread.entries:
+            return conversation, conversation.page_at(int(line[1]), int(line[2]))
+        return conversation, conversation.page(conversation.pages if number == "last" else int(number))
+    except UnknownConversation as error:
+        raise NotFound(str(error)) from error
+
+
+def _turns(visit: Visit, conversation: Conversation, shown: Page) -> Context:
+    spawned = defaultdict(list)
+    for agent in conversation.agents:
+        spawned[agent["tool_use_id"]].append(agent)
+    spilled = shown.target and _spilled(visit, shown.target)
+    sought = []
+    if shown.target:
+        row = shown.target.row
+        texts = [row.get(name) or "" for name in ("text", "input", "result")] + [spilled["text"] if spilled else ""]
+        query = parse_query(visit.argument("q"))
+        text = "\n".join(texts).replace("\\n", "\n")
+        sought = sorted(query.found_in(text) or query.loosened().found_in(text), key=len, reverse=True)
+    return {"conversation": conversation, "page": shown, "spawned": spawned, "spilled": spilled, "sought": sought}
+
+
+def _spilled(visit: Visit, part: Part) -> dict[str, Any] | None:
+    query = "select * from spilled_results where name = ? and +session_id = ? order by superseded"
+    return next(iter(rows(visit.db, query, part.row.get("spilled_file"), part.row.get("session_id"))), None)
+
+
+def _spawning_call(visit: Visit, agent: dict[str, Any]) -> str | None:
+    query = "select source_id, source_line from tool_calls where id = ?"
+    call = visit.db.execute(query, [agent["parent_call_id"]]).fetchone()
+    return turn_url(*call) if call else None
+
+
+@hookimpl
+def prepare_jinja2_environment(env: Environment) -> None:
+    env.filters.update(
+        visible=markup.visible,
+        markdown=markup.markdown,
+        as_typed=markup.as_typed,
+        first_line=tools.first_line,
+        short_time=short_time,
+    )
+    env.globals.update(tools=tools, reader_url=reader_url, turn_url=turn_url)
+
+
+@hookimpl
+def register_routes() -> Routes:
+    return [
+        (r"^/-/session/?$", latest_session),
+        (r"^/-/session/(?P<session>[^/]+)$", session),
+        (r"^/-/session/(?P<session>[^/]+)/turns$", nested_agent),
+        (r"^/-/part$", unfolded_part),
+        (r"^/-/turn/(?P<source>[0-9]{1,15})/(?P<line>[0-9]{1,15})$", turn),
+    ]

@@ -1,0 +1,36 @@
+"""Shell commands that a page offers for copying. Paths and ids come from transcripts, so each is quoted."""
+
+import shlex
+from pathlib import Path
+
+
+def resume_command(session_id: str, project: str | None, home: str | None) -> str | None:
+    words = [] if not project else ["cd", _path(project), "&&"]
+    if home and home != str(Path.home().resolve() / ".claude"):
+        words.append(f"CLAUDE_CONFIG_DIR={_path(home)}")
+    return _if_plain([*words, "claude", _option("--resume", session_id)])
+
+
+def restore_command(session_id: str, home: str | None) -> str | None:
+    return _if_plain(["backtrail restore", _path(home) if home else "~/.claude", _option("--session", session_id)])
+
+
+def digest_command(path: str, line: int | None) -> str | None:
+    """Prints the SHA-256 of a line, or of the whole file, as it is on disk now."""
+    if line is None:
+        return _if_plain(["shasum -a 256", _path(path)])
+    return _if_plain([f"sed -n {line}p", _path(path), r"| tr -d '\n' | shasum -a 256"])
+
+
+def _path(path: str) -> str:
+    return shlex.quote("./" + path if path.startswith("-") else path)
+
+
+def _option(name: str, value: str) -> str:
+    return name + ("=" if value.startswith("-") else " ") + shlex.quote(value)
+
+
+def _if_plain(words: list[str]) -> str | None:
+    """A terminal obeys a pasted control character, whatever quotes are around it."""
+    command = " ".join(words)
+    return command if command.replace("\u3000", " ").isprintable() else None
