@@ -116,15 +116,19 @@ databases:
   backtrail:
     queries:
       usage:
-        title: How many tokens did I use?
+        title: How many tokens did I use, and what would they cost?
         group: Spend
-        description: Tokens by day, model and project. Each response counts once, however many lines and files repeat it.
+        description: >-
+          Tokens by day, model and project, with their list price and the cost that Claude Code itself recorded. Each
+          response counts once, however many lines and files repeat it. The two sums of money are two views of the same
+          calls: do not add them.
         sql: |-
           select date(timestamp, 'localtime') as day, model, project,
                  sum(api_calls) as calls, sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens,
                  sum(cache_read_tokens) as cache_read_tokens, sum(cache_creation_tokens) as cache_creation_tokens,
-                 sum(lower_bound_calls) as lower_bound_calls
-          from usage_rollup
+                 sum(list_price_usd) as list_price_usd, sum(client_cost_usd) as client_cost_usd,
+                 sum(lower_bound_calls) as lower_bound_calls, sum(unpriced_calls) as unpriced_calls
+          from spend
           where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
@@ -132,7 +136,8 @@ databases:
           order by day desc, output_tokens desc, model, project
         totals: |-
           select sum(calls) as calls, sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens,
-                 sum(cache_read_tokens) as cache_read_tokens, sum(cache_creation_tokens) as cache_creation_tokens
+                 sum(cache_read_tokens) as cache_read_tokens, sum(cache_creation_tokens) as cache_creation_tokens,
+                 sum(list_price_usd) as list_price_usd, sum(client_cost_usd) as client_cost_usd
           from lens
         grades:
           calls: measured
@@ -141,6 +146,9 @@ databases:
           cache_read_tokens: measured
           cache_creation_tokens: measured
           lower_bound_calls: measured
+          unpriced_calls: measured
+          list_price_usd: "estimated: each call at Anthropic's list price of its day, with 5-minute and 1-hour cache writes apart"
+          client_cost_usd: "measured: Claude Code's own reckoning, on the day that it wrote it, less what a fork inherited"
         chart:
           mark: bar
           encoding:
@@ -150,7 +158,8 @@ databases:
         links:
           calls: /backtrail/api_calls?model={model}&project={project}&_day={day}
         not_measured:
-          - Calls that leave no record, such as those for a session's title and for /btw.
+          - Calls that leave no record, such as those for a session's title and for /btw. Only the client's figure has them.
+          - Subscriptions, discounts, regional surcharges and the prices of other providers.
         empty: No API call is recorded. They appear once a Claude Code session has had an answer.
 
       accounting:

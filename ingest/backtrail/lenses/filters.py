@@ -18,7 +18,7 @@ def checked_filters(db: sqlite3.Connection, given: Mapping[str, str]) -> dict[st
                 filters[name] = date.fromisoformat(filters[name]).isoformat()
             except ValueError:
                 raise BacktrailError(f"{name} must be a day such as 2026-03-01, not {filters[name]}.") from None
-    for name in "days", "top":
+    for name in "days", "hours", "top":
         if name in filters and not (filters[name].isdecimal() and 0 < float(filters[name]) <= 100_000):
             raise BacktrailError(f"{name} must be a whole number from 1 to 100000, not {filters[name]}.")
     return filters

@@ -1,0 +1,22 @@
+"""Writing rows that were worked out in Python."""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import Any
+
+Values = dict[str, Any]
+
+
+def insert_rows(db: sqlite3.Connection, table: str, rows: Sequence[Values]) -> None:
+    """Every row names the same columns, in the same order."""
+    if rows:
+        marks = ", ".join("?" * len(rows[0]))
+        db.executemany(
+            f"insert into {table} ({', '.join(rows[0])}) values ({marks})", [tuple(row.values()) for row in rows]
+        )
+
+
+def named_rows(db: sqlite3.Connection, sql: str, *values: object) -> list[sqlite3.Row]:
+    cursor = db.cursor()
+    cursor.row_factory = sqlite3.Row
+    return cursor.execute(sql, values).fetchall()
