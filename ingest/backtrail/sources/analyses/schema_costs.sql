@@ -17,7 +17,7 @@ create table prices (
 ) strict;
 create index prices_by_model on prices (model, speed);
 
-create index messages_that_prompt on messages (session_id, timestamp)
+create index messages_that_prompt on messages (session_id, timestamp desc, superseded, identity)
 where kind in ('prompt', 'queued_prompt', 'command');
 
 -- A subagent works for the prompt under which it started, also if it runs on after the next.
@@ -26,7 +26,7 @@ select call.id as api_call_id, (
     select id from messages indexed by messages_that_prompt
     where session_id = call.session_id and kind in ('prompt', 'queued_prompt', 'command')
       and timestamp <= coalesce(agent.started_at, call.timestamp)
-    order by timestamp desc
+    order by timestamp desc, superseded, identity
 ) as prompt_id
 from api_calls as call left join agents as agent using (session_id, agent_id);
 

@@ -147,7 +147,7 @@ def conversations_of(
     for call in calls:
         steps[call.agent_id].append(Step(call, requests.get(call.request_ref), output_chars.get(call.message_id, 0)))
     pieces: defaultdict[str | None, list[Piece]] = defaultdict(list)
-    in_order = attrgetter("timestamp", "source_line", "name", "chars")
+    in_order = attrgetter("timestamp", "source_line", "source_offset", "name", "chars")
     for piece in sorted(map(Piece._make, db.execute(_PIECES, [session_id])), key=in_order):
         pieces[piece.agent_id].append(piece)
     compactions = db.execute(

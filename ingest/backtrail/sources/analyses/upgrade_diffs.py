@@ -28,7 +28,8 @@ def settle_upgrade_diffs(db: sqlite3.Connection) -> None:
     # A rewritten file can give other text under the same hash.
     reread = db.execute("""
         with shape as (select shape_hash from request_parts where source_id in touched_sources)
-        delete from upgrades_compared where shape_hash in shape or shape_hash_before in shape returning version""").fetchall()
+        delete from upgrades_compared where shape_hash in shape or shape_hash_before in shape
+        returning version""").fetchall()
     if reread or db.execute(touched).fetchall() != before:
         _compare_versions(db)
 
