@@ -185,7 +185,7 @@ def test_records_and_not_tags_tell_what_the_user_never_saw(home):
     session.prompt([result(1, output)])
     sent = [
         said("user", reminder("rules"), typed, reminder("a skill"), "in no record"),
-        said("system", "today\n\nThe user wrote:\nstop\n\nHeed it.\n\nmore"),
+        said("system", "today\n\nThe user wrote:\nstop\n\nHeed it.\n\nmore") | {"effort": "low"},
         said("assistant", use(1)),
         said("user", result(1, f"{output}\n\n{reminder('today')}")),
     ]
@@ -199,6 +199,7 @@ def test_records_and_not_tags_tell_what_the_user_never_saw(home):
             ("user", "queued prompt", 4),
             ("harness", "queued_command", 8),
             ("harness", "system message", 4),
+            ("harness", "settings", len('{"effort":"low"}')),
         ],
         [("model", "Read call", 2)],
         [("tool", "Read result", len(output)), ("harness", "date", 42)],
@@ -207,7 +208,7 @@ def test_records_and_not_tags_tell_what_the_user_never_saw(home):
 
 def test_the_diff_names_each_part_that_changed(home):
     session = Sender()
-    session.ask(*map(session.blob, [HELLO, said("assistant", use(1)), said("user", result(1, "long")), DONE]))
+    session.ask(*map(session.blob, [HELLO, said("assistant", use(1)), said("user", result(1, "long")), DONE, HELLO]))
     session.params = session.params | {"model": "claude-opus-5-6"}
     session.shape = {"system": [{"type": "text", "text": "Be thorough."}], "tools": [{"name": "Bash"}]}
     cleared = session.blob(said("user", result(1, "cleared")))
@@ -222,7 +223,7 @@ def test_the_diff_names_each_part_that_changed(home):
         ("removed", "tool Read"),
         ("added", "tool Bash"),
         ("changed", "message 3 (user)"),
-        ("removed", "message 4 (assistant)"),
+        ("removed", "messages 4 to 5"),
     ]
     assert found["changed", "system block 1"][1:] == ["-Be brief.", "+Be thorough."]
     assert found["changed", "message 3 (user)"][1:] == ["-long", "+cleared"]

@@ -42,7 +42,7 @@ class Sender(Transcript):
             "tail": [digest(message) for message in messages[keep:]],
             "requestDigest": digest({**self.params, **self.shape, "messages": messages}),
         }
-        self.last = self.state("api-request", **stamp, **request | fields)
+        self.last = self.state("api-request", **stamp | request | fields)
         return self.last
 
     def ask(self, *messages, keep=0, answer="Done.", **fields):

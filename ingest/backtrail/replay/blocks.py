@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from backtrail.decoding import decode_record
-from backtrail.masking import mask_json
+from backtrail.masking import mask_json, may_hold_secret
 
 Json = dict[str, Any]
 
@@ -17,6 +17,7 @@ def blocks_of(content: Any) -> list[Json]:
 
 def fit_to_show(value: Json) -> Json:
     """The value as the index would hold it: secrets masked, NULs and halves of surrogate pairs replaced."""
-    repaired, _ = decode_record(json.dumps(value).encode())
-    masked: Json = mask_json(repaired or {})
-    return masked
+    raw = json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
+    repaired, faults = decode_record(raw)
+    shown: Json = (mask_json(repaired) if faults or may_hold_secret(raw) else repaired) or {}
+    return shown

@@ -3,6 +3,7 @@
 import difflib
 import json
 from dataclasses import dataclass
+from itertools import chain, groupby, repeat
 
 from backtrail.replay.request import Message, Request
 
@@ -60,14 +61,26 @@ def _shape_changes(before: Request, after: Request) -> list[Change]:
 def _replacements(old: list[Message], new: list[Message]) -> list[Change]:
     """Messages that are no longer sent. One is set against the message in its place only if they are the same turn."""
     changes = []
-    for position, gone in enumerate(old):
-        subject = f"message {gone.number} ({gone.role})"
-        heir = new[position] if position < len(new) else None
-        if heir and gone.content and gone.role == heir.role and _turn_of(gone) & _turn_of(heir):
-            changes.append(Change(subject, "changed", _diff(_text_of(gone), _text_of(heir))))
+    pairs = zip(old, chain(new, repeat(None)), strict=False)
+    for rewritten, run in groupby(pairs, key=lambda pair: _is_same_turn(*pair)):
+        if rewritten:
+            changes += [
+                Change(_named([was]), "changed", _diff(_text_of(was), _text_of(now))) for was, now in run if now
+            ]
         else:
-            changes.append(Change(subject, "removed", _diff(_text_of(gone), "")))
+            gone = [was for was, _ in run]
+            text = "\n\n".join(f"[{_named([message])}]\n{_text_of(message)}" for message in gone)
+            changes.append(Change(_named(gone), "removed", _diff(text, "")))
     return changes
+
+
+def _named(run: list[Message]) -> str:
+    first, last = run[0], run[-1]
+    return f"message {first.number} ({first.role})" if first is last else f"messages {first.number} to {last.number}"
+
+
+def _is_same_turn(was: Message, now: Message | None) -> bool:
+    return now is not None and was.role == now.role and bool(_turn_of(was) & _turn_of(now))
 
 
 def _turn_of(message: Message) -> set[str]:

@@ -35,6 +35,11 @@ class Piece:
     text: str
     line: Line | None = None
     image: Json | None = None
+    layout: int = 0  # characters of `text` that were not sent: the spacing that makes JSON readable
+
+    @property
+    def chars(self) -> int:
+        return len(self.text) - self.layout
 
 
 class Origins:
@@ -83,18 +88,21 @@ class Origins:
     def pieces(self, message: Json, line: Line) -> list[Piece]:
         """Take apart a message that is fit to show. Call this for a request's messages in order."""
         role = message.get("role")
-        return [piece for block in blocks_of(message.get("content")) for piece in self._of_block(block, role, line)]
+        pieces = [piece for block in blocks_of(message.get("content")) for piece in self._of_block(block, role, line)]
+        if settings := {key: value for key, value in message.items() if key not in ("role", "content")}:
+            pieces.append(_structured(settings, Author.HARNESS, "settings", line))
+        return pieces
 
     def _of_block(self, raw: Json, role: object, line: Line) -> Iterator[Piece]:
         block = Fields(raw, [])
         kind = block.text("type") or "block"
-        if role == "assistant":
-            if kind == "tool_use":
-                name = self._tool_names[block.text("id")] = block.text("name") or "tool"
-                yield Piece(Author.MODEL, f"{name} call", _laid_out(raw.get("input")), line)
-            else:
-                text = block.text(kind) if kind in ("text", "thinking") else _laid_out(raw)
-                yield Piece(Author.MODEL, "answer" if kind == "text" else kind, text or "", line)
+        if role == "assistant" and kind == "tool_use":
+            name = self._tool_names[block.text("id")] = block.text("name") or "tool"
+            yield _structured(raw.get("input"), Author.MODEL, f"{name} call", line)
+        elif role == "assistant" and kind in ("text", "thinking"):
+            yield Piece(Author.MODEL, "answer" if kind == "text" else kind, block.text(kind) or "", line)
+        elif role == "assistant":
+            yield _structured(raw, Author.MODEL, kind, line)
         elif kind == "tool_result":
             yield from self._of_result(block, line)
         elif kind == "text":
@@ -170,12 +178,14 @@ def _author_of(record: Fields, text: str, block_count: int) -> tuple[Author, str
 def _opaque(block: Json, author: Author, label: str, line: Line) -> Piece:
     if block.get("type") == "image":
         return Piece(author, label, "", line, image=Fields(block, []).object("source").raw)
-    return Piece(author, label, _laid_out(block), line)
+    return _structured(block, author, label, line)
 
 
 def _as_shown(text: str) -> str:
     return str(fit_to_show({"text": text})["text"]).strip() if text else ""
 
 
-def _laid_out(value: object) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)
+def _structured(value: object, author: Author, label: str, line: Line) -> Piece:
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    compact = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    return Piece(author, label, text, line, layout=len(text) - len(compact))

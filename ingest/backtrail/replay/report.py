@@ -15,7 +15,7 @@ SIZE_NAMES = {
     "system_prompt": "System prompt",
     "tool_schemas": "Tool schemas",
     Author.HARNESS: "Injected text",
-    Author.USER: "What you wrote",
+    Author.USER: "Your prompts and commands",
     Author.MODEL: "What the model wrote",
     Author.TOOL: "Tool results",
     Author.UNKNOWN: "Unattributed",
@@ -59,7 +59,7 @@ def _message_json(message: Message) -> Json:
         "message": message.content,
         **(message.line._asdict() if message.line else {}),
         "pieces": [
-            {"author": piece.author, "kind": piece.label, "chars": len(piece.text)}
+            {"author": piece.author, "kind": piece.label, "chars": piece.chars}
             | (piece.line._asdict() if piece.line else {})
             for piece in message.pieces
         ],
@@ -101,9 +101,9 @@ def change_summary(replay: Replay) -> str:
     if replay.changes is None:
         return "Too little is recorded to compare the two." if replay.call_before else "No earlier call is on record."
     kept, added = replay.changes.kept, len(replay.changes.added)
-    start = f"The first {counted(kept, 'message')} stayed the same" if kept else "No opening message stayed the same"
+    start = f"The first {counted(kept, 'message')} stayed the same" if kept else "The first message differs"
     ending = "" if replay.changes.others else " Nothing else changed."
-    return f"{start}, and {added:,} {'is' if added == 1 else 'are'} new.{ending}"
+    return f"{start}, and {counted(added, 'message')} {'is' if added == 1 else 'are'} new.{ending}"
 
 
 def texts(request: Request) -> Iterator[tuple[str, str]]:

@@ -33,11 +33,11 @@ class Message:
 
     @property
     def chars(self) -> int:
-        return sum(len(piece.text) for piece in self.pieces)
+        return sum(piece.chars for piece in self.pieces)
 
     @property
     def unseen_chars(self) -> int:
-        return sum(len(piece.text) for piece in self.pieces if piece.author is Author.HARNESS)
+        return sum(piece.chars for piece in self.pieces if piece.author is Author.HARNESS)
 
 
 class Request:
@@ -88,7 +88,7 @@ class Request:
             sizes["system_prompt" if part.kind == "system" else "tool_schemas"] += part.chars
         for message in self.messages:
             for piece in message.pieces:
-                sizes[piece.author] += len(piece.text)
+                sizes[piece.author] += piece.chars
         return sizes
 
     @cached_property
