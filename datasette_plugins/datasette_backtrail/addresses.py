@@ -1,5 +1,6 @@
 """Addresses within the site."""
 
+from collections.abc import Mapping
 from urllib.parse import quote, urlencode
 
 from backtrail.lenses.metadata import DATABASE
@@ -35,3 +36,7 @@ def request_url(message_id: str) -> str:
 def rows_url(name: str, /, **filters: object) -> str:
     """A table or a lens."""
     return f"/{DATABASE}/{quote(name, safe='')}" + (f"?{urlencode(filters)}" if filters else "")
+
+
+def sql_url(sql: str, values: Mapping[str, object]) -> str:
+    return f"/{DATABASE}?{urlencode({'sql': sql, **values})}"

@@ -8,11 +8,12 @@ from pathlib import Path
 from datasette.app import Datasette
 from datasette.plugins import pm
 
-from backtrail.errors import BacktrailError
-from backtrail.lenses.metadata import bundled_metadata
+from backtrail.lenses.metadata import DATABASE, bundled_metadata
 from datasette_backtrail import plugins
 from datasette_backtrail.asgi import App
+from datasette_backtrail.disclosure import Disclosure
 from datasette_backtrail.guard import Guard
+from datasette_backtrail.index_database import IndexDatabase
 from datasette_backtrail.site import Site
 
 HERE = Path(__file__).parent
@@ -22,25 +23,25 @@ SETTINGS = {
     "sql_time_limit_ms": 10_000,
     "facet_time_limit_ms": 2000,
     "default_page_size": 50,
+    "default_facet_size": 12,
     "max_csv_mb": 0,
 }
 
 
 def create_app(site: Site, token: str, port: int) -> App:
-    return Guard(create_datasette(site).app(), token, port)
+    return Guard(Disclosure(create_datasette(site).app(), site), token, port)
 
 
 def create_datasette(site: Site) -> Datasette:
-    if any(character in str(site.folder.index) for character in "#?%"):
-        raise BacktrailError(f"The site cannot open {site.folder.path}: its path holds #, ? or %. Set BACKTRAIL_HOME.")
     _register_plugins()
     datasette = Datasette(
-        [str(site.folder.index)],
         metadata=copy.deepcopy(bundled_metadata()),
         settings=SETTINGS,
         template_dir=str(HERE / "html"),
         static_mounts=[("-/assets", str(HERE / "assets"))],
     )
+    datasette.remove_database("_memory")
+    datasette.add_database(IndexDatabase(datasette, site.folder), DATABASE)
     datasette.backtrail = site
     return datasette
 

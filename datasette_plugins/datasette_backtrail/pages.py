@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import time
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -18,6 +19,7 @@ T = TypeVar("T")
 Context = dict[str, Any]
 View = Callable[[Any, Request], Awaitable[Response]]
 Routes = list[tuple[str, View]]
+SQL_SECONDS = 120
 # The same as Datasette's own, but typed.
 hookimpl = HookimplMarker("datasette")
 
@@ -47,11 +49,19 @@ class Visit:
 async def with_index(site: Site, work: Callable[[sqlite3.Connection], T]) -> T:
     """Run `work` off the event loop."""
 
+    is_abandoned = False
+
     def run() -> T:
+        deadline = time.monotonic() + SQL_SECONDS
         with read_index(site.folder) as db:
+            # A query that never ends would otherwise hold its thread for good.
+            db.set_progress_handler(lambda: is_abandoned or time.monotonic() > deadline, 200_000)
             return work(db)
 
-    return await asyncio.to_thread(run)
+    try:
+        return await asyncio.to_thread(run)
+    finally:
+        is_abandoned = True
 
 
 def page(template: str) -> Callable[[Callable[[Visit], Context | Response]], View]:

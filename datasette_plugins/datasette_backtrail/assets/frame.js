@@ -32,3 +32,21 @@ document.addEventListener("click", async (event) => {
   button.textContent = "Copied";
   setTimeout(() => button.replaceChildren(...label), 1200);
 });
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => document.dispatchEvent(new Event("themechange")));
+
+document.addEventListener("click", (event) => {
+  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(event.target);
+});
+
+document.addEventListener("keydown", (event) => {
+  const menu = document.querySelector("details.menu[open]");
+  if (menu && event.key === "Escape") {
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  }
+});
+
+if (matchMedia("(max-width: 860px)").matches) {
+  for (const details of document.querySelectorAll("[data-closed-when-narrow]")) details.open = false;
+}

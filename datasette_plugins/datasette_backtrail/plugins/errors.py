@@ -1,24 +1,28 @@
 """Error pages, inside the same frame as the rest."""
 
 import logging
+import sqlite3
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from datasette import Request, Response
+from datasette.database import QueryInterrupted
 from datasette.utils.asgi import Base400
 from datasette.views.base import DatasetteError
 from markupsafe import Markup
 
 from backtrail.errors import BacktrailError
 from datasette_backtrail.pages import hookimpl
+from datasette_backtrail.site import Site, site_of
 
-_TITLES = {400: "That did not work", 403: "Not allowed", 404: "Not found"}
+_UNHELPFUL = ("", "404", "Database not found")
+_TITLES = {400: "That did not work", 403: "Not allowed", 404: "Not found", 503: "One moment"}
 
 
 @hookimpl
 def handle_exception(datasette: Any, request: Request, exception: Exception) -> Callable[[], Awaitable[Response]]:
     async def answer() -> Response:
-        status, message = _explain(exception)
+        status, message = _explain(exception, site_of(datasette))
         if request.path.endswith(".json"):
             return Response.json({"ok": False, "error": message, "status": status}, status)
         context = {"title": _TITLES.get(status, "Something went wrong"), "error": message, "status": status}
@@ -27,15 +31,19 @@ def handle_exception(datasette: Any, request: Request, exception: Exception) -> 
     return answer
 
 
-def _explain(exception: Exception) -> tuple[int, str]:
+def _explain(exception: Exception, site: Site) -> tuple[int, str]:
     if isinstance(exception, Base400):
         message = str(exception.args[0]) if exception.args else ""
-        return exception.status, "There is no page at this address." if message in ("", "404") else message
+        return exception.status, "There is no page at this address." if message in _UNHELPFUL else message
+    if isinstance(exception, QueryInterrupted) or isinstance(exception.__context__, QueryInterrupted):
+        return 400, "The query took too long. Narrow it with a filter."
     if isinstance(exception, DatasetteError):
         message = Markup(exception.message).striptags() if exception.message_is_html else exception.message
         # Datasette gives its default of 500 also for a sort or a filter that does not exist.
         return 400 if exception.status == 500 else exception.status, message
     if isinstance(exception, BacktrailError):
         return 400, str(exception)
+    if isinstance(exception, sqlite3.Error | FileNotFoundError) and site.keeper and site.keeper.is_running:
+        return 503, "The index is being rebuilt for this release. This page loads by itself when that is done."
     logging.getLogger("backtrail").error("A page failed.", exc_info=exception)
     return 500, f"This is a fault in Backtrail; the terminal has the details. {type(exception).__name__}: {exception}"

@@ -5,19 +5,22 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from datasette import Request
+from datasette import Request, Response
 from jinja2 import Environment
 from jinja2.ext import Extension
 
 from backtrail import __version__
 from backtrail.errors import BacktrailError
-from backtrail.index.database import get_meta
 from backtrail.lenses import display
 from backtrail.lenses.coverage import fixed_gaps
 from backtrail.times import local_zone
 from datasette_backtrail import addresses, formats
+from datasette_backtrail.disclosure import OWN_GAPS
+from datasette_backtrail.freshness import freshness
 from datasette_backtrail.guard import script_nonce
-from datasette_backtrail.pages import Context, hookimpl, with_index
+from datasette_backtrail.labels import Labels
+from datasette_backtrail.pages import Context, Routes, hookimpl, with_index
+from datasette_backtrail.selection import Selection, other_arguments
 from datasette_backtrail.site import site_of
 
 ASSETS = Path(__file__).parents[1] / "assets"
@@ -74,16 +77,35 @@ def extra_template_vars(
     site = site_of(datasette)
 
     def read(db: sqlite3.Connection) -> Context:
-        frame = {"ingested_at": get_meta(db, "ingested_at")}
+        frame = {"freshness": freshness(site, db), "projects": Labels(site, db).projects}
         if view_name != "backtrail":
-            frame["not_measured"] = site.not_measured(db, [table] if table else None)
+            frame["not_measured"] = [*request.scope[OWN_GAPS], *site.not_measured(db, [table] if table else None)]
         return frame
 
     async def variables() -> Context:
         try:
-            return {"frame": await with_index(site, read)}
+            frame = await with_index(site, read)
         except (BacktrailError, sqlite3.Error):
             # The page that explains what is wrong with the index has this frame too.
-            return {"frame": {"ingested_at": None, "not_measured": fixed_gaps()}}
+            frame = {"freshness": freshness(site, None), "projects": {}, "not_measured": fixed_gaps()}
+        return {"frame": frame, "selection": Selection.of(request), "other_arguments": other_arguments(request)}
 
     return variables
+
+
+@hookimpl
+def register_routes() -> Routes:
+    return [(r"^/-/freshness$", current_freshness), (r"^/favicon\.ico$", icon)]
+
+
+async def current_freshness(datasette: Any, request: Request) -> Response:
+    site = site_of(datasette)
+    try:
+        state = await with_index(site, lambda db: freshness(site, db))
+    except (BacktrailError, sqlite3.Error):
+        state = freshness(site, None)
+    return Response.json({**state._asdict(), "age": display.age(state.ingested_at)})
+
+
+async def icon(datasette: Any, request: Request) -> Response:
+    return Response.redirect(asset("icon.svg"))

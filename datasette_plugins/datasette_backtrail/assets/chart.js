@@ -1,0 +1,65 @@
+// Draws each .chart's Vega-Lite spec in the page's colours.
+(() => {
+  "use strict";
+  const BAR_STEP = 24;
+
+  function colour(token) {
+    const probe = document.body.appendChild(document.createElement("span"));
+    probe.style.color = `var(--${token})`;
+    const resolved = getComputedStyle(probe).color;
+    probe.remove();
+    return resolved;
+  }
+
+  function theme(width) {
+    const series = Array.from({ length: 10 }, (_, index) => colour(`series-${index + 1}`));
+    const words = { labelColor: colour("muted"), titleColor: colour("muted"), labelFontSize: 12, titleFontSize: 12, titleFontWeight: 500 };
+    return {
+      font: getComputedStyle(document.body).fontFamily,
+      background: null,
+      view: { stroke: null, step: BAR_STEP },
+      mark: { color: series[0], tooltip: true },
+      bar: { cornerRadiusEnd: 2 },
+      rule: { color: colour("muted") },
+      text: { color: colour("text") },
+      scale: { bandPaddingInner: 0.25 },
+      range: { category: series, heatmap: [colour("accent-soft"), series[0]], ramp: [colour("accent-soft"), series[0]] },
+      axis: { ...words, domain: false, ticks: false, labelPadding: 8, titlePadding: 10, gridColor: colour("line"), labelLimit: Math.min(320, width / 3) },
+      axisQuantitative: { tickCount: 5, labelExpr: "abs(datum.value) >= 1000 && indexof(datum.label, '$') < 0 ? replace(format(datum.value, '~s'), 'G', 'B') : datum.label" },
+      axisTemporal: { grid: false, title: null, labelOverlap: "greedy", labelSeparation: 16 },
+      axisYDiscrete: { title: null, labelColor: colour("text") },
+      axisXDiscrete: { labelAngle: 0, labelOverlap: "greedy", labelSeparation: 8 },
+      legend: { ...words, title: null, orient: "top", symbolType: "circle", labelLimit: 260, columns: Math.max(1, Math.floor(width / 200)) },
+      header: words,
+      title: { color: colour("text") },
+      numberFormat: ",.4~f",
+    };
+  }
+
+  const fieldTitle = (field) => (field.field ?? field.aggregate ?? "").replace(/_id$/, "").replace(/_pct$/, " (%)").replace(/_(ms|usd)$/, " ($1)").replaceAll("_", " ");
+
+  async function draw(figure) {
+    const plot = figure.querySelector(".plot");
+    const spec = JSON.parse(figure.querySelector("script").textContent);
+    const y = spec.encoding?.y ?? spec.layer?.[0].encoding?.y;
+    const hasRowPerLabel = ["nominal", "ordinal"].includes(y?.type);
+    const size = { width: plot.clientWidth, ...(hasRowPerLabel ? {} : { height: 260 }), autosize: { type: "fit-x", contains: "padding" } };
+    try {
+      const compiled = vegaLite.compile({ ...size, ...spec }, { config: theme(plot.clientWidth), fieldTitle }).spec;
+      figure.drawn?.finalize();
+      // With `ast`, expressions are interpreted rather than compiled, which would need eval.
+      figure.drawn = await vegaEmbed(plot, compiled, { mode: "vega", ast: true, actions: false, renderer: "svg", tooltip: { theme: "backtrail" } });
+    } catch (error) {
+      plot.textContent = `This chart could not be drawn: ${error.message}`;
+    }
+  }
+
+  for (const figure of document.querySelectorAll(".chart")) {
+    let width;
+    new ResizeObserver(() => {
+      if (width !== figure.clientWidth) requestAnimationFrame(() => draw(figure));
+      width = figure.clientWidth;
+    }).observe(figure);
+    document.addEventListener("themechange", () => draw(figure));
+  }
+})();

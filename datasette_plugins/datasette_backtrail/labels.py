@@ -1,0 +1,44 @@
+"""The names by which people know projects, sessions and agents."""
+
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable
+
+from backtrail.lenses.filters import known_projects
+from datasette_backtrail.formats import project_name
+from datasette_backtrail.site import Site
+
+
+def short_project_names(projects: Iterable[str]) -> dict[str, str]:
+    """For each path, the shortest end of it that no other shares."""
+    ends = {path: _ends_of(path) for path in projects}
+    uses = Counter(end for path_ends in ends.values() for end in path_ends)
+    return {path: next((end for end in path_ends if uses[end] == 1), path) for path, path_ends in ends.items()}
+
+
+def _ends_of(path: str) -> list[str]:
+    parts = [part for part in re.split(r"[/\\]", path) if part]
+    return ["/".join(parts[-length:]) for length in range(1, len(parts) + 1)]
+
+
+class Labels:
+    def __init__(self, site: Site, db: sqlite3.Connection) -> None:
+        self._db = db
+        self.projects = site.cached(db, "project names", lambda: short_project_names(known_projects(db)))
+
+    def project(self, path: str) -> str:
+        return self.projects.get(path) or project_name(path)
+
+    def session(self, session_id: str) -> str | None:
+        """None for a session that has no transcript of its own."""
+        row = self._db.execute("select title from sessions where id = ?", [session_id]).fetchone()
+        return row[0] if row else None
+
+    def agent(self, agent_id: str, session_id: object) -> sqlite3.Row | None:
+        row: sqlite3.Row | None = self._db.execute(
+            """select session_id, coalesce(description, agent_type, agent_id) as label from agents
+               where agent_id = ?1 and (?2 is null or session_id = ?2)""",
+            [agent_id, session_id],
+        ).fetchone()
+        return row

@@ -1,0 +1,78 @@
+"""The headline figures. Each is counted as the page that it links to counts it."""
+
+import sqlite3
+from typing import NamedTuple
+
+from backtrail.lenses.display import counted
+from datasette_backtrail.addresses import rows_url
+from datasette_backtrail.formats import compact
+from datasette_backtrail.selection import Selection
+
+# A session or an agent counts on every day that it touches.
+LASTING = ("started_at", "coalesce(ended_at, started_at)")
+_INJECTED = "inferred: recorded as injected or, in older versions, a reminder where the harness puts them"
+
+
+class Detail(NamedTuple):
+    text: str
+    rows: str
+
+
+class Figure(NamedTuple):
+    label: str
+    value: int
+    rows: str
+    grade: str = "measured"
+    detail: Detail | None = None
+    is_lower_bound: bool = False
+
+
+def headline_figures(db: sqlite3.Connection, selection: Selection) -> list[Figure]:
+    def count(table: str, also: str = "true", times: tuple[str, ...] = ("timestamp",)) -> int:
+        condition, values = selection.condition(*times)
+        return int(db.execute(f"select count(*) from {table} where {condition} and {also}", values).fetchone()[0])
+
+    def rows(name: str, **filters: object) -> str:
+        return selection.carried_to(rows_url(name, **filters))
+
+    def detail(number: int, text: str, name: str, **filters: object) -> Detail | None:
+        return Detail(text, rows(name, **filters)) if number else None
+
+    condition, values = selection.condition()
+    calls, lower_bounds, output, cache_read = db.execute(
+        f"""select total(api_calls), total(lower_bound_calls), total(output_tokens), total(cache_read_tokens)
+            from usage_rollup where {condition}""",
+        values,
+    ).fetchone()
+    agents, compactions = count("agents", times=LASTING), count("compactions")
+    errors = count("tool_calls", "status = 'error'")
+    return [
+        Figure(
+            "Sessions",
+            count("sessions", times=LASTING),
+            rows("sessions"),
+            detail=detail(agents, counted(agents, "subagent"), "agents"),
+        ),
+        Figure(
+            "API calls",
+            int(calls),
+            rows("api_calls"),
+            "measured: each response once, however many lines and files repeat it",
+            detail(compactions, counted(compactions, "compaction"), "compactions"),
+        ),
+        Figure(
+            "Output tokens",
+            int(output),
+            rows("usage"),
+            "measured: a lower bound, since some calls have no final count" if lower_bounds else "measured",
+            detail(cache_read, f"{compact(cache_read)} cache read", "usage"),
+            is_lower_bound=bool(lower_bounds),
+        ),
+        Figure(
+            "Tool calls",
+            count("tool_calls"),
+            rows("tool_calls"),
+            detail=detail(errors, counted(errors, "error"), "tool_calls", status="error"),
+        ),
+        Figure("Injected texts", count("injections"), rows("injections"), _INJECTED, Detail("by kind", rows("injected"))),
+    ]

@@ -1,0 +1,101 @@
+"""Tokens over time, as stacked bars."""
+
+import math
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from datasette_backtrail.addresses import rows_url
+from datasette_backtrail.selection import Selection
+
+KINDS = {
+    "output_tokens": "Output",
+    "input_tokens": "Input",
+    "cache_creation_tokens": "Cache creation",
+    "cache_read_tokens": "Cache read",
+}
+_MOST_BARS = 100
+_FEWEST_DAYS = 14
+_MOST_MODELS = 6
+_OTHER_MODELS = "other models"
+
+
+class Bar(NamedTuple):
+    first: date
+    label: str
+    total: int
+    # In the order of `Timeline.models`.
+    parts: list[int]
+    rows: str
+
+
+class Timeline(NamedTuple):
+    unit: str
+    models: list[str]
+    bars: list[Bar]
+    # The round number at the top of the axis.
+    top: int
+    # Whether there are tokens outside the bars.
+    is_capped: bool
+
+
+def usage_by_day(db: sqlite3.Connection, selection: Selection) -> list[sqlite3.Row]:
+    condition, values = selection.condition()
+    sums = ", ".join(f"total({kind}) as {kind}" for kind in KINDS)
+    return db.execute(
+        f"""select date(timestamp, 'localtime') as day, coalesce(model, 'unknown') as model,
+                   sum(api_calls) as calls, {sums}
+            from usage_rollup where {condition} and day between '1970' and '2999' group by 1, 2 order by 1""",
+        values,
+    ).fetchall()
+
+
+def days_spanned(usage: list[sqlite3.Row], selection: Selection) -> tuple[date, date]:
+    """Quiet days at the end of a chosen period are shown; a record dated far ahead does not stretch it."""
+    first, last = date.fromisoformat(usage[0]["day"]), date.fromisoformat(usage[-1]["day"])
+    if selection.has_days:
+        last = max(last, min(date.fromisoformat(selection.until or "9999-12-31"), date.today()))
+    if first <= date.today():
+        last = min(last, date.today() + timedelta(days=1))
+    return min(first, max(date.fromisoformat(selection.since or str(first)), last - timedelta(days=_MOST_BARS - 1))), last
+
+
+def timeline(usage: list[sqlite3.Row], kind: str, selection: Selection) -> Timeline:
+    first, last = days_spanned(usage, selection)
+    if not selection.since:
+        first = min(first, last - timedelta(days=_FEWEST_DAYS - 1))
+    unit, start_of, label = _unit_for((last - first).days + 1)
+    by_model: Counter[str] = Counter()
+    for row in usage:
+        by_model[row["model"]] += int(row[kind])
+    named = [model for model, tokens in by_model.most_common(_MOST_MODELS) if tokens]
+    models = named + [_OTHER_MODELS] * (len(+by_model) > len(named))
+    tokens: dict[date, Counter[str]] = defaultdict(Counter)
+    for row in usage:
+        model = row["model"] if row["model"] in named else _OTHER_MODELS
+        tokens[start_of(date.fromisoformat(row["day"]))][model] += int(row[kind])
+    bars: list[Bar] = []
+    while last >= first and len(bars) < _MOST_BARS:
+        start = start_of(last)
+        days = selection.but(since=max(str(start), selection.since), until=str(last))
+        parts = [tokens[start][model] for model in models]
+        bars.insert(0, Bar(start, label.format(start), sum(parts), parts, days.carried_to(rows_url("usage"))))
+        last = start - timedelta(days=1)
+    is_capped = sum(bar.total for bar in bars) < by_model.total()
+    return Timeline(unit, models, bars, _round_up(max(bar.total for bar in bars)), is_capped)
+
+
+def _unit_for(days: int) -> tuple[str, Callable[[date], date], str]:
+    if days <= _MOST_BARS:
+        return "day", lambda day: day, "{0:%a} {0.day} {0:%b %Y}"
+    if days <= (_MOST_BARS - 1) * 7:
+        return "week", lambda day: day - timedelta(days=day.weekday()), "Week of {0.day} {0:%b %Y}"
+    return "month", lambda day: day.replace(day=1), "{0:%B %Y}"
+
+
+def _round_up(value: int) -> int:
+    """To a number whose half is round too."""
+    power = 10 ** max(math.floor(math.log10(max(value, 1))) - 1, 0)
+    return int(next(step * power for step in (10, 12, 16, 20, 24, 30, 40, 50, 60, 80, 100) if step * power >= value))

@@ -1,0 +1,73 @@
+"""The overview at /, and the list of lenses."""
+
+import sqlite3
+
+from backtrail.lenses.definitions import Lens, all_lenses
+from backtrail.lenses.filters import checked_filters
+from backtrail.lenses.worth_a_look import worth_a_look
+from backtrail.places import claude_home_candidates
+from datasette_backtrail.overview.calendar import calendar
+from datasette_backtrail.overview.figures import LASTING, headline_figures
+from datasette_backtrail.overview.timeline import KINDS, timeline, usage_by_day
+from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
+from datasette_backtrail.selection import Selection
+
+_RECENT_SESSIONS = 8
+_BUSIEST_PROJECTS = 6
+_TABLES_READ = ("sessions", "agents", "api_calls", "usage_rollup", "tool_calls", "compactions")
+
+
+@hookimpl
+def register_routes() -> Routes:
+    return [(r"^/$", overview), (r"^/-/lenses$", lenses)]
+
+
+@page("overview.html")
+def overview(visit: Visit) -> Context:
+    db, known = visit.db, list(all_lenses(visit.folder).values())
+    chosen = Selection(**checked_filters(db, Selection.of(visit.request).filters))
+    usage = visit.cached(("usage by day", chosen), lambda: usage_by_day(db, chosen))
+    kind = visit.argument("tokens") if visit.argument("tokens") in KINDS else "output_tokens"
+    watched = [lens for lens in known if lens.worth_a_look]
+    return {
+        "chosen": chosen,
+        "figures": visit.cached(("figures", chosen), lambda: headline_figures(db, chosen)),
+        "notable": visit.cached(("notable", chosen, repr(watched)), lambda: worth_a_look(db, watched, chosen.filters)),
+        "watched": watched,
+        "token_kinds": KINDS,
+        "token_kind": kind,
+        "timeline": timeline(usage, kind, chosen) if usage else None,
+        "calendar": calendar(usage, chosen) if usage else None,
+        "sessions": _recent_sessions(db, chosen),
+        "projects": visit.cached(("busiest projects", chosen), lambda: _busiest_projects(db, chosen)),
+        "groups": _by_group(known),
+        "homes": claude_home_candidates(),
+        "about": _TABLES_READ,
+    }
+
+
+@page("lenses.html")
+def lenses(visit: Visit) -> Context:
+    return {"groups": _by_group(list(all_lenses(visit.folder).values())), "about": ()}
+
+
+def _by_group(known: list[Lens]) -> dict[str, list[Lens]]:
+    groups: dict[str, list[Lens]] = {}
+    for lens in known:
+        groups.setdefault(lens.group, []).append(lens)
+    return groups
+
+
+def _recent_sessions(db: sqlite3.Connection, chosen: Selection) -> list[sqlite3.Row]:
+    condition, values = chosen.condition(*LASTING)
+    sql = f"select * from sessions where {condition} order by ended_at desc, id limit {_RECENT_SESSIONS}"
+    return db.execute(sql, values).fetchall()
+
+
+def _busiest_projects(db: sqlite3.Connection, chosen: Selection) -> list[sqlite3.Row]:
+    condition, values = chosen.condition()
+    return db.execute(
+        f"""select project, sum(api_calls) as calls from usage_rollup where {condition} and project is not null
+            group by project having calls > 0 order by calls desc, project limit {_BUSIEST_PROJECTS}""",
+        values,
+    ).fetchall()

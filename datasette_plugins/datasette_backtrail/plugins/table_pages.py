@@ -1,0 +1,69 @@
+"""What our templates for Datasette's database, table, row and query pages call."""
+
+import sqlite3
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl, urlencode
+
+from datasette import Request
+from datasette.utils import escape_sqlite, path_with_replaced_args
+
+from datasette_backtrail.addresses import sql_url
+from datasette_backtrail.grid import Grid, Sorting, column_heading
+from datasette_backtrail.guard import wants_explorer
+from datasette_backtrail.labels import Labels
+from datasette_backtrail.pages import Context, hookimpl, with_index
+from datasette_backtrail.site import site_of
+from datasette_backtrail.table_rows import Fact, TableRows, query_grid, table_metadata
+
+T = TypeVar("T")
+
+
+@hookimpl
+def extra_template_vars(
+    datasette: Any, request: Request, view_name: str | None, table: str, columns: Sequence[str]
+) -> Context:
+    if view_name not in ("database", "table", "row"):
+        return {}
+    site = site_of(datasette)
+
+    async def with_rows(rows: Sequence[Any], work: Callable[[TableRows], T]) -> T:
+        return await with_index(site, lambda db: work(TableRows(db, Labels(site, db), table, columns, rows)))
+
+    async def table_grid(rows: Sequence[Any], keys: Sequence[str] | None, sort: str, sort_desc: str) -> Grid:
+        return await with_rows(rows, lambda shown: shown.grid(request, keys, Sorting(request, sort, sort_desc)))
+
+    async def row_facts(rows: Sequence[Any]) -> tuple[list[Fact], str | None]:
+        return await with_rows(rows, TableRows.facts)
+
+    async def result_grid(rows: Sequence[Any]) -> Grid:
+        return await with_index(site, lambda db: query_grid(Labels(site, db), columns, rows))
+
+    async def row_counts() -> dict[str, int]:
+        return await with_index(site, lambda db: site.cached(db, "row counts", lambda: _row_counts(db)))
+
+    def changed_url(**changes: object) -> str:
+        return str(path_with_replaced_args(request, changes))
+
+    def url_without(name: str, value: str) -> str:
+        pairs = parse_qsl(request.query_string, keep_blank_values=True)
+        return f"{request.path}?{urlencode([pair for pair in pairs if pair != (name, value) and pair[0] != '_next'])}"
+
+    return {
+        "table_grid": table_grid,
+        "row_facts": row_facts,
+        "result_grid": result_grid,
+        "row_counts": row_counts,
+        "changed_url": changed_url,
+        "url_without": url_without,
+        "sql_url": sql_url,
+        "table_metadata": table_metadata,
+        "column_heading": column_heading,
+        "is_charting": wants_explorer(request),
+    }
+
+
+def _row_counts(db: sqlite3.Connection) -> dict[str, int]:
+    tables = [name for (name,) in db.execute("select name from pragma_table_list where type = 'table'")]
+    described = [name for name in tables if not name.startswith("sqlite_")]
+    return {name: db.execute(f"select count(*) from {escape_sqlite(name)}").fetchone()[0] for name in described}
