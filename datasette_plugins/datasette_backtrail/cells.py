@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from datasette.utils import tilde_encode
 from markupsafe import Markup, escape
 
 from backtrail.lenses.display import shown
-from datasette_backtrail.addresses import request_url, rows_url, session_url
+from datasette_backtrail.addresses import reader_url, request_url, session_url, turn_url
 from datasette_backtrail.formats import time_tag
 from datasette_backtrail.labels import Labels
 
@@ -44,10 +43,10 @@ def cell(column: str, row: Row, labels: Labels, address: str | None = None, whol
     if not isinstance(value, str):
         return link(address, shown(column, value)) if address else escape(shown(column, value))
     if column in _SESSION_COLUMNS:
-        return _session(value, labels, address)
+        return _session(value, labels, address or (_turn_of(row, labels) if column == "session_id" else None))
     if column in _AGENT_COLUMNS and (agent := labels.agent(value, row.get("session_id"))):
-        own_row = f"{rows_url('agents')}/{tilde_encode(str(agent['session_id']))},{tilde_encode(value)}"
-        return link(address or own_row, agent["label"], class_="clip", title=f"{agent['label']}\n{value}")
+        address = address or reader_url(str(agent["session_id"]), value)
+        return link(address, agent["label"], class_="clip", title=f"{agent['label']}\n{value}")
     if column == "message_id":
         return link(address or request_url(value), value, class_="clip id", title="What the model was sent")
     if content := _short_form(column, value, labels, whole):
@@ -75,6 +74,14 @@ def text_cell(column: str, text: str, whole: bool = False) -> Markup:
 
 def _is_path(column: str) -> bool:
     return column in ("path", "file", "root", "book", "home") or column.endswith("_path")
+
+
+def _turn_of(row: Row, labels: Labels) -> str | None:
+    """Where the reader shows this row, if its line is one of its session's own."""
+    source, line = row.get("source_id"), row.get("source_line")
+    if isinstance(source, int) and isinstance(line, int) and labels.is_transcript_of(source, row["session_id"]):
+        return turn_url(source, line)
+    return None
 
 
 def _session(session_id: str, labels: Labels, address: str | None) -> Markup:

@@ -35,6 +35,10 @@ class Labels:
         row = self._db.execute("select title from sessions where id = ?", [session_id]).fetchone()
         return row[0] if row else None
 
+    def is_transcript_of(self, source_id: int, session_id: str) -> bool:
+        sql = "select 1 from sources where id = ? and session_id = ? and kind in ('transcript', 'subagent')"
+        return self._db.execute(sql, [source_id, session_id]).fetchone() is not None
+
     def agent(self, agent_id: str, session_id: object) -> sqlite3.Row | None:
         row: sqlite3.Row | None = self._db.execute(
             """select session_id, coalesce(description, agent_type, agent_id) as label from agents

@@ -74,5 +74,7 @@ def headline_figures(db: sqlite3.Connection, selection: Selection) -> list[Figur
             rows("tool_calls"),
             detail=detail(errors, counted(errors, "error"), "tool_calls", status="error"),
         ),
-        Figure("Injected texts", count("injections"), rows("injections"), _INJECTED, Detail("by kind", rows("injected"))),
+        Figure(
+            "Injected texts", count("injections"), rows("injections"), _INJECTED, Detail("by kind", rows("injected"))
+        ),
     ]

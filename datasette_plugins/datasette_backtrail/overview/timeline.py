@@ -59,7 +59,9 @@ def days_spanned(usage: list[sqlite3.Row], selection: Selection) -> tuple[date, 
         last = max(last, min(date.fromisoformat(selection.until or "9999-12-31"), date.today()))
     if first <= date.today():
         last = min(last, date.today() + timedelta(days=1))
-    return min(first, max(date.fromisoformat(selection.since or str(first)), last - timedelta(days=_MOST_BARS - 1))), last
+    return min(
+        first, max(date.fromisoformat(selection.since or str(first)), last - timedelta(days=_MOST_BARS - 1))
+    ), last
 
 
 def timeline(usage: list[sqlite3.Row], kind: str, selection: Selection) -> Timeline:

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from datasette import Request, Response
 from datasette.renderer import json_renderer
-from datasette.utils import InvalidSql, escape_fts, validate_sql_select
+from datasette.utils import InvalidSql, validate_sql_select
 from datasette.utils.asgi import AsgiStream
 
 from backtrail.errors import BacktrailError
@@ -18,6 +18,7 @@ from backtrail.lenses.display import shown, size
 from backtrail.lenses.exports import spreadsheet_safe
 from backtrail.lenses.metadata import DATABASE
 from datasette_backtrail.disclosure import OWN_GAPS, csv_headers
+from datasette_backtrail.index_database import search_as_the_site_does
 from datasette_backtrail.pages import Routes, hookimpl, with_index
 from datasette_backtrail.site import site_of
 
@@ -75,7 +76,7 @@ async def query_csv(datasette: Any, request: Request) -> Response:
 
 def _write_rows(db: sqlite3.Connection, request: Request, file: IO[str]) -> None:
     sql, writer, written = request.args.get("sql", ""), csv.writer(file), 0
-    db.create_function("escape_fts", 1, escape_fts)
+    search_as_the_site_does(db)
     try:
         validate_sql_select(sql)
         cursor = db.execute(sql, _Values({name: request.args[name] for name in request.args}))

@@ -1,6 +1,5 @@
 """/backtrail/NAME: a lens, or Datasette's page of a table with our filters."""
 
-import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
@@ -13,6 +12,7 @@ from datasette.views.table import TableView
 from backtrail.lenses.coverage import Gap
 from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.metadata import DATABASE
+from backtrail.search.query import parse_query
 from datasette_backtrail.asgi import Send
 from datasette_backtrail.disclosure import OWN_GAPS
 from datasette_backtrail.index_database import paging_key
@@ -53,8 +53,7 @@ def _as_datasette_takes_them(request: Request, columns: list[str]) -> list[tuple
         elif name in ("since", "until") and name not in columns:
             name = f"_{name}"
         elif name == "_search":
-            value = re.sub(r'[\s\0]+|""', " ", value).strip()
-            value = value if value.strip('" ') else ""
+            value = value.strip() if parse_query(value).terms else ""
         if value or name not in ("project", "_project", "_since", "_until", "_search"):
             arguments.append((name, value))
     return arguments
@@ -64,7 +63,11 @@ def _with_every_row(request: Request, arguments: list[tuple[str, str]]) -> list[
     """A CSV file has nowhere to say that it is one page of many, so it is that only when asked to be."""
     given = dict(arguments)
     if given.get("_stream") or not (given.get("_size", "max") != "max" or "_next" in given):
-        return [*(pair for pair in arguments if pair[0] not in ("_size", "_stream")), ("_size", "max"), ("_stream", "on")]
+        return [
+            *(pair for pair in arguments if pair[0] not in ("_size", "_stream")),
+            ("_size", "max"),
+            ("_stream", "on"),
+        ]
     request.scope[OWN_GAPS].append(Gap("This result is capped: it is the one page that _size or _next asked for."))
     return arguments
 
@@ -82,7 +85,9 @@ def filters_from_request(request: Request, table: str, datasette: Any) -> Callab
                 request.scope[OWN_GAPS].append(gap)
         end = "ended_at" if start == "started_at" and "ended_at" in columns else None
         clauses, values = selection.time_condition(start, end and f"coalesce({end}, {start})") if start else ([], {})
-        words = [f"{word} {day}" for word, day in (("from", selection.since), ("until", selection.until)) if day and start]
+        words = [
+            f"{word} {day}" for word, day in (("from", selection.since), ("until", selection.until)) if day and start
+        ]
         return FilterArguments(clauses, values, words, {"takes": takes})
 
     return by_days

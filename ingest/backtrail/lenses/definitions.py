@@ -30,6 +30,8 @@ class Lens:
     links: dict[str, str] = field(default_factory=dict)
     # Why it may have no rows, and what would fill it.
     empty: str = "Nothing in the index matches."
+    # How it earns a place on the overview: `level`, `text`, `one`, and `sql` that selects `n` from `lens`.
+    worth_a_look: dict[str, str] = field(default_factory=dict)
 
     @property
     def parameters(self) -> list[str]:
