@@ -5,6 +5,7 @@ from importlib.metadata import version
 from backtrail.parser import Parser, Table, hookimpl, sql_beside
 from backtrail.sources.analyses.agent_tree import settle_agent_tree
 from backtrail.sources.analyses.client_costs import settle_client_costs
+from backtrail.sources.analyses.compactions import settle_compactions
 from backtrail.sources.analyses.conversations import settle_conversations
 from backtrail.sources.analyses.patches import patch_rows
 from backtrail.sources.analyses.prices import settle_prices
@@ -30,7 +31,8 @@ def backtrail_parsers() -> list[Parser]:
             settle_conversations,
             settle_upgrade_diffs,
             settle_agent_tree,
-            *(sql_beside(__file__, f"settle_{name}.sql") for name in ("misses", "compactions", "hooks", "bypasses")),
+            settle_compactions,
+            *(sql_beside(__file__, f"settle_{name}.sql") for name in ("misses", "hooks", "bypasses")),
         ),
         settle_order=8,
     )

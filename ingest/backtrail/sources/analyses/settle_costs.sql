@@ -4,7 +4,7 @@ insert into call_costs
 with call as (
     select id, 0 as is_advisor, timestamp, session_id, agent_id, model, project, home, speed, web_searches,
            input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens, cache_creation_1h_tokens
-    from api_calls where session_id in touched_sessions
+    from api_calls indexed by api_calls_by_session_id where session_id in touched_sessions
     union all
     select (select id from api_calls where call_id = advisor_calls.call_id), 1,
            timestamp, session_id, agent_id, model, project, home, null, null,

@@ -22,7 +22,7 @@ with injected as (
 trace as (
     select timestamp, event, command, session_id, project, 1 as is_run, outcome, duration_ms, 0 as chars,
            source_id, source_line, source_offset
-    from hook_runs where session_id in touched_sessions
+    from hook_runs indexed by hook_runs_by_session_id where session_id in touched_sessions
     union all
     select injected.timestamp,
            coalesce(
