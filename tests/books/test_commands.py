@@ -4,7 +4,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -79,6 +79,14 @@ def test_what_was_put_back_still_counts(home, verify, case, kind):
 def test_a_line_caught_half_written_leaves_no_mark(verify):
     verify("torn-last-line", "discontinuous")
     assert verify("intact", "intact")["findings"] == []
+
+
+def test_a_session_that_began_during_the_ingest_is_judged_later(home, verify, monkeypatch):
+    row = {"ts": datetime.now(UTC).isoformat(), "session": "new", "duration_s": 1}
+    verify(harness_book("sharded-intact") | {"telemetry/sessions-new.jsonl": jsonl([row])}, "intact")
+    monkeypatch.setattr("backtrail.books.verdicts.YOUNG_SESSION", timedelta(0))
+    home.ingest()
+    assert home.sql("select kind from findings") == [("session_file_missing",)]
 
 
 def test_a_hashless_day_slipped_in_before_the_chain(verify):

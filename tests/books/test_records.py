@@ -36,10 +36,11 @@ def test_lines_are_numbered_by_line_feeds_alone():
         (b'{"a": "\xe9"}', "not UTF-8"),
         (b'{"chain_hash": null}', "64 lower-case hex"),
         (b'{"chain_hash": "' + b"A" * 64 + b'"}', "64 lower-case hex"),
-        (b"[" * 100_000, "not valid JSON"),
+        (b"[" * 100_000, "levels deep"),
+        (b'{"a": ' + b"[" * 200 + b"]" * 200 + b"}", "levels deep"),
         (b'{"a": ' + b"9" * 5000 + b"}", "not valid JSON"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_strict_reading_names_the_fault(raw, fault):
     assert fault in read_lines(raw)[0].fault

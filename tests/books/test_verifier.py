@@ -179,6 +179,11 @@ def test_a_line_is_torn_wherever_it_is_cut_and_a_botched_edit_is_not():
     assert outcome({DAY1: line.replace(b'"}\n', b'",}\n')}) == ("broken", [("unreadable", 1)])
 
 
+def test_no_depth_of_nesting_overflows_the_stack():
+    for depth in range(900, 1000):
+        assert judge({DAY1: b'{"a": ' + b"[" * depth + b"]" * depth + b"}"})[0] == "broken"
+
+
 def test_a_line_caught_half_written_is_no_witness():
     book = written_book({"20260302": events("20260302", 3)})
     half = {DAY1: book[DAY1][:-30]}

@@ -77,9 +77,10 @@ def histories(*states, folder="trace"):
 
 def judge(*states, harness=True):
     checks = check_files(histories(*states), harness=harness)
+    untraced = untraced_sessions(histories(*states, folder="telemetry"), checks)
     findings = [
         *findings_of(checks, harness=harness),
-        *untraced_sessions(histories(*states, folder="telemetry"), checks),
+        *(finding for _, finding in untraced),
     ]
     return verdict_of(findings, sum(c.records for c in checks), sum(c.hashless for c in checks)), findings
 

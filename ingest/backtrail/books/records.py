@@ -11,6 +11,9 @@ from typing import Any
 HASH = re.compile(r"[0-9a-f]{64}")
 TRACE_NAME = re.compile(r"trace-(?P<day>[0-9]{8})(?:-(?P<tag>.+))?\.jsonl")
 CHECKPOINT_NAME = re.compile(r"trace-checkpoint-(?P<day>[0-9]{8})\.json")
+# A fixed limit, because the one that Python's stack sets depends on who is calling.
+DEEPEST = 200
+_TOO_DEEP = f"is nested more than {DEEPEST} levels deep"
 
 
 class Unreadable(ValueError):
@@ -72,20 +75,21 @@ def read_object(raw: bytes) -> dict[str, Any]:
         raise
     except UnicodeDecodeError:
         raise Unreadable("is not UTF-8: it is damaged, or the file was saved in another encoding") from None
-    except (ValueError, RecursionError):
+    except RecursionError:
+        raise Unreadable(_TOO_DEEP) from None
+    except ValueError:
         cause = ": the file was saved with CR alone for line ends" if b"}\r{" in raw else ""
         raise Unreadable(f"is not valid JSON{cause}") from None
     if not isinstance(value, dict):
         raise Unreadable("is JSON, but not an object")
+    if raw.count(b"[") + raw.count(b"{") > DEEPEST and _depth(value) > DEEPEST:
+        raise Unreadable(_TOO_DEEP)
     return value
 
 
 def canonical(fields: dict[str, Any]) -> bytes:
     """The bytes that are hashed. They are defined by Python's own json module, so no faster library will do."""
-    try:
-        return _ENCODER.encode(fields).encode(errors="surrogatepass")
-    except RecursionError:
-        raise Unreadable("is nested too deeply") from None
+    return _ENCODER.encode(fields).encode(errors="surrogatepass")
 
 
 def digest(text: str) -> str:
@@ -110,6 +114,15 @@ def parse_time(value: object) -> datetime | None:
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         return None
+
+
+def _depth(fields: dict[str, Any]) -> int:
+    depth = 0
+    level: list[Any] = [fields]
+    while level:
+        members = [member for each in level for member in (each.values() if isinstance(each, dict) else each)]
+        depth, level = depth + 1, [member for member in members if isinstance(member, dict | list)]
+    return depth
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

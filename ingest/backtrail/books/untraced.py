@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from backtrail.books.findings import Finding
 from backtrail.books.records import digest, parse_time
@@ -12,8 +12,11 @@ from backtrail.decoding import decode_record
 SESSIONS_SINK = re.compile(r"sessions(?:-(?P<tag>.+))?\.jsonl(?:\.bak)?")
 
 
-def untraced_sessions(sinks: Mapping[str, History], checks: Sequence[FileCheck]) -> Iterator[Finding]:
-    """`checks` are those of every trace of the project. A session that began before the trace did is no finding."""
+def untraced_sessions(sinks: Mapping[str, History], checks: Sequence[FileCheck]) -> Iterator[tuple[datetime, Finding]]:
+    """Each with the time at which its session began. One that began before the trace did is no finding.
+
+    `checks` are those of every trace of the project.
+    """
     began = min((time for check in checks if (time := parse_time(check.first_time))), default=None)
     if not began or all(check.hashless == check.records for check in checks):
         return
@@ -29,7 +32,7 @@ def untraced_sessions(sinks: Mapping[str, History], checks: Sequence[FileCheck])
                 continue
             known.add(digest(session))
             if (time - began).total_seconds() >= seconds:
-                yield _finding(name, number, session, time, sink["tag"])
+                yield time - timedelta(seconds=max(seconds, 0)), _finding(name, number, session, time, sink["tag"])
 
 
 def _rows(sink: History) -> Iterator[tuple[int, str, datetime, float]]:

@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from backtrail.archive.store import Archive
@@ -17,6 +18,9 @@ from backtrail.books.records import digest
 from backtrail.books.untraced import untraced_sessions
 from backtrail.books.verifier import FileCheck, backdated, findings_of
 from backtrail.times import now
+
+# A session this young may have begun between the reading of the trace and the reading of the telemetry.
+YOUNG_SESSION = timedelta(seconds=60)
 
 
 def update_verdicts(archive: Archive, db: sqlite3.Connection) -> None:
@@ -36,9 +40,8 @@ def update_verdicts(archive: Archive, db: sqlite3.Connection) -> None:
         listed.update(book.path for book in traces)
         for book in traces:
             _note_state(archive, book, pasts[book.path], gone=not os.path.exists(owner))
-        if known.get(digest(owner)) != _inputs(books, pasts):
-            _verify_project(archive, db, books, traces, pasts)
-        inputs[digest(owner)] = _inputs(books, pasts)
+        if known.get(digest(owner)) == _inputs(books, pasts) or _verify_project(archive, db, books, traces, pasts):
+            inputs[digest(owner)] = _inputs(books, pasts)
     for (path,) in db.execute("select path from books").fetchall():
         if path not in listed:
             tables.remove_book(db, path)
@@ -66,8 +69,9 @@ def _verify_project(
     books: list[ArchivedBook],
     traces: list[ArchivedBook],
     pasts: dict[str, Past],
-) -> None:
-    checks, found = {}, {}
+) -> bool:
+    """Returns False if a session was too young to judge, so that the next ingest must look again."""
+    checks, found, settled = {}, {}, True
     for book in traces:
         past = pasts[book.path]
         checks[book.path] = book.check(archive, own=past.own, gone=past.gone, earlier=tables.checks(db, book.path))
@@ -76,7 +80,11 @@ def _verify_project(
     if not any(book.damaged for book in traces):
         for book in books:
             holder = book if book in traces else traces[0]
-            found[holder.path] += untraced_sessions(book.sink_histories(archive), every_check)
+            for began, finding in untraced_sessions(book.sink_histories(archive), every_check):
+                if abs(datetime.now(UTC) - began) < YOUNG_SESSION:
+                    settled = False
+                else:
+                    found[holder.path].append(finding)
             holder.damaged |= book.damaged
 
     for book in traces:
@@ -89,6 +97,7 @@ def _verify_project(
                 )
         current |= dict(_remembered(book, past, current))
         tables.write_book(db, book, past, checks[book.path], current)
+    return settled
 
 
 def _findings(archive: Archive, book: ArchivedBook, past: Past, checks: list[FileCheck]) -> list[Finding]:
