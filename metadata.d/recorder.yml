@@ -538,6 +538,7 @@ databases:
         not_measured:
           - Time at work. A session's length includes every pause, and the days before it was resumed.
           - Files changed by shell commands. A file counts once for each session that edited it.
+          - Which subagents were asked for. The count includes the helpers that Claude Code starts for itself.
         empty: There is no session yet. Run Claude Code, then `backtrail ingest`.
 
       risk-flags:

@@ -139,7 +139,7 @@ def test_a_sessions_list_is_set_against_its_invocations(harness):
     harness.ingest(offered)
     assert harness.rows("workflow", "session_id listed_not_invoked invoked_not_listed skills_offered") == [
         ("s3", "test", None, None),
-        ("s2", None, None, None),
+        ("s2", None, "hidden", 2),
         ("s1", "cook", "git", None),
     ]
 

@@ -59,34 +59,47 @@ listed as materialized (
 ),
 session as materialized (
     select session_id, max(project) as project, min(timestamp) as started_at, max(timestamp) as ended_at,
-           (select max(timestamp) from snapshot where session_id = seen.session_id) as listed_at
+           max(iif(skills is null, null, timestamp)) as listed_at
     from (
-        select session_id, project, timestamp from step
-        union all select session_id, project, timestamp from snapshot where skills != '[]'
-    ) as seen
-    group by session_id
+        select session_id, project, timestamp, null as skills from step
+        union all select session_id, project, timestamp, skills from snapshot
+    )
+    group by session_id having max(skills is not '[]')
 ),
 -- Chains hold for the sessions that ran in their project, or that wrote to its books.
 in_force as materialized (
-    select session_id, from_skill, to_skill from session cross join declared
+    select session_id, place from session cross join (select distinct place from declared)
     where place is null or instr(project || '/', place || '/') = 1 or exists (
         select 1 from telemetry_records
         where sink in ('invocations', 'sessions') and session_id = session.session_id and instr(book || '/', place || '/') = 1
     )
 ),
-offered as materialized (
-    select null as session_id, null as name, null as alias where false
+allowed as materialized (
+    select distinct session_id, position from step
+    cross join declared on (from_skill, to_skill) = (previous, skill)
+    cross join in_force using (session_id) where in_force.place is declared.place
 ),
-judged as (
-    select step.*, listed_at,
-           previous is not null and (session_id, previous, skill) not in in_force as undeclared,
-           state = 'ran' and case
-               when listed_at is not null then timestamp <= listed_at and (session_id, skill) not in listed
-               else session_id in (select session_id from offered) and (session_id, recorded_as) not in (
-                   select session_id, name from offered union select session_id, alias from offered where alias is not null
-               )
-           end as unlisted
+listing as materialized (
+    select distinct session_id, digest from listings
+    where session_id in (select session_id from session) and +kind = 'skills'
+),
+offered as materialized (
+    select session_id, count(distinct name) as skills
+    from listing cross join listing_entries using (digest) where chars is not null group by session_id
+),
+on_list as materialized (
+    select session_id, position from step join listed using (session_id, skill)
+    union
+    select session_id, position from step cross join listing using (session_id) cross join listing_entries using (digest)
+    where recorded_as in (name, alias) and chars is not null and session_id not in (select session_id from snapshot)
+),
+judged as materialized (
+    select step.*, previous is not null and allowed.position is null as undeclared,
+           -- A running list cannot hold what was invoked after it was written.
+           state = 'ran' and on_list.position is null
+               and coalesce(timestamp <= listed_at, session_id in (select session_id from listing)) as unlisted
     from step join session using (session_id)
+    left join allowed using (session_id, position) left join on_list using (session_id, position)
     order by session_id, position
 ),
 ran as (
@@ -98,11 +111,10 @@ ran as (
 unused as (
     select session_id, group_concat(skill, ', ') as skills
     from (select * from listed except select session_id, skill from step) group by session_id
-),
-on_offer as (select session_id, count(distinct name) as skills from offered group by session_id)
+)
 select session_id, project, started_at, ended_at, chain, coalesce(hops, 0) as hops,
        session_id in (select session_id from in_force) as has_declared_chains,
        iif(session_id in (select session_id from in_force), replace(undeclared, ',', ', '), null) as undeclared_hops,
        unused.skills as listed_not_invoked, replace(unlisted, ',', ', ') as invoked_not_listed,
-       on_offer.skills as skills_offered
-from session left join ran using (session_id) left join unused using (session_id) left join on_offer using (session_id);
+       offered.skills as skills_offered
+from session left join ran using (session_id) left join unused using (session_id) left join offered using (session_id);

@@ -117,7 +117,10 @@ with kind (event, decision) as (
            ('guard_block', 'block'), ('guard_warn', 'advisory'), ('guard_skip', 'skip'),
            ('agent_rbac_block', 'block'), ('deny_hard_block', 'block')
 ),
-blocked as (select * from hook_runs where outcome = 'blocked'),
+blocked as (
+    select *, iif(instr(output, ']: '), substr(output, instr(output, ']: ') + 3), output) || char(10) as said
+    from hook_runs where outcome = 'blocked'
+),
 -- A gate that writes to the trace also leaves its block in the transcript, within moments.
 moment as (
     select id, strftime('%Y-%m-%dT%H:%M:%fZ', timestamp, '-10 seconds') as first,
@@ -128,8 +131,7 @@ select coalesce(hook, '(not recorded)') as hook, actor, decision, target, note a
        timestamp, session_id, project, 'trace' as origin, source_id, source_line
 from trace_once join kind using (event)
 union all
-select coalesce(command, name, event), null, 'block', name,
-       trim(iif(instr(output, ']: '), substr(output, instr(output, ']: ') + 3), output), ' ' || char(10)),
+select coalesce(command, name, event), null, 'block', name, substr(said, 1, instr(said, char(10)) - 1),
        timestamp, session_id, project, 'transcript', source_id, source_line
 from blocked join moment using (id)
 where (
