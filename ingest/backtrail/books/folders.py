@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from backtrail.parser import Root, Surroundings
@@ -38,6 +39,7 @@ def holds_books(folder: Path) -> bool:
     return any(os.path.isdir(folder / name) for name in _BOOK_NAMES)
 
 
+@cache
 def project_of(root: str) -> str | None:
     """The project in which a harness keeps this folder. A project's two books may lie under different roots."""
     folder = Path(root)
