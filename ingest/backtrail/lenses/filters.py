@@ -29,7 +29,14 @@ def first_of_last_days(days: int) -> str:
 
 
 def known_projects(db: sqlite3.Connection) -> list[str]:
-    return [row[0] for row in db.execute("select distinct project from sources where project is not null order by 1")]
+    """A folder that holds books is a project only if their records belong to it, and not to their sessions' own."""
+    rows = db.execute("""
+        select project from sources where project is not null group by project
+        having max(root_kind != 'books') or exists (select 1 from trace_events where project = sources.project)
+            or exists (select 1 from telemetry_records where project = sources.project)
+        order by project
+    """)
+    return [row[0] for row in rows]
 
 
 def find_project(db: sqlite3.Connection, name: str) -> str:
