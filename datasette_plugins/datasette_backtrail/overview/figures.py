@@ -3,9 +3,9 @@
 import sqlite3
 from typing import NamedTuple
 
-from backtrail.lenses.display import counted
+from backtrail.lenses.display import counted, shown
 from datasette_backtrail.addresses import rows_url
-from datasette_backtrail.formats import compact
+from datasette_backtrail.formats import compact, number
 from datasette_backtrail.selection import Selection
 
 # A session or an agent counts on every day that it touches.
@@ -20,11 +20,22 @@ class Detail(NamedTuple):
 
 class Figure(NamedTuple):
     label: str
-    value: int
+    value: float
     rows: str
     grade: str = "measured"
     detail: Detail | None = None
     is_lower_bound: bool = False
+    is_money: bool = False
+
+    @property
+    def exact(self) -> str:
+        return shown("_usd", self.value) if self.is_money else number(self.value)
+
+    @property
+    def short(self) -> str:
+        if self.is_money:
+            return self.exact if self.value < 1000 else f"${number(self.value)}"
+        return self.exact if self.value < 10**6 else compact(self.value)
 
 
 def headline_figures(db: sqlite3.Connection, selection: Selection) -> list[Figure]:
@@ -35,13 +46,14 @@ def headline_figures(db: sqlite3.Connection, selection: Selection) -> list[Figur
     def rows(name: str, **filters: object) -> str:
         return selection.carried_to(rows_url(name, **filters))
 
-    def detail(number: int, text: str, name: str, **filters: object) -> Detail | None:
-        return Detail(text, rows(name, **filters)) if number else None
+    def detail(amount: float, text: str, name: str, **filters: object) -> Detail | None:
+        return Detail(text, rows(name, **filters)) if amount else None
 
     condition, values = selection.condition()
-    calls, lower_bounds, output, cache_read = db.execute(
-        f"""select total(api_calls), total(lower_bound_calls), total(output_tokens), total(cache_read_tokens)
-            from usage_rollup where {condition}""",
+    calls, lower_bounds, output, cache_read, price, unpriced = db.execute(
+        f"""select total(api_calls), total(lower_bound_calls), total(output_tokens), total(cache_read_tokens),
+                   total(list_price_usd), total(unpriced_calls)
+            from spend where {condition}""",
         values,
     ).fetchone()
     agents, compactions = count("agents", times=LASTING), count("compactions")
@@ -67,6 +79,15 @@ def headline_figures(db: sqlite3.Connection, selection: Selection) -> list[Figur
             "measured: a lower bound, since some calls have no final count" if lower_bounds else "measured",
             detail(cache_read, f"{compact(cache_read)} cache read", "usage"),
             is_lower_bound=bool(lower_bounds),
+        ),
+        Figure(
+            "List price",
+            price,
+            rows("usage"),
+            "estimated: each call at Anthropic's list price of its day",
+            Detail(f"{counted(int(unpriced), 'call')} unpriced" if unpriced else "not an invoice", rows("usage")),
+            is_lower_bound=bool(lower_bounds or unpriced),
+            is_money=True,
         ),
         Figure(
             "Tool calls",

@@ -14,7 +14,7 @@ from datasette_backtrail.selection import Selection
 
 _RECENT_SESSIONS = 8
 _BUSIEST_PROJECTS = 6
-_TABLES_READ = ("sessions", "agents", "api_calls", "usage_rollup", "tool_calls", "compactions")
+_TABLES_READ = ("sessions", "agents", "api_calls", "usage_rollup", "spend", "tool_calls", "compactions")
 
 
 @hookimpl
