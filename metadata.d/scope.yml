@@ -49,13 +49,13 @@ databases:
           Each session's profile, as far as the archive knows it, against what the model was really offered. Sessions
           in which something that is off got through come first.
         sql: |-
-          select started_at, project, verdict, profile, items_through, listing_chars, skills, agents, tools,
-                 instruction_chars, schema_chars, why, got_through, session_id, source_id, source_line
+          select started_at, project, verdict, profile, items_through, why, listing_chars, session_id, got_through,
+                 skills, agents, tools, instruction_chars, schema_chars, source_id, source_line
           from scope_checks
           where verdict is not null and (:project = '' or project = :project)
             and (:since = '' or date(started_at, 'localtime') >= :since)
             and (:until = '' or date(started_at, 'localtime') <= :until)
-          order by verdict != 'got through', verdict in ('held', 'no profile'), started_at desc, session_id
+          order by verdict != 'got through', verdict = 'no profile', verdict = 'held', started_at desc, session_id
         totals: |-
           select count(*) as sessions, sum(verdict = 'held') as held, sum(verdict = 'got through') as got_through,
                  sum(verdict = 'not applied') as not_applied,
@@ -100,7 +100,9 @@ databases:
         sql: |-
           with listing as (
             select * from listings
-            where (:project = '' or project = :project)
+            -- A fork records only its tools anew. Its other listings count for the original.
+            where session_id in (select session_id from scope_checks where listing_chars is not null)
+              and (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
           ),
@@ -153,7 +155,7 @@ databases:
           order by chars_in_all desc, category, item
         totals: |-
           select sum(category = 'skill') as skills, sum(category = 'agent') as agents,
-                 sum(category = 'mcp-server') as mcp_servers, sum(offered_pct = 100) as offered_in_every_session,
+                 sum(category = 'mcp-server') as servers, sum(offered_pct = 100) as offered_in_every_session,
                  sum(chars_in_all) as chars_in_all
           from lens
         grades:

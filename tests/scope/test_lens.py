@@ -8,7 +8,7 @@ import pytest
 
 from backtrail.sample.store import ingest_sample
 from support.homes import Home, Transcript
-from support.listings import list_agents, list_deferred_tools, list_instructions, list_skills
+from support.listings import list_agents, list_deferred_tools, list_instructions, list_skills, load_tools
 
 NOW = datetime.now(UTC)
 REPO_FILE = ".claude/harness-scope.json"
@@ -62,8 +62,8 @@ def test_a_leak_is_flagged_and_a_filtered_name_or_the_repos_own_is_not(home, rep
     found = rows(home)
     assert list(verdicts(home).items()) == [
         ("leak", "got through"),
-        ("elsewhere", "no profile"),
         ("held", "held"),
+        ("elsewhere", "no profile"),
         ("earlier", "no profile"),
     ]
     assert found["leak"]["got_through"] == f"agent Plan, instruction {home.path}/CLAUDE.md, skill tdd, tool LSP"
@@ -124,6 +124,16 @@ def test_a_version_that_stored_listings_unfiltered_is_judged_by_its_agents(home,
     home.ingest(fine, leak)
     assert verdicts(home) == {"fine": "unknown", "leak": "got through"}
     assert rows(home)["leak"]["got_through"] == "agent Plan"
+
+
+def test_a_fork_of_a_leak_is_not_called_held(home, repo, profile):
+    parent = session("parent", repo, 5, "tdd")
+    fork = Transcript("fork", str(repo), start=NOW - timedelta(days=4))
+    fork.records = [{**record, "sessionId": "fork", "forkedFrom": {"sessionId": "parent"}} for record in parent.records]
+    fork.prompt("And now?")
+    load_tools(fork, {"name": "Bash"})
+    home.ingest(parent, fork)
+    assert verdicts(home) == {"parent": "got through", "fork": "unknown"}
 
 
 def test_a_filtered_session_from_before_the_archive_is_not_called_unscoped(home, repo, profile):

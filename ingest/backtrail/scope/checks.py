@@ -109,6 +109,8 @@ class _Checker:
         leaks = [leak for leak in suspects if leak.listing.as_sent]
         if suspects and not leaks:
             return {**files, "verdict": "unknown", "why": "This version did not record what a Mod made of a listing."}
+        if not leaks and all(listing.kind == "tool schemas" for listing in listings if not listing.agent_id):
+            return {**files, "verdict": "unknown", "why": "It has no listing of its own. A fork keeps its parent's."}
         if not leaks:
             return {**files, "verdict": "held", "items_through": 0}
         names = sorted({f"{leak.entry.category} {leak.entry.name}" for leak in leaks})
