@@ -16,6 +16,38 @@ plugins:
         text: "{n:,} of {records:,} trace records have no hash. Only the archive's copy vouches for them."
         one: "1 of {records:,} trace records has no hash. Only the archive's copy vouches for it."
         rows: /backtrail/trace_events?chain_hash__isnull=1
+      books_discontinuous:
+        about: *books
+        sql: select count(*) as n from findings where verdict = 'discontinuous' and book in (select path from books)
+        text: Whether records were removed at the {n:,} gaps that the writer likely caused.
+        one: Whether records were removed at the one gap that the writer likely caused.
+        rows: /backtrail/findings?verdict=discontinuous
+        worth_a_look:
+          level: warning
+          sql: select count(*) as n from findings where verdict = 'discontinuous' and reason is null
+          text: The trace has {n:,} gaps, of a kind that its writer causes.
+          one: The trace has one gap, of a kind that its writer causes.
+          rows: /-/chain
+      books_acknowledged:
+        about: *books
+        sql: select sum(findings - unacknowledged) as n from books
+        text: Whether the reasons given for {n:,} acknowledged findings are true.
+        one: Whether the reason given for one acknowledged finding is true.
+        rows: /backtrail/findings?reason__notnull=1
+        worth_a_look:
+          level: note
+          sql: select count(distinct book) as n from findings where verdict = 'broken' and reason is not null
+          text: "{n:,} trace books have a break that was acknowledged."
+          one: One trace book has a break that was acknowledged.
+          rows: /-/chain
+      archive_damaged:
+        sql: >-
+          select json_array_length(body, '$.damaged') as n from journal
+          where kind = 'books_verified' order by id desc limit 1
+        text: The archive's copies of {n:,} files failed their own hashes at the last `backtrail verify`.
+        one: The archive's copy of one file failed its own hashes at the last `backtrail verify`.
+        rows: /-/chain
+        worth_a_look: {level: alarm}
       books_gone:
         about: *books
         sql: select count(*) as n from books where from_archive

@@ -4,8 +4,9 @@ plugins:
       trace_not_intact:
         worth_a_look:
           level: alarm
-          text: The chain of {n:,} trace books is broken. Records were changed, added or removed.
-          one: The chain of one trace book is broken. Records were changed, added or removed.
+          sql: select count(distinct book) as n from findings where verdict = 'broken' and reason is null
+          text: The chains of {n:,} trace books are broken. Records were changed, added, removed or damaged.
+          one: The chain of one trace book is broken. Records were changed, added, removed or damaged.
       rewritten_files:
         worth_a_look:
           level: warning

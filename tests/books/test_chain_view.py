@@ -40,6 +40,22 @@ def test_every_kind_of_book_is_shown_with_its_verdict_and_every_finding(home, si
     assert "self-reported" in text
 
 
+def test_the_overview_sounds_the_alarm_until_the_break_is_acknowledged(home, site, seen, tmp_path):
+    seen("intact")
+    assert 'role="alert"' not in site.get("/").text
+    seen("truncated-tail")
+    assert re.search(r'role="alert".*one trace book is broken', site.get("/").text)
+    home.run("acknowledge", "--all", tmp_path / "shop", "--reason", "A test")
+    text = site.get("/").text
+    assert 'role="alert"' not in text and "a break that was acknowledged" in text
+
+
+def test_an_excluded_book_has_no_verdict_that_could_pass_for_current(home, site, seen, tmp_path):
+    seen("intact")
+    home.run("ingest", "--exclude", tmp_path / "shop")
+    assert "No trace book yet" in site.get("/-/chain").text
+
+
 def test_findings_are_paged_and_the_strip_reaches_every_one(site, seen):
     book = long_book(30)
     seen(book, {name: data.replace(b"n1", b"n2") for name, data in book.items()})

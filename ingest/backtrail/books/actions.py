@@ -41,7 +41,7 @@ def verify(
         paths = [book.path for book in books]
         archive.note(journal.VERIFIED, {"books": paths, "damaged": damaged})
         _update_index(folder, archive, afresh=paths)
-        return paths if named or Exclusions(archive) else None
+        return paths if named else None
 
 
 def anchors_of(folder: DataFolder, named: Path | None, progress: Progress) -> dict[str, str]:
@@ -91,8 +91,7 @@ def _writing(folder: DataFolder, progress: Progress) -> Iterator[Archive]:
 def _archive_books(folder: DataFolder, archive: Archive, named: Path | None, progress: Progress) -> list[ArchivedBook]:
     if not named:
         ingest_locked(folder, archive, Request(thorough=True), progress)
-        exclusions = Exclusions(archive)
-        return [book for book in archived_books(archive).values() if not exclusions.have_root(book.path)]
+        return list(archived_books(archive).values())
     named = Path(os.path.realpath(named))
     # The archive's copy, if there is one, no longer follows the disk, so a verdict on it would mislead.
     if Exclusions(archive).have_root(str(named)):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
+from backtrail.archive.exclusions import Exclusions
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.books.findings import Finding
 from backtrail.books.folders import BOOKS
@@ -72,7 +73,7 @@ class ArchivedBook:
 
 
 def archived_books(archive: Archive) -> dict[str, ArchivedBook]:
-    """Every folder of books that the archive holds files of."""
+    """Every folder of books that the archive holds files of, but for excluded ones, which no longer follow the disk."""
     books: dict[str, ArchivedBook] = {}
     versions: dict[tuple[str, str], list[File]] = defaultdict(list)
     for file in archive.files("root_kind = ?", BOOKS):
@@ -89,4 +90,5 @@ def archived_books(archive: Archive) -> dict[str, ArchivedBook]:
         name = path.removeprefix(root).lstrip("/")
         if root in books and name.partition("/")[0] in ("", "trace"):
             books[root].unread[name.removeprefix("trace/") or "trace"] = why
-    return books
+    exclusions = Exclusions(archive)
+    return {path: book for path, book in books.items() if not exclusions.have_root(path)}
