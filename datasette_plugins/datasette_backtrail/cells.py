@@ -45,7 +45,7 @@ def cell(column: str, row: Row, labels: Labels, address: str | None = None, whol
     if column in _SESSION_COLUMNS:
         return _session(value, labels, address or (_turn_of(row, labels) if column == "session_id" else None))
     if column in _AGENT_COLUMNS and (agent := labels.agent(value, row.get("session_id"))):
-        address = address or reader_url(str(agent["session_id"]), value)
+        address = address or labels.selection.carried_to(reader_url(str(agent["session_id"]), value))
         return link(address, agent["label"], class_="clip", title=f"{agent['label']}\n{value}")
     if column == "message_id":
         return link(address or request_url(value), value, class_="clip id", title="What the model was sent")
@@ -80,7 +80,7 @@ def _turn_of(row: Row, labels: Labels) -> str | None:
     """Where the reader shows this row, if its line is one of its session's own."""
     source, line = row.get("source_id"), row.get("source_line")
     if isinstance(source, int) and isinstance(line, int) and labels.is_transcript_of(source, row["session_id"]):
-        return turn_url(source, line)
+        return labels.selection.carried_to(turn_url(source, line))
     return None
 
 
@@ -89,7 +89,8 @@ def _session(session_id: str, labels: Labels, address: str | None) -> Markup:
     if title is None:
         name = Markup('<span class="clip id" title="{0} has no transcript in the index">{0}</span>').format(session_id)
         return link(address, name) if address else name
-    return link(address or session_url(session_id), title, class_="clip", title=f"{title}\n{session_id}")
+    address = address or labels.selection.carried_to(session_url(session_id))
+    return link(address, title, class_="clip", title=f"{title}\n{session_id}")
 
 
 def _short_form(column: str, value: str, labels: Labels, whole: bool) -> Markup | None:

@@ -11,17 +11,11 @@ from typing import Any, TypeVar
 from datasette.database import Database
 
 from backtrail.places import DataFolder
-from backtrail.search.query import parse_query
 
 T = TypeVar("T")
 # The key of the table being paged through, as SQL.
 paging_key: ContextVar[str | None] = ContextVar("paging_key", default=None)
 _ORDERED_BY_ONE_COLUMN = re.compile(r"(order by [^\s,]+(?: desc)?)( limit \d+)$")
-
-
-def search_as_the_site_does(db: sqlite3.Connection) -> None:
-    """Datasette passes what was typed into a table's search box through this function."""
-    db.create_function("escape_fts", 1, lambda typed: parse_query(str(typed)).full_text or '""', deterministic=True)
 
 
 class IndexDatabase(Database):  # type: ignore[misc]
@@ -51,6 +45,5 @@ class IndexDatabase(Database):  # type: ignore[misc]
                 self._thread.db.close()
             self._thread.db, self._thread.inode = self.connect(), inode
             self.ds._prepare_connection(self._thread.db, self.name)
-            search_as_the_site_does(self._thread.db)
         db: sqlite3.Connection = self._thread.db
         return db

@@ -7,7 +7,12 @@ from collections.abc import Iterable
 
 from backtrail.lenses.filters import known_projects
 from datasette_backtrail.formats import project_name
+from datasette_backtrail.selection import Selection
 from datasette_backtrail.site import Site
+
+
+def project_names(site: Site, db: sqlite3.Connection) -> dict[str, str]:
+    return site.cached(db, "project names", lambda: short_project_names(known_projects(db)))
 
 
 def short_project_names(projects: Iterable[str]) -> dict[str, str]:
@@ -23,9 +28,11 @@ def _ends_of(path: str) -> list[str]:
 
 
 class Labels:
-    def __init__(self, site: Site, db: sqlite3.Connection) -> None:
+    def __init__(self, site: Site, db: sqlite3.Connection, selection: Selection) -> None:
         self._db = db
-        self.projects = site.cached(db, "project names", lambda: short_project_names(known_projects(db)))
+        # What links into the reader carry along.
+        self.selection = selection
+        self.projects = project_names(site, db)
 
     def project(self, path: str) -> str:
         return self.projects.get(path) or project_name(path)

@@ -115,7 +115,8 @@ def _csv(visit: Visit, report: Report) -> Response:
 
 
 def _page(visit: Visit, report: Report) -> Context:
-    lens, request, labels = report.lens, visit.request, Labels(visit.site, visit.db)
+    lens, request = report.lens, visit.request
+    labels = Labels(visit.site, visit.db, Selection.of(request))
     applied = Selection(*(report.filters.get(name, "") for name in ("project", "since", "until")))
     if "days" in report.filters:
         applied = applied.but(since=max(applied.since, first_of_last_days(int(report.filters["days"]))))

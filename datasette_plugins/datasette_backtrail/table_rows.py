@@ -100,7 +100,8 @@ class TableRows:
     def _cell(self, name: str, row: Row, whole: bool = False) -> Markup:
         value = row[name]
         if self._table == "sessions" and name == "title":
-            return link(session_url(row["id"]), value, class_="clip wide", title=value)
+            address = self._labels.selection.carried_to(session_url(row["id"]))
+            return link(address, value, class_="clip wide", title=value)
         if name in self._foreign and value is not None:
             return self._foreign_link(*self._foreign[name], value)
         if whole and isinstance(value, str) and value.startswith(("{", "[")) and name != "text":

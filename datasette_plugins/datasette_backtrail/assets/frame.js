@@ -36,11 +36,11 @@ document.addEventListener("click", async (event) => {
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => document.dispatchEvent(new Event("themechange")));
 
 document.addEventListener("click", (event) => {
-  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(event.target);
+  for (const menu of document.querySelectorAll("details.picker[open]")) menu.open = menu.contains(event.target);
 });
 
 document.addEventListener("keydown", (event) => {
-  const menu = document.querySelector("details.menu[open]");
+  const menu = document.querySelector("details.picker[open]");
   if (menu && event.key === "Escape") {
     menu.open = false;
     menu.querySelector("summary").focus();

@@ -42,26 +42,28 @@ class Timeline(NamedTuple):
 
 
 def usage_by_day(db: sqlite3.Connection, selection: Selection) -> list[sqlite3.Row]:
+    """`day` is None for calls with no time, or none that can be right."""
     condition, values = selection.condition()
     sums = ", ".join(f"total({kind}) as {kind}" for kind in KINDS)
     return db.execute(
-        f"""select date(timestamp, 'localtime') as day, coalesce(model, 'unknown') as model,
-                   sum(api_calls) as calls, {sums}
-            from usage_rollup where {condition} and day between '1970' and '2999' group by 1, 2 order by 1""",
+        f"""select iif(timestamp between '1970' and '2999', date(timestamp, 'localtime'), null) as day,
+                   coalesce(model, 'unknown') as model, sum(api_calls) as calls, {sums}
+            from usage_rollup where {condition} group by 1, 2 order by 1""",
         values,
     ).fetchall()
 
 
 def days_spanned(usage: list[sqlite3.Row], selection: Selection) -> tuple[date, date]:
-    """Quiet days at the end of a chosen period are shown; a record dated far ahead does not stretch it."""
-    first, last = date.fromisoformat(usage[0]["day"]), date.fromisoformat(usage[-1]["day"])
+    """Quiet days at either end of a chosen period are shown; a record dated far ahead does not stretch it."""
+    days = [date.fromisoformat(row["day"]) for row in usage if row["day"]]
+    first, last, today = days[0], days[-1], date.today()
+    if first <= today:
+        last = max(day for day in days if day <= today + timedelta(days=1))
     if selection.has_days:
-        last = max(last, min(date.fromisoformat(selection.until or "9999-12-31"), date.today()))
-    if first <= date.today():
-        last = min(last, date.today() + timedelta(days=1))
-    return min(
-        first, max(date.fromisoformat(selection.since or str(first)), last - timedelta(days=_MOST_BARS - 1))
-    ), last
+        last = max(last, min(date.fromisoformat(selection.until) if selection.until else today, today))
+    if selection.since:
+        first = min(first, max(date.fromisoformat(selection.since), last - timedelta(days=_MOST_BARS - 1)))
+    return first, last
 
 
 def timeline(usage: list[sqlite3.Row], kind: str, selection: Selection) -> Timeline:
@@ -76,8 +78,9 @@ def timeline(usage: list[sqlite3.Row], kind: str, selection: Selection) -> Timel
     models = named + [_OTHER_MODELS] * (len(+by_model) > len(named))
     tokens: dict[date, Counter[str]] = defaultdict(Counter)
     for row in usage:
-        model = row["model"] if row["model"] in named else _OTHER_MODELS
-        tokens[start_of(date.fromisoformat(row["day"]))][model] += int(row[kind])
+        if row["day"]:
+            model = row["model"] if row["model"] in named else _OTHER_MODELS
+            tokens[start_of(date.fromisoformat(row["day"]))][model] += int(row[kind])
     bars: list[Bar] = []
     while last >= first and len(bars) < _MOST_BARS:
         start = start_of(last)

@@ -18,7 +18,7 @@ from datasette_backtrail import addresses, formats
 from datasette_backtrail.disclosure import OWN_GAPS
 from datasette_backtrail.freshness import freshness
 from datasette_backtrail.guard import script_nonce
-from datasette_backtrail.labels import Labels
+from datasette_backtrail.labels import project_names
 from datasette_backtrail.pages import Context, Routes, hookimpl, with_index
 from datasette_backtrail.selection import Selection, other_arguments
 from datasette_backtrail.site import site_of
@@ -77,7 +77,7 @@ def extra_template_vars(
     site = site_of(datasette)
 
     def read(db: sqlite3.Connection) -> Context:
-        frame = {"freshness": freshness(site, db), "projects": Labels(site, db).projects}
+        frame = {"freshness": freshness(site, db), "projects": project_names(site, db)}
         if view_name != "backtrail":
             frame["not_measured"] = [*request.scope[OWN_GAPS], *site.not_measured(db, [table] if table else None)]
         return frame

@@ -27,6 +27,7 @@ def overview(visit: Visit) -> Context:
     db, known = visit.db, list(all_lenses(visit.folder).values())
     chosen = Selection(**checked_filters(db, Selection.of(visit.request).filters))
     usage = visit.cached(("usage by day", chosen), lambda: usage_by_day(db, chosen))
+    is_dated = any(row["day"] for row in usage)
     kind = visit.argument("tokens") if visit.argument("tokens") in KINDS else "output_tokens"
     watched = [lens for lens in known if lens.worth_a_look]
     return {
@@ -36,8 +37,8 @@ def overview(visit: Visit) -> Context:
         "watched": watched,
         "token_kinds": KINDS,
         "token_kind": kind,
-        "timeline": timeline(usage, kind, chosen) if usage else None,
-        "calendar": calendar(usage, chosen) if usage else None,
+        "timeline": timeline(usage, kind, chosen) if is_dated else None,
+        "calendar": calendar(usage, chosen) if is_dated else None,
         "sessions": _recent_sessions(db, chosen),
         "projects": visit.cached(("busiest projects", chosen), lambda: _busiest_projects(db, chosen)),
         "groups": _by_group(known),

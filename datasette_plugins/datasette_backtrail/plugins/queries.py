@@ -18,7 +18,6 @@ from backtrail.lenses.display import shown, size
 from backtrail.lenses.exports import spreadsheet_safe
 from backtrail.lenses.metadata import DATABASE
 from datasette_backtrail.disclosure import OWN_GAPS, csv_headers
-from datasette_backtrail.index_database import search_as_the_site_does
 from datasette_backtrail.pages import Routes, hookimpl, with_index
 from datasette_backtrail.site import site_of
 
@@ -76,7 +75,6 @@ async def query_csv(datasette: Any, request: Request) -> Response:
 
 def _write_rows(db: sqlite3.Connection, request: Request, file: IO[str]) -> None:
     sql, writer, written = request.args.get("sql", ""), csv.writer(file), 0
-    search_as_the_site_does(db)
     try:
         validate_sql_select(sql)
         cursor = db.execute(sql, _Values({name: request.args[name] for name in request.args}))

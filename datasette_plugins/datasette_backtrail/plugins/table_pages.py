@@ -13,6 +13,7 @@ from datasette_backtrail.grid import Grid, Sorting, column_heading
 from datasette_backtrail.guard import wants_explorer
 from datasette_backtrail.labels import Labels
 from datasette_backtrail.pages import Context, hookimpl, with_index
+from datasette_backtrail.selection import Selection
 from datasette_backtrail.site import site_of
 from datasette_backtrail.table_rows import Fact, TableRows, query_grid, table_metadata
 
@@ -25,10 +26,10 @@ def extra_template_vars(
 ) -> Context:
     if view_name not in ("database", "table", "row"):
         return {}
-    site = site_of(datasette)
+    site, selection = site_of(datasette), Selection.of(request) if table else Selection()
 
     async def with_rows(rows: Sequence[Any], work: Callable[[TableRows], T]) -> T:
-        return await with_index(site, lambda db: work(TableRows(db, Labels(site, db), table, columns, rows)))
+        return await with_index(site, lambda db: work(TableRows(db, Labels(site, db, selection), table, columns, rows)))
 
     async def table_grid(rows: Sequence[Any], keys: Sequence[str] | None, sort: str, sort_desc: str) -> Grid:
         return await with_rows(rows, lambda shown: shown.grid(request, keys, Sorting(request, sort, sort_desc)))
@@ -37,7 +38,7 @@ def extra_template_vars(
         return await with_rows(rows, TableRows.facts)
 
     async def result_grid(rows: Sequence[Any]) -> Grid:
-        return await with_index(site, lambda db: query_grid(Labels(site, db), columns, rows))
+        return await with_index(site, lambda db: query_grid(Labels(site, db, selection), columns, rows))
 
     async def row_counts() -> dict[str, int]:
         return await with_index(site, lambda db: site.cached(db, "row counts", lambda: _row_counts(db)))

@@ -1,27 +1,21 @@
 """/backtrail/NAME: a lens, or Datasette's page of a table with our filters."""
 
-from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from datasette import NotFound, Request
-from datasette.filters import FilterArguments
 from datasette.utils import escape_sqlite, tilde_decode
 from datasette.views.table import TableView
 
 from backtrail.lenses.coverage import Gap
 from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.metadata import DATABASE
-from backtrail.search.query import parse_query
 from datasette_backtrail.asgi import Send
 from datasette_backtrail.disclosure import OWN_GAPS
 from datasette_backtrail.index_database import paging_key
 from datasette_backtrail.lens_pages import lens_view
 from datasette_backtrail.pages import hookimpl
-from datasette_backtrail.selection import Selection
 from datasette_backtrail.site import site_of
-
-_MOMENTS = ("timestamp", "started_at", "ended_at", "modified_at", "first_seen", "at")
 
 
 @hookimpl
@@ -45,16 +39,16 @@ async def table_or_lens(datasette: Any, request: Request, send: Send) -> Any:
 
 
 def _as_datasette_takes_them(request: Request, columns: list[str]) -> list[tuple[str, str]]:
-    """It takes a name without an underscore for a column, and fails on a search for nothing."""
+    """It takes a name without an underscore for a column, and keeps `_search` for a search of its own."""
     arguments = []
     for name, value in parse_qsl(request.query_string, keep_blank_values=True):
         if name in ("project", "_project"):
             name = "project" if "project" in columns else "_project"
         elif name in ("since", "until") and name not in columns:
             name = f"_{name}"
-        elif name == "_search":
-            value = value.strip() if parse_query(value).terms else ""
-        if value or name not in ("project", "_project", "_since", "_until", "_search"):
+        elif name == "_search" and "_searchmode" not in request.args:
+            name = "_q"
+        if value or name not in ("project", "_project", "_since", "_until", "_q"):
             arguments.append((name, value))
     return arguments
 
@@ -70,24 +64,3 @@ def _with_every_row(request: Request, arguments: list[tuple[str, str]]) -> list[
         ]
     request.scope[OWN_GAPS].append(Gap("This result is capped: it is the one page that _size or _next asked for."))
     return arguments
-
-
-@hookimpl
-def filters_from_request(request: Request, table: str, datasette: Any) -> Callable[[], Awaitable[FilterArguments]]:
-    async def by_days() -> FilterArguments:
-        selection = Selection.of(request)
-        columns = await datasette.get_database(DATABASE).table_columns(table)
-        start = next((name for name in _MOMENTS if name in columns), None)
-        takes = {"project": "project" in columns, "days": start is not None}
-        for name, is_chosen in ("project", selection.project), ("days", selection.has_days):
-            gap = Gap(f"This table has no {'project' if name == 'project' else 'date'} filter, so none was applied.")
-            if is_chosen and not takes[name] and gap not in request.scope[OWN_GAPS]:
-                request.scope[OWN_GAPS].append(gap)
-        end = "ended_at" if start == "started_at" and "ended_at" in columns else None
-        clauses, values = selection.time_condition(start, end and f"coalesce({end}, {start})") if start else ([], {})
-        words = [
-            f"{word} {day}" for word, day in (("from", selection.since), ("until", selection.until)) if day and start
-        ]
-        return FilterArguments(clauses, values, words, {"takes": takes})
-
-    return by_days

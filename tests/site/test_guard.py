@@ -1,0 +1,98 @@
+import os
+import time
+
+import pytest
+
+from backtrail.places import DataFolder
+from datasette_backtrail import login
+
+
+def cookie_of(site):
+    response = site.stranger.get(site.login_url)
+    site.stranger.cookies.clear()
+    assert (response.status_code, response.headers["location"]) == (302, "/")
+    assert "HttpOnly" in response.headers["set-cookie"]
+    return response.headers["set-cookie"].partition(";")[0]
+
+
+@pytest.mark.parametrize("path", ["/", "/backtrail/messages.json", "/-/assets/frame.css", "/-/freshness", "/mcp"])
+@pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer"}, {"Authorization": b"Bearer caf\xe9"}])
+def test_a_stranger_gets_nothing(sample_site, path, headers):
+    assert sample_site.stranger.get(path, headers=headers).status_code == 401
+
+
+def test_a_browser_logs_in_without_seeing_the_token(sample_site):
+    cookie = cookie_of(sample_site)
+    assert sample_site.token not in sample_site.login_url + cookie
+    beside_a_malformed_one = {"Cookie": f'other={{"a b"; {cookie}'}
+    assert sample_site.stranger.get("/", headers=beside_a_malformed_one).status_code == 200
+    assert sample_site.stranger.post("/mcp", headers={"Cookie": cookie}).status_code == 401
+    as_bearer = {"Authorization": f"Bearer {cookie.partition('=')[2]}"}
+    assert sample_site.stranger.get("/", headers=as_bearer).status_code == 401
+
+
+def test_a_ticket_holds_for_one_token_one_port_and_one_day(monkeypatch):
+    ticket = login.login_address("token", 8001).partition("ticket=")[2]
+    assert login.is_valid_ticket(ticket, "token", 8001)
+    assert not login.is_valid_ticket(ticket, "other", 8001)
+    assert not login.is_valid_ticket(ticket, "token", 8002)
+    assert not any(login.is_valid_ticket(wrong, "token", 8001) for wrong in ("", "é", "1" + ticket, "9" * 5000))
+    tomorrow = time.time() + login.TICKET_SECONDS + 1
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    assert not login.is_valid_ticket(ticket, "token", 8001)
+
+
+@pytest.mark.parametrize(("owner", "is_refused"), [(os.getuid(), False), (os.getuid() + 1, True)])
+def test_a_ticket_read_from_the_process_list_is_no_use_to_another_user(tmp_path, owner, is_refused):
+    (tmp_path / "tcp").write_text(
+        "sl local_address rem_address st tx_queue rx_queue tr tm->when retrnsmt uid timeout inode\n"
+        f"0: 0100007F:1F41 0100007F:C350 01 0:0 00:0 0 {os.getuid()} 0 11\n"
+        f"1: 0100007F:C350 0100007F:1F41 01 0:0 00:0 0 {owner} 0 12\n"
+    )
+    assert login.is_another_user(50000, 8001, tmp_path) == is_refused
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "elsewhere.invalid"}, 403),
+        ({"Origin": "http://elsewhere.invalid"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "script"}, 403),
+        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "iframe"}, 403),
+        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}, 200),
+    ],
+)
+def test_other_sites_are_refused_even_with_the_token(sample_site, headers, status):
+    sample_site.get("/-/freshness", status, headers)
+
+
+def test_it_only_reads(sample_site):
+    token = {"Authorization": f"Bearer {sample_site.token}"}
+    assert sample_site.stranger.post("/backtrail", headers=token).status_code == 405
+    for sql in "delete from sessions", "with gone as (select 1) delete from sessions", "attach 'archive.db' as a":
+        for form in "", ".json", ".csv":
+            sample_site.get(f"/backtrail{form}", 400, params={"sql": sql})
+    sample_site.get("/backtrail.db", 403)
+    sample_site.get("/archive.json", 404)
+
+
+def test_only_a_charted_table_may_use_eval(sample_site):
+    def policy(path):
+        return sample_site.get(path).headers["content-security-policy"]
+
+    assert "unsafe-eval" in policy("/backtrail/agents?_chart=1")
+    assert "unsafe-eval" not in policy("/backtrail/agents") + policy("/backtrail/usage") + policy("/?_chart=1")
+    assert policy("/").startswith("default-src 'none'")
+    assert sample_site.get("/").headers["cache-control"] == "no-store"
+
+
+@pytest.mark.parametrize("saved", [b"", b"\n", b"secret\r\n", b"\xef\xbb\xbfsecret", "secret\n".encode()])
+def test_the_token_is_private_and_lasts(saved):
+    folder = DataFolder.default()
+    folder.create()
+    folder.token.write_bytes(saved)
+    token = login.load_token(folder)
+    assert token == "secret" if saved.strip() else len(token) > 40
+    assert login.load_token(folder) == token
+    assert folder.token.stat().st_mode & 0o077 == 0

@@ -1,0 +1,84 @@
+import json
+from datetime import date, timedelta
+
+import pytest
+
+from backtrail.index.database import read_index
+from backtrail.lenses.definitions import all_lenses, find_lens
+from backtrail.lenses.running import run_lens
+from datasette_backtrail.lens_links import fill_link
+from datasette_backtrail.selection import Selection
+from support.homes import Transcript
+from support.pages import csv_rows, gaps_in, links, row_count
+
+PROJECT = "/home/dev/code/checkout-api"
+
+
+def report_of(site, name, **filters):
+    with read_index(site.state.folder) as db:
+        return run_lens(db, find_lens(site.state.folder, name), filters)
+
+
+def test_every_lens_has_a_page_whose_links_find_rows(sample_site):
+    for name, lens in all_lenses(sample_site.state.folder).items():
+        assert "NOT measured" in sample_site.get(f"/backtrail/{name}").text
+        rows = report_of(sample_site, name).rows
+        for column, template in lens.links.items():
+            row = next((row for row in rows if row[column]), None)
+            if address := row and fill_link(template, row, Selection()):
+                assert 'class="empty"' not in sample_site.get(address).text, address
+
+
+@pytest.mark.parametrize("name", ["usage", "tools", "injected"])
+def test_a_count_agrees_with_the_rows_that_it_links_to(sample_site, name):
+    filters = {"project": PROJECT, "since": str(date.today() - timedelta(days=10))}
+    body = sample_site.get(f"/backtrail/{name}", params=filters).text.partition("<tbody>")[2].partition("</tbody>")[0]
+    counts = links(body)[:5]
+    assert counts
+    for address, count in counts:
+        assert row_count(sample_site.get(f"{address}&_size=1&_nofacet=1")) == int(count), address
+
+
+def test_json_is_the_report_in_any_of_datasettes_shapes(sample_site):
+    report = report_of(sample_site, "tools")
+    envelope = sample_site.get("/backtrail/tools.json").json()
+    assert [dict(zip(envelope["columns"], row, strict=True)) for row in envelope["rows"]] == report.rows
+    assert (envelope["totals"], envelope["truncated"]) == (report.totals, False)
+    assert sample_site.get("/backtrail/tools.json?_shape=objects").json()["rows"] == report.rows
+    bare = sample_site.get("/backtrail/tools.json?_shape=array")
+    assert bare.json() == report.rows
+    assert json.loads(bare.headers["x-not-measured"]) == envelope["not_measured"] == report.as_json()["not_measured"]
+    first = sample_site.get("/backtrail/tools.json?_shape=objects&_sort=tool&_size=1").json()
+    assert [row["tool"] for row in first["rows"]] == [min(row["tool"] for row in report.rows)]
+    assert first["truncated"]
+    assert "capped" in gaps_in(first["not_measured"])
+
+
+def test_a_lens_follows_the_index_and_its_csv_holds_no_formula(home, site):
+    assert "They appear once Claude has used a tool" in site.get("/backtrail/tools").text
+    session = Transcript()
+    session.call("=cmd()")
+    home.ingest(session)
+    assert [row["tool"] for row in csv_rows(site.get("/backtrail/tools.csv"))] == ["'=cmd()"]
+
+
+@pytest.mark.parametrize("query", ["project=nowhere", "since=soon", "_sort=nothing", "_page=x", "top=-1"])
+def test_a_mistyped_filter_is_refused(sample_site, query):
+    sample_site.get(f"/backtrail/usage?{query}", 400)
+
+
+@pytest.mark.parametrize(
+    ("template", "address"),
+    [
+        ("/backtrail/t?a={text}", "/backtrail/t?a=x%26y%23z&project=%2Fp&since=2026-03-01"),
+        ("/backtrail/t?a={blank}&_day={day}", "/backtrail/t?a__isnull=1&_day=2026-03-02&project=%2Fp"),
+        ("/backtrail/t?project={blank}&_since=", "/backtrail/t?project__isnull=1&project=%2Fp"),
+        ("/-/request/{text}", "/-/request/x%26y%23z"),
+        ("/-/request/{blank}", None),
+        ("{text}", None),
+        ("//elsewhere.invalid/{text}", None),
+    ],
+)
+def test_links_are_filled_as_text_and_carry_the_filters(template, address):
+    row = {"text": "x&y#z", "blank": None, "day": "2026-03-02"}
+    assert fill_link(template, row, Selection("/p", "2026-03-01")) == address

@@ -1,0 +1,103 @@
+"""The site as people use it, in Chromium."""
+
+import csv
+from types import SimpleNamespace
+
+from playwright.sync_api import expect
+
+from backtrail.lenses.definitions import all_lenses
+from support.homes import Transcript
+
+HOSTILE = "\"'></script></textarea><img src=/planted onerror=alert(1)><script>alert(2)</script>{{7*7}}"
+DRAWN = ".chart svg .role-mark > *"
+
+
+def test_overview_to_lens_to_session_to_evidence(sample_site, browse):
+    page = browse(sample_site)
+    page.get_by_text("All projects").first.click()
+    page.locator(".picker-list").get_by_text("storefront").click()
+    page.get_by_role("link", name="30 days").click()
+    page.get_by_role("link", name="How much happened out of sight?").click()
+    expect(page.locator(".picker > .chosen")).to_have_text("storefront")
+    expect(page.locator(".segments [aria-current]")).to_have_text("30 days")
+    expect(page.locator(DRAWN).first).to_be_attached()
+    page.locator(".grid").get_by_role("link", name="Accessibility audit of the shop").click()
+    expect(page.locator("h1")).to_contain_text("Accessibility audit of the shop")
+    page.locator('main a[href^="/-/evidence/"]:visible').first.click()
+    expect(page.locator("main")).to_contain_text("SHA-256")
+
+
+def test_facet_to_export(sample_site, browse):
+    page = browse(sample_site, "/backtrail/tool_calls")
+    page.locator("#facet-tool").get_by_role("link", name="Bash").click()
+    page.locator("#facet-status").get_by_role("link", name="error").click()
+    page.wait_for_url("**status=error")
+    with page.expect_download() as saved:
+        page.get_by_role("link", name="CSV").click()
+    with open(saved.value.path(), newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert {(row["tool"], row["status"]) for row in rows} == {("Bash", "error")}
+    expect(page.locator(".row-count")).to_have_text(f"{len(rows)} rows")
+
+
+def test_every_chart_is_drawn_and_fits_a_phone(sample_site, browse):
+    page = browse(sample_site, viewport={"width": 390, "height": 800}, color_scheme="dark")
+    charted = [f"/backtrail/{name}" for name, lens in all_lenses(sample_site.state.folder).items() if lens.chart]
+    drawn = 0
+    for path in "/", "/-/lenses", "/backtrail", "/backtrail/messages", "/backtrail/tool_calls/1", *charted:
+        page.goto(path)
+        if page.locator(".chart").count():
+            expect(page.locator(DRAWN).first, path).to_be_attached(timeout=30_000)
+            drawn += 1
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390, path
+    assert drawn > 10
+
+
+def test_a_query_of_ones_own_can_be_charted(sample_site, browse):
+    page = browse(sample_site, "/backtrail")
+    page.get_by_role("button", name="Run SQL").click()
+    page.get_by_role("link", name="Chart this").click()
+    expect(page.locator(".vega-embed :is(canvas, svg.marks)")).to_be_visible(timeout=30_000)
+
+
+def test_markup_in_every_field_stays_text(home, site, browse):
+    session = Transcript(cwd=f"/home/{HOSTILE.replace('/', '')}", version=HOSTILE)
+    session.prompt(HOSTILE * 3, gitBranch=HOSTILE)
+    session.state("custom-title", customTitle=HOSTILE)
+    call = session.call(HOSTILE, {HOSTILE: HOSTILE, "file_path": HOSTILE}, message={"model": HOSTILE, "id": HOSTILE})
+    session.result(call, "javascript:alert(3)", is_error=True)
+    session.result(session.call("Agent", {"description": HOSTILE, "prompt": HOSTILE}), "http://elsewhere.invalid/")
+    session.attach(HOSTILE, HOSTILE)
+    session.add(HOSTILE, subtype=HOSTILE)
+    agent = Transcript(cwd=session.cwd, agent="a1", start=session.clock)
+    agent.prompt(HOSTILE)
+    agent.answer(HOSTILE)
+    home.ingest(session, agent)
+    tables = "sessions", "messages", "api_calls", "tool_calls", "tool_results", "injections", "agents", "records"
+    lenses = "usage", "accounting", "tools", "injected", "agent-tree"
+    rows = "sessions/s1", "tool_calls/1", "messages/1"
+    page = browse(site)
+    for path in (
+        "/",
+        *(f"/backtrail/{name}" for name in (*tables, *lenses, *rows)),
+        "/backtrail?sql=select+*+from+messages",
+    ):
+        page.goto(path)
+        if page.locator(".chart").count():
+            page.locator(DRAWN).first.dispatch_event("pointermove")
+        assert "onerror=alert(1)" in page.locator("main").text_content(), path
+        assert not page.locator('img[src="/planted"], a[href^="javascript"], a[href*="//elsewhere"]').count(), path
+
+
+def test_an_open_page_hears_of_new_activity_and_of_a_failure(home, site, browse):
+    page = browse(site, "/backtrail/sessions")
+    page.clock.install()
+    page.reload()
+    session = Transcript()
+    session.prompt("something new")
+    home.ingest(session)
+    site.state.keeper = SimpleNamespace(is_running=False, error="The disk is full.")
+    page.clock.fast_forward(4000)
+    expect(page.get_by_text("The disk is full.")).to_be_visible()
+    page.get_by_role("button", name="Refresh").click()
+    expect(page.locator(".grid")).to_contain_text("something new")
