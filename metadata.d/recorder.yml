@@ -3,14 +3,14 @@ plugins:
     gaps:
       telemetry_records_lost:
         about: &telemetry
-          [hook_events, telemetry_records, skill_invocations, script_runs, subagent_runs, session_shapes,
-           session_workflows, risk_events, skill_observations]
+          [hook_events, telemetry_records, skill_invocations, script_runs, script_and_tool_runs, subagent_runs,
+           session_shapes, session_workflows, risk_events, skill_observations]
         sql: select count(*) as n from problems where kind in ('records_lost', 'generation_lost')
         text: Telemetry was rotated away or rewritten before an ingest saw it, in {n:,} places. Those records are not counted.
         one: Some telemetry was rotated away or rewritten before an ingest saw it. Those records are not counted.
         rows: /backtrail/problems?kind__in=records_lost,generation_lost
       telemetry_without_session:
-        about: [skill_invocations, script_runs, subagent_runs, session_shapes, session_workflows]
+        about: [skill_invocations, script_runs, script_and_tool_runs, subagent_runs, session_shapes, session_workflows]
         sql: >-
           select count(*) as n from telemetry_records
           where sink in ('invocations', 'sessions', 'hook-telemetry', 'subagent-outcomes') and session_id is null
@@ -94,6 +94,8 @@ databases:
         description: The skills that each session ran, in order, set against the declared chains and its own list.
       script_runs:
         description: Each run of a script, once, from the telemetry books.
+      script_and_tool_runs:
+        description: Runs of scripts, and the other tool calls that the recorder saw finish.
       subagent_runs:
         description: Each subagent that was asked for, once, with how it ended.
       gate_decisions:
@@ -165,9 +167,10 @@ databases:
           encoding:
             y: {field: hook, type: nominal, sort: null}
             x: {field: times, type: quantitative, aggregate: sum, title: decisions}
-            color: {field: decision, type: nominal}
+            color: {field: decision, type: nominal, scale: {domain: [passed, advisory, skipped, blocked]}}
         links:
-          hook: /backtrail/gate_decisions?hook={hook}
+          decisions: /backtrail/gate_decisions?hook={hook}&actor={actor}
+          blocked: /backtrail/gate_decisions?hook={hook}&actor={actor}&decision=block
         not_measured:
           - Passes of a hook that writes no trace. A transcript shows only its blocks, and no actor.
           - Whether a block was right, or a pass safe.
@@ -216,6 +219,8 @@ databases:
           from lens
         grades:
           sessions: &fullest "inferred: where a transcript and books saw the same session, the one that saw most counts"
+          with_undeclared_hops: *fullest
+          declared_never_ran: measured
           skills_offered: "measured: the most that such a session's transcript listed for the model"
           undeclared_hops: "measured: two skills in a row that no declared chain has in a row"
           listed_not_invoked: "measured: against the list in the session's telemetry"
@@ -231,7 +236,7 @@ databases:
             x: {field: sessions, type: quantitative}
             color: {field: verdict, type: nominal}
         links:
-          sessions: /backtrail/session_workflows?chain={chain}
+          chain: /backtrail/session_workflows?chain={chain}
         not_measured:
           - Whether a deviation was a mistake. Every session is judged against the chains as they are declared now.
           - Steps taken without a skill, and work that one session hands to the next.
@@ -279,6 +284,7 @@ databases:
         totals: select sum(invocations) as invocations, sum(invocations > 0) as skills_used from lens
         grades:
           invocations: *fullest
+          skills_used: measured
           sessions: *fullest
           typed: *fullest
           called: *fullest
@@ -308,18 +314,12 @@ databases:
       reliability:
         title: Which scripts fail?
         group: Harness
-        description: Runs, failures and times of each script in the telemetry, and of each tool that the recorder saw run no script.
+        description: Runs, failures and times of each script in the telemetry, then of the other tool calls that the recorder saw.
         sql: |-
-          with run as (
-            select script, 'script' as kind, exit, duration_ms, timestamp, project from script_runs
-            union all
-            select tool, 'tool', exit, duration_ms, timestamp, project from telemetry_records
-            where sink = 'hook-telemetry' and script is null and tool is not null and exit is not null
-          ),
-          ranked as (
+          with ranked as (
             select *, row_number() over (partition by kind, script, project order by duration_ms nulls last) - 1 as place,
                    count(duration_ms) over (partition by kind, script, project) - 1 as last
-            from run
+            from script_and_tool_runs
             where (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
@@ -336,16 +336,22 @@ databases:
                  end as verdict,
                  project
           from ranked group by kind, script, project order by kind, failure_pct desc, runs desc, script, project
-        totals: select sum(runs) as runs, sum(failures) as failures from lens
+        totals: >-
+          select sum(runs * (kind = 'script')) as script_runs, sum(failures * (kind = 'script')) as script_failures
+          from lens
         grades:
-          runs: *fullest
+          runs: &fuller_book "inferred: where two books saw a script in the same session, the one that saw more runs counts"
+          script_runs: *fuller_book
           failures: &failure "inferred: a run fails if its tool call did, as hooks are not told the exit code"
           failure_pct: *failure
+          script_failures: *failure
           p50_ms: &percentile "measured: the timed run at place q × (n − 1), a half rounding to even"
           p95_ms: *percentile
           verdict: "inferred: often means more than one run in five; withheld below five runs"
         chart:
           transform:
+            - aggregate: [{op: sum, field: runs, as: runs}, {op: sum, field: failures, as: failures}]
+              groupby: [script]
             - window: [{op: row_number, as: place}]
             - filter: datum.place <= 15
             - {calculate: datum.runs - datum.failures, as: other runs}
@@ -354,8 +360,10 @@ databases:
           mark: bar
           encoding:
             y: {field: script, type: nominal, sort: null}
-            x: {field: times, type: quantitative, aggregate: sum, title: runs}
-            color: {field: result, type: nominal}
+            x: {field: times, type: quantitative, title: runs}
+            color: {field: result, type: nominal, scale: {domain: [other runs, failures]}}
+        links:
+          runs: /backtrail/script_and_tool_runs?kind={kind}&script={script}&project={project}
         not_measured:
           - Why a run failed. A test script that finds a fault counts as a failure.
           - Scripts run outside Claude Code, in the background, or as one part of a longer command.
@@ -398,7 +406,9 @@ databases:
           from judged order by regressed desc, change_pct desc, later_p95_ms desc, script, project
         totals: select count(*) as scripts, count(regressed) as judged, count(nullif(regressed, 0)) as regressed from lens
         grades:
-          samples: *fullest
+          scripts: measured
+          judged: measured
+          samples: *fuller_book
           earlier_p95_ms: *percentile
           later_p95_ms: *percentile
           change_pct: "measured: the later half of the runs against the earlier half"
@@ -412,9 +422,9 @@ databases:
           encoding:
             y: {field: script, type: nominal, sort: null}
             x: {field: change_pct, type: quantitative, stack: null, title: change in p95 (%)}
-            color: {field: verdict, type: nominal}
+            color: {field: verdict, type: nominal, scale: {domain: [no regression, slower]}}
         links:
-          samples: /backtrail/script_runs?script={script}&duration_ms__notnull=1
+          samples: /backtrail/script_runs?script={script}&project={project}&duration_ms__notnull=1
         not_measured:
           - The cause. Other arguments, more data or a busy machine look the same as slower code.
           - Significance. With few runs the 95th percentile is the slowest one, so a single slow run can raise the flag.
@@ -469,7 +479,7 @@ databases:
           encoding:
             y: {field: agent_type, type: nominal, sort: null}
             x: {field: times, type: quantitative, title: runs}
-            color: {field: outcome, type: nominal}
+            color: {field: outcome, type: nominal, scale: {domain: [success, blocked, unknown, failed, api_error, timeout]}}
         links:
           runs: /backtrail/subagent_runs?agent_type={agent_type}
         not_measured:
@@ -481,7 +491,7 @@ databases:
       session-shape:
         title: What does a typical session look like?
         group: Harness
-        description: Length, tools, edits and subagents of the sessions in each project. A date filter picks sessions by their end.
+        description: Length, tools, edits and subagents of the sessions in each project. Dates go by a session's end.
         sql: |-
           with session as materialized (
             select *, row_number() over (partition by project order by duration_ms nulls last) - 1 as place,
@@ -496,8 +506,8 @@ databases:
             from session cross join session_tools using (session_id) group by project, tool
           )
           select project, count(*) as sessions, count(distinct date(ended_at, 'localtime')) as active_days,
-                 max(iif(last >= 4 and place = (50 * last + 49 + 50 * last / 100 % 2) / 100, duration_ms, null)) as p50_ms,
-                 max(iif(last >= 4 and place = (90 * last + 49 + 90 * last / 100 % 2) / 100, duration_ms, null)) as p90_ms,
+                 max(iif(last >= 4 and place = (50 * last + 49 + 50 * last / 100 % 2) / 100, duration_ms, null)) as p50_length_ms,
+                 max(iif(last >= 4 and place = (90 * last + 49 + 90 * last / 100 % 2) / 100, duration_ms, null)) as p90_length_ms,
                  sum(tool_calls) as tool_calls, sum(files_modified) as files_modified, sum(subagents) as subagents,
                  (
                    select group_concat(tool || ' ' || calls, ', ')
@@ -509,8 +519,8 @@ databases:
                  ) as top_actor,
                  case
                    when last < 4 then 'too few to judge'
-                   when 2 * sum(files_modified > 0) > count(*) then 'most edit files'
-                   else 'half or more edit nothing'
+                   when 2 * sum(files_modified > 0) > count(*) then 'mostly edits'
+                   else 'often no edits'
                  end as verdict
           from session group by project order by sessions desc, project
         totals: >-
@@ -520,12 +530,12 @@ databases:
         grades:
           sessions: measured
           active_days: measured
-          p50_ms: &length "measured: first record to last, of the session at place q × (n − 1), from five sessions"
-          p90_ms: *length
+          p50_length_ms: &length "measured: first record to last, of the session at place q × (n − 1), from five sessions"
+          p90_length_ms: *length
           tool_calls: &shape "measured: from the transcript, or else a lower bound from the session's highest running total"
           files_modified: *shape
           subagents: *shape
-          verdict: "inferred: by whether a session used an editing tool; withheld below five sessions"
+          verdict: "inferred: mostly means that over half of the sessions edited a file; withheld below five sessions"
         chart:
           transform:
             - window: [{op: row_number, as: place}]
@@ -535,6 +545,8 @@ databases:
           encoding:
             y: {field: project, type: nominal, sort: null}
             x: {field: sessions, type: quantitative}
+        links:
+          sessions: /backtrail/session_shapes?project={project}
         not_measured:
           - Time at work. A session's length includes every pause, and the days before it was resumed.
           - Files changed by shell commands. A file counts once for each session that edited it.
@@ -560,6 +572,8 @@ databases:
         totals: select sum(times) as flags, count(distinct target) as targets from lens
         grades:
           times: &as_reported "measured: as the harness reported it"
+          flags: *as_reported
+          targets: *as_reported
           sessions: *as_reported
           verdict: "inferred: recurs means in two sessions or more; withheld below five flags in all"
         chart:
@@ -572,7 +586,7 @@ databases:
             x: {field: times, type: quantitative}
             color: {field: flag, type: nominal}
         links:
-          flag: /backtrail/risk_events?flag={flag}
+          times: /backtrail/risk_events?flag={flag}&target={target}
         not_measured:
           - A way around a guard that the guard did not notice. No flag is no proof of safety.
           - Whether a write did harm, or was asked for.
@@ -611,6 +625,7 @@ databases:
         totals: select sum(observations) as observations, count(*) as signals from lens
         grades:
           observations: *as_reported
+          signals: *as_reported
           sessions: *as_reported
           verdict: "inferred: recurs means in two sessions or more; withheld below five observations in all"
         chart:

@@ -110,7 +110,9 @@ for step in range(-10, 10):
 """
 
 
-def test_sixteen_writers_across_midnight_leave_one_chain(state):
+def test_sixteen_writers_across_midnight_leave_one_chain(home):
+    home.folder.create()
+    state = home.folder.state
     gate(state)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": os.path.dirname(recorder.__file__)}
     writers = [subprocess.Popen([sys.executable, "-BSc", WRITER, state, str(n)], **pipes) for n in range(16)]
@@ -126,6 +128,7 @@ def test_sixteen_writers_across_midnight_leave_one_chain(state):
     [checkpoint] = records(state / "trace/trace-checkpoint-20260302.json")
     assert (checkpoint["record_count"], checkpoint["final_hash"]) == (len(closed), closed[-1]["chain_hash"])
     assert [record["seq"] for record in sink(state, "hook-events")] == list(range(1, 321))
+    assert json.loads(home.run("verify", "--format", "json").stdout)["verdict"] == "intact"
 
 
 def test_no_text_is_recorded(state):
@@ -230,3 +233,9 @@ def test_actors(monkeypatch, scratch_home):
     assert recorder.current_actor("Explore") == "user:lan/agent:Explore"
     monkeypatch.setenv("CI", "true")
     assert recorder.current_actor() == "ci"
+
+
+def test_opening_and_closing_claude_code_is_no_session(state):
+    fire(state, "SessionStart")
+    fire(state, "SessionEnd")
+    assert (len(trace(state)), sink(state, "sessions")) == (2, [])

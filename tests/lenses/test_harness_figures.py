@@ -110,7 +110,7 @@ def test_session_shape(harness):
     tools = sum((Counter(session["tools"]) for session in sessions), Counter())
     [row] = harness.home.lens("session-shape").rows
     assert (row["sessions"], row["active_days"], row["top_actor"]) == (12, 5, "user:dev@example.com")
-    assert (row["p50_ms"], row["p90_ms"]) == (statistics.median_high(lengths), lengths[round(0.9 * 11)])
+    assert (row["p50_length_ms"], row["p90_length_ms"]) == (statistics.median_high(lengths), lengths[round(0.9 * 11)])
     assert (row["files_modified"], row["subagents"]) == (sum(session["files_modified"] for session in sessions), 12)
     assert row["top_tools"] == ", ".join(f"{tool} {calls}" for tool, calls in tools.most_common())
 

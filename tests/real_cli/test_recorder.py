@@ -43,4 +43,5 @@ def test_twenty_runs_lose_no_event_and_add_nothing_to_the_context(rig):
     wait_for(lambda: len(sink(state, "hook-events")) >= fired.total())
     assert Counter((seen["session"], seen["event"]) for seen in sink(state, "hook-events")) == fired
     assert [run["exit"] for run in sink(state, "hook-telemetry") if run.get("script") == "check.py"] == [1] * RUNS
+    assert json.loads(rig.run("backtrail", "verify", "--format", "json").stdout)["verdict"] == "intact"
     print(f"{fired.total()} events in {RUNS} runs")

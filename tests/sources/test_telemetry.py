@@ -147,3 +147,14 @@ def test_a_chains_file_is_read_or_its_fault_is_named(home, harness, text, hops, 
     harness.ingest()
     assert home.sql("select from_skill, to_skill from skill_chains") == [("a", "b")] * hops
     assert [cause in detail for (detail,) in home.sql("select detail from problems")] == ([True] if cause else [])
+
+
+def test_a_forgotten_session_is_not_reported_as_lost(home, monkeypatch):
+    monkeypatch.setattr(recorder, "ROTATE_BYTES", 600)
+    home.folder.create()
+    for session in ["kept"] * 2 + ["s1"] * 7 + ["kept"] * 2:
+        fire(home.folder.state, "Notification", session)
+        home.ingest()
+    home.run("forget", "--session", "s1", "--yes")
+    assert home.sql("select session_id, count(*) from hook_events") == [("kept", 4)]
+    assert home.sql("select detail from problems") == []

@@ -70,8 +70,9 @@ session as materialized (
 in_force as materialized (
     select session_id, place from session cross join (select distinct place from declared)
     where place is null or instr(project || '/', place || '/') = 1 or exists (
-        select 1 from telemetry_records
-        where sink in ('invocations', 'sessions') and session_id = session.session_id and instr(book || '/', place || '/') = 1
+        select 1 from telemetry_records where session_id = session.session_id and instr(book || '/', place || '/') = 1
+        union all
+        select 1 from trace_events where session_id = session.session_id and instr(book || '/', place || '/') = 1
     )
 ),
 allowed as materialized (

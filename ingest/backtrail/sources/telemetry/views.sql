@@ -35,6 +35,13 @@ chosen as (
 select script, exit, duration_ms, timestamp, session_id, actor, project, book, source_id, source_line
 from chosen where book = fullest or session_id is null;
 
+create view script_and_tool_runs as
+select script, 'script' as kind, exit, duration_ms, timestamp, session_id, project, source_id, source_line
+from script_runs
+union all
+select tool, 'tool', exit, duration_ms, timestamp, session_id, project, source_id, source_line from telemetry_records
+where sink = 'hook-telemetry' and script is null and tool is not null and exit is not null;
+
 create view subagent_runs as
 with agent as (
     select *, (
