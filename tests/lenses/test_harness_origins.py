@@ -107,9 +107,7 @@ def test_session_shape_prefers_the_transcript(harness):
     harness.sink("sessions", [stamped(9, tools={"Bash": 99}, files_modified=99, duration_s=1)])
     harness.ingest(*sessions)
     columns = "sessions p50_length_ms p90_length_ms files_modified top_tools top_actor verdict"
-    assert harness.rows("session-shape", columns) == [
-        (5, 180_000, 300_000, 5, "Edit 15", "user:dev", "mostly edits")
-    ]
+    assert harness.rows("session-shape", columns) == [(5, 180_000, 300_000, 5, "Edit 15", "user:dev", "mostly edits")]
 
 
 def test_chains_hold_for_their_own_project_only(harness):

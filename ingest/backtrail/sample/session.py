@@ -87,7 +87,8 @@ class Session:
                 compact(conversation, trigger, step["summary"])
             case {"switch_to": alias}:
                 self.transcript.wait(20)
-                conversation.add_user(command_text("model", alias))
+                # A built-in command puts its name first. That is all that tells it from a skill.
+                conversation.add_user(f"<command-name>/model</command-name>\n<command-args>{alias}</command-args>")
                 conversation.add_user(f"<local-command-stdout>Set model to {alias}</local-command-stdout>")
                 conversation.switch_model(self.home.harness["model_aliases"][alias])
             case {"fall_back_to": model}:
