@@ -118,6 +118,7 @@ databases:
       usage:
         title: How many tokens did I use, and what would they cost?
         group: Spend
+        essential: [day, model, project, calls, output_tokens, list_price_usd]
         description: >-
           Tokens by day, model and project, with their list price and the cost that Claude Code itself recorded. Each
           response counts once, however many lines and files repeat it. The two sums of money are two views of the same
@@ -165,6 +166,7 @@ databases:
       accounting:
         title: How much happened out of sight?
         group: Spend
+        essential: [session_id, tokens, subagent_pct, multiplier, injected_pct]
         description: >-
           For each session: tokens of the main conversation against those of its subagents, fresh against cached, and
           the share of its text that the harness injected. A date filter picks sessions; each is then counted whole.
@@ -231,6 +233,7 @@ databases:
       tools:
         title: Which tools ran, and how did they fare?
         group: Actions
+        essential: [tool, calls, errors, refused]
         description: Calls to each tool, in main conversations and subagents, with errors and refusals told apart.
         sql: |-
           with call as (

@@ -2,7 +2,7 @@ plugins:
   backtrail:
     gaps:
       unpriced_calls:
-        about: [spend, call_costs, cost_rollup, cache_misses, agent_branches, prices]
+        about: [spend, call_costs, cost_rollup, cache_miss_calls, agent_branches, prices]
         sql: >-
           select sum(calls) as n, group_concat(model, ', ') as models from (
             select coalesce(model, 'no model named') as model, sum(unpriced_calls) as calls
@@ -89,7 +89,7 @@ databases:
         facets: [part, name]
         columns:
           source_line: The largest piece.
-      cache_misses:
+      cache_miss_calls:
         description: Calls that paid again for tokens that the call before had cached.
         sort_desc: timestamp
         facets: [reason, basis]
@@ -144,6 +144,7 @@ databases:
       cache-misses:
         title: Why did the cache miss, and what did it cost?
         group: Spend
+        essential: [timestamp, reason, basis, missed_tokens, extra_cost_usd]
         description: >-
           Calls that paid again for at least 2,000 tokens that the call before had cached, or for which the API
           recorded a reason; the dearest first. Without a recorded reason, the first that applies is inferred: another
@@ -152,7 +153,7 @@ databases:
         sql: |-
           select timestamp, reason, basis, detail, missed_tokens, extra_cost_usd, idle_ms, model,
                  session_id, agent_id, project, message_id, source_id, source_line
-          from cache_misses
+          from cache_miss_calls
           where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
@@ -181,6 +182,7 @@ databases:
       limit-hits:
         title: What burned my limit?
         group: Spend
+        essential: [hit_at, kind, what, list_price_usd, share_pct]
         description: >-
           For each time that a limit was reached, the five sessions, prompts and subagents that spent most in the five
           hours before; set `hours` to 168 for a weekly limit. A prompt includes its subagents, and a session its
@@ -214,7 +216,7 @@ databases:
           select hit.timestamp as hit_at, hit.text as notice, coalesce(placed.kind, 'nothing recorded') as kind, rank,
                  case placed.kind
                    when 'session' then sessions.title
-                   when 'prompt' then coalesce(substr(messages.text, 1, 160), '(no prompt on record)')
+                   when 'prompt' then coalesce(substr(messages.text, 1, 100) || iif(chars > 100, '…', ''), '(no prompt on record)')
                    else coalesce(agent_type || ': ', '') || description
                  end as what,
                  calls, tokens, usd as list_price_usd, share as share_pct,
@@ -254,6 +256,7 @@ databases:
       agent-tree:
         title: Who spawned whom, at what cost and with what result?
         group: Spend
+        essential: [agent, task, list_price_usd, outcome]
         description: >-
           Each session that had subagents, newest first, with its agents as a tree. A branch is an agent with all
           those below it. A date filter picks sessions; each is then shown whole.
@@ -262,7 +265,8 @@ databases:
                  iif(depth = 0, coalesce(title, '(transcript missing)'), description) as task,
                  coalesce(agent.started_at, sessions.started_at) as started_at, iif(depth = 0, sessions.model, agent.model) as model,
                  iif(depth = 0, main_tokens, agent.input_tokens + agent.output_tokens + agent.cache_read_tokens + agent.cache_creation_tokens) as tokens,
-                 list_price_usd, branch_price_usd, round((julianday(agent.ended_at) - julianday(agent.started_at)) * 86400000) as duration_ms,
+                 list_price_usd, nullif(branch_price_usd, 0) as branch_price_usd,
+                 round((julianday(agent.ended_at) - julianday(agent.started_at)) * 86400000) as duration_ms,
                  outcome, result, branch.session_id, branch.agent_id, size.project,
                  coalesce(agent.source_id, sessions.source_id) as source_id,
                  coalesce(agent.source_line, sessions.source_line) as source_line
@@ -304,6 +308,7 @@ databases:
       context:
         title: What ate my context?
         group: Context
+        essential: [part, name, tokens, share_pct]
         description: >-
           The growth of the context from call to call is measured. It is shared out among the texts that entered in
           between, at 3.5 characters a token; the model's own output counts as recorded. If they come to more than the
@@ -355,10 +360,10 @@ databases:
         title: What did compaction drop?
         group: Context
         description: >-
-          Each compaction, newest first, with the prompts and files of its conversation since the one before. Open
-          `compaction-items` with a row's number for the whole summary beside all of them.
+          Each compaction, newest first, with the prompts and files of its conversation since the one before. For
+          the whole summary beside all of them, follow a row's id, or run `backtrail lens compaction-items -p compaction ID`.
         sql: |-
-          select id as compaction_id, timestamp, trigger, tokens_before, tokens_after, next_call_tokens,
+          select timestamp, id as compaction_id, trigger, tokens_before, tokens_after, next_call_tokens,
                  round(100.0 * (tokens_before - next_call_tokens) / nullif(tokens_before, 0), 1) as freed_pct,
                  (select count(*) from compacted_items where compaction_id = c.id and kind = 'prompt') as prompts,
                  (select count(*) from compacted_items where compaction_id = c.id and kind = 'file') as files,
@@ -415,7 +420,7 @@ databases:
         title: What did this summary replace?
         group: Context
         description: >-
-          One compaction's summary, then the prompts and files that came before it. `compaction` is a number from
+          One compaction's summary, then the prompts and files that came before it. `compaction` is an id from
           `compaction-loss`; without one, this is the latest.
         sql: |-
           with chosen as (
@@ -441,6 +446,7 @@ databases:
       upgrades:
         title: What changed with this Claude Code version?
         group: Context
+        essential: [version, first_call_tokens, first_call_change, tool_error_pct, prompt_and_tools]
         description: >-
           Each version that you ran, newest first, against the one below it. The system prompt and tools are compared
           between the first requests of two sessions, alike in model, entry point and project where such a pair exists;
@@ -532,6 +538,7 @@ databases:
       refusals:
         title: What was refused, by whom, and what ran with permissions bypassed?
         group: Actions
+        essential: [timestamp, outcome, refused_by, tool, what]
         description: >-
           Each refused tool call and each prompt that a hook blocked, newest first, and one row for each stretch of a
           session with permissions bypassed. "Nobody to ask" is a call that needed permission under `claude -p`.
@@ -545,7 +552,7 @@ databases:
                    call.session_id, call.project, result.source_id, result.source_line, call.timestamp as ended_at
             from tool_calls as call cross join tool_results as result on result.id = result_id where status = 'refused'
             union all
-            select timestamp, 'refused', 'hook', null, null, 'a prompt', substr(output, 1, 200), 'recorded',
+            select timestamp, 'refused', 'hook', null, null, 'a prompt', substr(output, instr(output, char(10)) + 1, 200), 'recorded',
                    session_id, project, source_id, source_line, timestamp
             from hook_runs where outcome = 'blocked' and event = 'UserPromptSubmit'
             union all
@@ -590,6 +597,7 @@ databases:
       hook-cost:
         title: Which hooks are slow, fail, or inject the most?
         group: Actions
+        essential: [event, command, runs, failed, total_time_ms]
         description: >-
           Each hook by event and command, from the traces that it left in transcripts; most time first. A row links to
           its slowest run.
@@ -679,6 +687,7 @@ databases:
       model-mismatch:
         title: Did I get the model I asked for?
         group: Trust
+        essential: [kind, requested, served, calls]
         description: >-
           Stretches that another model answered, newest first: the response names another model than the request;
           Claude Code fell back; a subagent ran on another model than its parent asked for; or, in versions that do not

@@ -31,6 +31,10 @@ class DataFolder:
         return self.path / "backtrail.db"
 
     @property
+    def lenses(self) -> Path:
+        return self.path / "lenses.yml"
+
+    @property
     def token(self) -> Path:
         return self.path / "token"
 

@@ -2,12 +2,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from backtrail.cli._output import default_format, say, say_gaps, say_heading, say_json, say_table
+from backtrail.cli._output import default_format, say, say_gaps, say_heading, say_json, say_wrapped
+from backtrail.errors import BacktrailError
 from backtrail.terminal import printable
 
 if TYPE_CHECKING:
     from backtrail.lenses.definitions import Lens
     from backtrail.lenses.running import Report
+
+_TERMINAL_ROWS = 40
 
 
 @click.command("lens")
@@ -25,21 +28,31 @@ def command(name: str | None, form: str, params: tuple[tuple[str, str], ...], **
     Example: backtrail lens usage --project shop --days 7
     """
     from backtrail.index.database import read_index
-    from backtrail.lenses.definitions import all_lenses, find_lens
+    from backtrail.lenses.definitions import all_lenses, find_lens, lens_faults
     from backtrail.lenses.running import run_lens
     from backtrail.places import DataFolder
 
     folder = DataFolder.default()
     if name is None:
         _list(list(all_lenses(folder).values()), form)
+        for fault in lens_faults(folder):
+            say(fault, err=True)
         return
     if name == "all" and form == "csv":
         raise click.UsageError("CSV holds one table: name one lens.")
     lenses = list(all_lenses(folder).values()) if name == "all" else [find_lens(folder, name)]
     given = {key: value for key, value in filters.items() if value} | dict(params)
+    cap = _TERMINAL_ROWS if form == "table" and "top" not in given else None
+    reports, faults = [], list(lens_faults(folder)) if name == "all" else []
     with read_index(folder) as db:
-        reports = [run_lens(db, lens, given) for lens in lenses]
-    _print(reports, form, several=name == "all")
+        for lens in lenses:
+            try:
+                reports.append(run_lens(db, lens, given, cap))
+            except BacktrailError as error:
+                if not (lens.own and name == "all"):
+                    raise
+                faults.append(str(error))
+    _print(reports, form, faults, several=name == "all")
 
 
 def _list(lenses: "list[Lens]", form: str) -> None:
@@ -49,13 +62,18 @@ def _list(lenses: "list[Lens]", form: str) -> None:
     width = max(len(lens.name) for lens in lenses)
     for group in dict.fromkeys(lens.group for lens in lenses):
         say_heading(group)
-        say("".join(f"  {lens.name:{width}}  {lens.title}\n" for lens in lenses if lens.group == group))
+        for lens in lenses:
+            if lens.group == group:
+                say_wrapped(f"  {lens.name:{width}}  {lens.title}", hanging=width + 4)
+        say()
 
 
-def _print(reports: "list[Report]", form: str, several: bool) -> None:
+def _print(reports: "list[Report]", form: str, faults: list[str], several: bool) -> None:
+    from backtrail.cli._lens_table import say_report
     from backtrail.lenses import exports
+    from backtrail.lenses.coverage import Gap
 
-    gaps = exports.merged_gaps(reports) if several else reports[0].not_measured
+    gaps = [*map(Gap, faults), *exports.merged_gaps(reports)] if several else reports[0].not_measured
     if form == "json":
         answers = [report.as_json() for report in reports]
         say_json({"lenses": answers, "not_measured": [gap.as_json() for gap in gaps]} if several else answers[0])
@@ -67,22 +85,5 @@ def _print(reports: "list[Report]", form: str, several: bool) -> None:
         say("\n\n".join([*map(exports.markdown_section, reports), exports.markdown_gaps(gaps)]))
     else:
         for report in reports:
-            _print_table(report)
+            say_report(report)
         say_gaps(gaps)
-
-
-def _print_table(report: "Report") -> None:
-    from backtrail.lenses import exports
-    from backtrail.lenses.display import heading, shown
-
-    say_heading(f"{report.lens.title} ({report.lens.name})")
-    say("\n".join([exports.scope_line(report), *exports.total_lines(report), ""]))
-    if not report.rows:
-        say(report.lens.empty + "\n")
-        return
-    figures = [
-        i for i, name in enumerate(report.columns) if any(isinstance(row[name], int | float) for row in report.rows)
-    ]
-    cells = [[shown(column, value) for column, value in row.items()] for row in report.rows]
-    say_table(list(map(heading, report.columns)), cells, figures)
-    say("\n".join([*exports.grade_lines(report), ""]))

@@ -9,7 +9,7 @@ from backtrail.lenses.metadata import DATABASE, bundled_metadata
 from backtrail.places import DataFolder
 
 GRADES = ("measured", "estimated", "inferred")
-_QUOTED_OR_COMMENT = re.compile(r"'[^']*'|\"[^\"]*\"|--[^\n]*")
+_QUOTED_OR_COMMENT = re.compile(r"'[^']*'|\"[^\"]*\"|--[^\n]*|/\*(?s:.*?)\*/")
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,18 @@ class Lens:
     chart: dict[str, Any] | None = None
     # Column to the address of the rows behind it, with other columns in braces.
     links: dict[str, str] = field(default_factory=dict)
+    # The columns that a narrow terminal keeps. Without any, it gives each row several lines.
+    essential: list[str] = field(default_factory=list)
     # Why it may have no rows, and what would fill it.
     empty: str = "Nothing in the index matches."
     # How it earns a place on the overview: `level`, `text`, `one`, and `sql` that selects `n` from `lens`.
     worth_a_look: dict[str, str] = field(default_factory=dict)
+    # Set for a lens from the user's own file.
+    own: bool = False
 
     @property
     def parameters(self) -> list[str]:
-        return list(dict.fromkeys(re.findall(r":([a-z_]\w*)", _QUOTED_OR_COMMENT.sub("", self.sql))))
+        return list(dict.fromkeys(re.findall(r":([A-Za-z_]\w*)", _QUOTED_OR_COMMENT.sub("", self.sql))))
 
     @property
     def words(self) -> set[str]:
@@ -43,13 +47,31 @@ class Lens:
         return set(re.findall(r"\w+", _QUOTED_OR_COMMENT.sub("", self.sql)))
 
 
-def all_lenses(folder: DataFolder) -> dict[str, Lens]:
+def built_in_lenses() -> dict[str, Lens]:
     queries = bundled_metadata()["databases"][DATABASE]["queries"]
     return {name: Lens(name, **definition) for name, definition in queries.items()}
+
+
+def all_lenses(folder: DataFolder) -> dict[str, Lens]:
+    from backtrail.lenses.own import own_lenses
+
+    return built_in_lenses() | own_lenses(folder).lenses
+
+
+def lens_faults(folder: DataFolder) -> list[str]:
+    """Why some of the user's own lenses are missing from `all_lenses`."""
+    from backtrail.lenses.own import own_lenses
+
+    return own_lenses(folder).faults
 
 
 def find_lens(folder: DataFolder, name: str) -> Lens:
     lenses = all_lenses(folder)
     if lens := lenses.get(name) or lenses.get(name.replace("_", "-")):
         return lens
-    raise BacktrailError(f"There is no lens called {name}. There are: {', '.join(sorted(lenses))}.")
+    faults = lens_faults(folder)
+    if own_fault := next((fault for fault in faults if fault.startswith(f"The lens {name} ")), None):
+        raise BacktrailError(own_fault)
+    raise BacktrailError(
+        " ".join([*faults, f"There is no lens called {name}. There are: {', '.join(sorted(lenses))}."])
+    )

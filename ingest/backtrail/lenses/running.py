@@ -1,7 +1,9 @@
 """Running a lens."""
 
 import sqlite3
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +13,9 @@ from backtrail.lenses.coverage import Gap, not_measured
 from backtrail.lenses.definitions import Lens
 from backtrail.lenses.filters import checked_filters, first_of_last_days
 from backtrail.times import local_zone
+
+OWN_LENS_SECONDS = 10
+OWN_LENS_ROWS = 200_000
 
 
 @dataclass
@@ -70,14 +75,35 @@ def run_lens(
     )
 
 
+@contextmanager
+def time_limit(db: sqlite3.Connection, lens: Lens) -> Iterator[None]:
+    """A user's own query may never end, and would take a thread of the site or of MCP with it."""
+    timer = threading.Timer(OWN_LENS_SECONDS, db.interrupt)
+    if lens.own:
+        timer.start()
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        if lens.own and str(error) == "interrupted":
+            raise BacktrailError(f"The lens {lens.name} was stopped after {OWN_LENS_SECONDS} seconds.") from error
+        raise
+    finally:
+        timer.cancel()
+
+
 def _select(
     db: sqlite3.Connection, lens: Lens, sql: str, values: dict[str, str]
 ) -> tuple[list[str], list[dict[str, Any]]]:
     try:
-        cursor = db.execute(sql, values)
-        columns = [column[0] for column in cursor.description or ()]
-        return columns, [dict(zip(columns, row, strict=True)) for row in cursor]
+        with time_limit(db, lens), closing(db.execute(sql, values)) as cursor:
+            columns = [column[0] for column in cursor.description or ()]
+            rows = cursor.fetchmany(OWN_LENS_ROWS + 1) if lens.own else cursor.fetchall()
     except sqlite3.Error as error:
         if is_corruption(error):
             raise
         raise BacktrailError(f"The lens {lens.name} could not be run: {error}.") from error
+    if lens.own and len(rows) > OWN_LENS_ROWS:
+        raise BacktrailError(f"The lens {lens.name} gives more than {OWN_LENS_ROWS:,} rows. Group or limit them.")
+    if twice := [column for column in columns if columns.count(column) > 1]:
+        raise BacktrailError(f"The lens {lens.name} has two columns called {twice[0]}. Rename one with AS.")
+    return columns, [dict(zip(columns, row, strict=True)) for row in rows]

@@ -8,6 +8,7 @@ from backtrail.errors import BacktrailError
 from backtrail.index.database import is_corruption
 from backtrail.lenses.definitions import Lens
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
+from backtrail.lenses.running import time_limit
 
 LEVELS = ("alarm", "warning", "note")
 
@@ -45,7 +46,8 @@ def _from_lens(db: sqlite3.Connection, lens: Lens, filters: Mapping[str, str]) -
         if entry.get("level") not in LEVELS:
             raise BacktrailError(f"its level must be one of {', '.join(LEVELS)}")
         sql = entry.get("sql", "select count(*) as n from lens")
-        text = _wording(entry, db.execute(f"with lens as (\n{lens.sql}\n) {sql}", values))
+        with time_limit(db, lens):
+            text = _wording(entry, db.execute(f"with lens as (\n{lens.sql}\n) {sql}", values))
     except (sqlite3.Error, BacktrailError, LookupError, ValueError, TypeError) as error:
         if isinstance(error, sqlite3.Error) and is_corruption(error):
             raise

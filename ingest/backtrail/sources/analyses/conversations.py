@@ -20,7 +20,7 @@ def settle_conversations(db: sqlite3.Connection) -> None:
         insert or ignore into touched_sessions
         select session_id from (select 1 from rewritten limit 1) cross join requests
         where shape_hash in rewritten and session_id is not null""")
-    for table in "context_parts", "cache_misses", "model_changes", "version_figures":
+    for table in "context_parts", "cache_miss_calls", "model_changes", "version_figures":
         db.execute(f"delete from {table} where session_id in touched_sessions")
     sessions = db.execute(
         """select session_id, size.project, fork_parent is not null
@@ -30,6 +30,6 @@ def settle_conversations(db: sqlite3.Connection) -> None:
     for session in sessions:
         for conversation in conversations_of(db, *session):
             insert_rows(db, "context_parts", list(context_rows(conversation)))
-            insert_rows(db, "cache_misses", list(cache_miss_rows(db, conversation)))
+            insert_rows(db, "cache_miss_calls", list(cache_miss_rows(db, conversation)))
             insert_rows(db, "model_changes", list(model_change_rows(db, conversation)))
             insert_rows(db, "version_figures", list(version_rows(conversation)))

@@ -13,7 +13,7 @@ create table context_parts (
 ) strict;
 create index context_parts_by_session on context_parts (session_id);
 
-create table cache_misses (
+create table cache_miss_calls (
     timestamp text,
     reason text not null,
     basis text not null,
@@ -29,7 +29,7 @@ create table cache_misses (
     message_id text,
     PROVENANCE
 ) strict;
-create index cache_misses_by_session on cache_misses (session_id);
+create index cache_miss_calls_by_session on cache_miss_calls (session_id);
 
 create table model_changes (
     timestamp text,
@@ -115,7 +115,8 @@ create table upgrade_diffs (
     lines_added integer not null,
     lines_removed integer not null,
     shape_hash text references request_shapes (shape_hash),
-    diff text not null
+    diff text not null,
+    primary key (version, part)
 ) strict;
 
 -- The oldest version has nothing to be new against.
@@ -123,23 +124,26 @@ create view version_novelties as
 with first_use as (
     select kind.value as kind, version, min(version_order) as version_order
     from version_figures, json_each(injection_kinds) as kind where version is not null
-    group by kind.value order by kind.value
+    group by kind.value
 ),
-change as (
-    select version, change || ' ' || part || iif(change = 'changed', printf(' (+%d −%d)', lines_added, lines_removed), '') as text
-    from upgrade_diffs order by version, part != 'system prompt', change, part
+novelty as (
+    select version, group_concat(kind, ', ') as new_injections
+    from (select * from first_use order by version, kind)
+    where version_order > (select min(version_order) from version_figures) group by version
 )
-select version,
-       (
-           select group_concat(kind, ', ') from first_use
-           where first_use.version = known.version and version_order > (select min(version_order) from version_figures)
-       ) as new_injections,
+select version, new_injections,
        iif(
            compared_with is null, null,
-           coalesce((select group_concat(text, ', ') from change where change.version = known.version), 'unchanged')
+           coalesce((
+               select group_concat(text, ', ') from (
+                   select change || ' ' || part || iif(change = 'changed', printf(' (+%d −%d)', lines_added, lines_removed), '') as text
+                   from upgrade_diffs where version = known.version order by part != 'system prompt', change, part
+               )
+           ), 'unchanged')
            || iif(also_differs = '', '', '; compared across a different ' || also_differs)
        ) as prompt_and_tools
-from (select distinct version from version_figures) as known left join upgrades_compared using (version);
+from (select distinct version from version_figures) as known
+left join novelty using (version) left join upgrades_compared using (version);
 
 create view compaction_outcomes as
 select compaction.*, next.timestamp as next_call_at, next.context_tokens as next_call_tokens

@@ -1,5 +1,5 @@
 -- The missed tokens open the request, so they are the first to be written to the cache again.
-update cache_misses
+update cache_miss_calls
 set extra_cost_usd = (
     select round((
         min(missed_tokens, cache_creation_tokens) * (
@@ -12,7 +12,7 @@ set extra_cost_usd = (
     from call_costs as cost
     cross join api_calls as call on call.id = cost.api_call_id
     cross join prices on prices.id = cost.price_id
-    where cost.session_id = cache_misses.session_id and cost.timestamp = cache_misses.timestamp
-      and cost.api_call_id = cache_misses.api_call_id and not is_advisor
+    where cost.session_id = cache_miss_calls.session_id and cost.timestamp = cache_miss_calls.timestamp
+      and cost.api_call_id = cache_miss_calls.api_call_id and not is_advisor
 )
 where session_id in touched_sessions;

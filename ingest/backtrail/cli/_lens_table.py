@@ -1,0 +1,110 @@
+"""A lens's report on a terminal."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from backtrail.cli._output import say_heading, say_records, say_table, say_wrapped, table_fits
+from backtrail.lenses import exports
+from backtrail.lenses.display import heading, shown
+from backtrail.lenses.running import Report
+
+# Text that is laid out in lines, and so has no place in a cell.
+_BLOCKS = ("diff", "full_text")
+_HEADINGS = {"timestamp": "time", "session_id": "session", "source_id": "evidence"}
+_COMFORTABLE_WIDTH = 34
+_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}")
+
+Columns = dict[str, list[str]]
+
+
+def say_report(report: Report) -> None:
+    say_heading(f"{report.lens.title} ({report.lens.name})")
+    say_wrapped(exports.scope_line(report), dim=True)
+    if report.totals:
+        say_records(
+            [heading(name) for name in report.totals],
+            [[shown(*total) or "unknown" for total in report.totals.items()]],
+            lead=False,
+        )
+    else:
+        say_wrapped("")
+    if not report.rows:
+        say_wrapped(report.lens.empty + "\n")
+        return
+    _say_rows(report)
+    if len(report.rows) < report.row_count:
+        say_wrapped(f"The first {len(report.rows):,} of {report.row_count:,} rows. For more, give --top N.\n")
+    if report.lens.description:
+        say_wrapped(report.lens.description, dim=True)
+    for line in exports.grade_lines(report):
+        say_wrapped(line, dim=True, hanging=2)
+    if _has_evidence(report):
+        say_wrapped("`backtrail show EVIDENCE` prints the line behind a row.", dim=True)
+    say_wrapped("")
+
+
+def _has_evidence(report: Report) -> bool:
+    return {"source_id", "source_line"} <= set(report.columns)
+
+
+def _say_rows(report: Report) -> None:
+    columns = {name: _cells(report, name) for name in report.columns}
+    if _has_evidence(report):
+        lines = zip(columns.pop("source_id"), columns.pop("source_line"), strict=True)
+        columns["source_id"] = [source and f"{source}:{line or 1}" for source, line in lines]
+    columns = {name: cells for name, cells in columns.items() if any(cells)} or columns
+    if blocks := [i for i, name in enumerate(columns) if name in _BLOCKS]:
+        say_records(*_laid_out(columns), blocks)
+        return
+    kept = _fitting(columns, report.lens.essential)
+    figures = [i for i, name in enumerate(kept) if any(isinstance(row[name], int | float) for row in report.rows)]
+    say_table(*_laid_out(kept), figures)
+    if left_out := [_heading(name) for name in columns if name not in kept]:
+        say_wrapped(f"No room for {', '.join(left_out)}. A wider terminal or --format md shows them.")
+
+
+def _heading(column: str) -> str:
+    return _HEADINGS.get(column) or heading(column)
+
+
+def _laid_out(columns: Columns) -> tuple[list[str], list[tuple[str, ...]]]:
+    return list(map(_heading, columns)), list(zip(*columns.values(), strict=True))
+
+
+def _fitting(columns: Columns, essential: list[str]) -> Columns:
+    """The essential columns and as many others as a table has room for; all, if it has none for the essential."""
+    wanted = {*essential, "source_id"}
+
+    def chosen(*more: str) -> Columns:
+        return {name: cells for name, cells in columns.items() if name in wanted or name in more}
+
+    if not columns.keys() & essential or not table_fits(*_laid_out(chosen())):
+        return columns
+    for name in columns:
+        if table_fits(*_laid_out(chosen(name)), folded=_COMFORTABLE_WIDTH):
+            wanted.add(name)
+    return chosen()
+
+
+def _cells(report: Report, column: str) -> list[str]:
+    values: list[Any] = [row[column] for row in report.rows]
+    cells = [shown(column, value) for value in values]
+    if column == "session_id":
+        short = {cell: cell[:8] if _UUID.fullmatch(cell) else cell for cell in cells}
+    elif column == "project":
+        short = {cell: _shortest_ending(cell, set(cells)) for cell in set(cells)}
+    elif column in ("model", "requested", "served"):
+        short = {cell: re.sub(r"^claude-|-\d{8}$", "", cell) for cell in cells}
+    else:
+        return cells
+    # A short form stands only where it can mean one thing.
+    uses = Counter(short.values())
+    return [short[cell] if uses[short[cell]] == 1 else cell for cell in cells]
+
+
+def _shortest_ending(path: str, paths: set[str]) -> str:
+    for separator in reversed(list(re.finditer(r"[/\\]", path))):
+        if sum(other.endswith(path[separator.start() :]) for other in paths) == 1:
+            return path[separator.end() :] or path
+    return path
