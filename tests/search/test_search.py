@@ -116,6 +116,16 @@ def test_punctuation_is_dropped_only_when_nothing_has_it(home):
     assert not find(home, "foo.bar(1)").loosened
 
 
+def test_history_that_a_transcript_holds_too_is_found_once(home, either_plan):
+    typed = [{"display": text, "sessionId": "s1", "timestamp": 1772445600500} for text in ("wren sent ", "wren lost")]
+    home.write("history.jsonl", as_lines(typed))
+    say(home, "wren sent")
+    assert [(hit.place, hit.snippet.text) for hit in find(home, "wren").hits] == [
+        ("prompts", "wren sent"),
+        ("history", "wren lost"),
+    ]
+
+
 def test_input_is_matched_without_json_escapes(home):
     session = Transcript()
     session.call("Write", {"content": 'print("C:\\new")'})

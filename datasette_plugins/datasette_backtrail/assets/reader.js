@@ -45,8 +45,8 @@ function unfoldAll(button) {
   }
 }
 
-function turnAt(line) {
-  return conversation.querySelector(`[data-call="${line}"], [data-at="${line}"]`)?.closest(".turn");
+function turnAt(position) {
+  return conversation.querySelector(`.turn:not(.harness, .event)[data-positions~="${position}"]`);
 }
 
 function jump(link, event) {

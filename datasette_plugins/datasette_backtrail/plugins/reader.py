@@ -49,7 +49,7 @@ def session(visit: Visit) -> Context:
         "session": found[0] if found else None,
         "project": place["project"],
         "agent": agent,
-        "spawned_at": agent and _spawning_call(visit, agent),
+        "spawned_at": agent and agent["call_line"] and turn_url(agent["call_source_id"], agent["call_line"]),
         "bars": context_bars(conversation, shown),
         "resume": resume_command(session_id, place["project"], place["home"]),
         "restore": restore_command(session_id, place["home"]),
@@ -127,12 +127,6 @@ def _turns(visit: Visit, conversation: Conversation, shown: Page) -> Context:
 def _spilled(visit: Visit, part: Part) -> dict[str, Any] | None:
     query = "select * from spilled_results where name = ? and +session_id = ? order by superseded"
     return next(iter(rows(visit.db, query, part.row.get("spilled_file"), part.row.get("session_id"))), None)
-
-
-def _spawning_call(visit: Visit, agent: dict[str, Any]) -> str | None:
-    query = "select source_id, source_line from tool_calls where id = ?"
-    call = visit.db.execute(query, [agent["parent_call_id"]]).fetchone()
-    return turn_url(*call) if call else None
 
 
 @hookimpl

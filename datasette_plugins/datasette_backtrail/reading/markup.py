@@ -19,6 +19,8 @@ from backtrail.terminal import printable
 
 # Longer code is shown without colours, which take about a second for 200,000 characters.
 LONGEST_HIGHLIGHTED = 30_000
+# Some lexers take quadratic time over a line.
+_LONGEST_HIGHLIGHTED_LINE = 2000
 _FORMATTER = HtmlFormatter(nowrap=True)
 
 
@@ -28,7 +30,12 @@ def visible(text: str | None) -> str:
 
 
 def markdown(text: str) -> Markup:
-    return Markup(_MARKDOWN.render(visible(text)))
+    source = visible(text)
+    tokens = _MARKDOWN.parse(source)
+    # Markdown drops a table's extra cells, and whatever is nested too deeply.
+    if _letters(_kept_text(tokens)) < _letters(source):
+        return Markup('<div class="typed">{}</div>').format(as_typed(text))
+    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
 
 
 def as_typed(text: str) -> Markup:
@@ -38,10 +45,26 @@ def as_typed(text: str) -> Markup:
 
 def highlighted(text: str, language: str = "", file_path: str = "") -> Markup:
     text = visible(text)
-    lexer = _lexer(language.lower(), PureWindowsPath(file_path).name) if len(text) <= LONGEST_HIGHLIGHTED else None
+    is_short = len(text) <= LONGEST_HIGHLIGHTED and max(map(len, text.split("\n"))) <= _LONGEST_HIGHLIGHTED_LINE
+    lexer = _lexer(language.lower(), PureWindowsPath(file_path).name) if is_short else None
     if lexer is None:
         return escape(text)
     return Markup(pygments.highlight(text + "\n", lexer, _FORMATTER).removesuffix("\n"))
+
+
+def _kept_text(tokens: Sequence[Token]) -> str:
+    return "".join(
+        _kept_text(token.children) if token.children else token.content + token.info + _link_target(token)
+        for token in tokens
+    )
+
+
+def _letters(text: str) -> int:
+    return sum(map(str.isalpha, text))
+
+
+def _link_target(token: Token) -> str:
+    return " ".join(map(str, token.attrs.values())) if token.type == "link_open" else ""
 
 
 @lru_cache(maxsize=512)
@@ -62,7 +85,7 @@ def _fence(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env
 
 
 def _link_open(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
-    env["target"] = " ".join(str(value) for value in tokens[index].attrs.values())
+    env["target"] = _link_target(tokens[index])
     return '<span class="link">'
 
 
@@ -73,6 +96,7 @@ def _link_close(renderer: Any, tokens: Sequence[Token], index: int, options: Any
 def _parsers() -> tuple[MarkdownIt, MarkdownIt]:
     # A reference or an entity would make text vanish; an image would be fetched.
     full = MarkdownIt("js-default", {"breaks": True}).disable(["image", "reference", "autolink", "entity"])
+    full.normalizeLink = str  # type: ignore[method-assign, assignment]
     full.add_render_rule("link_open", _link_open)
     full.add_render_rule("link_close", _link_close)
     plain = MarkdownIt("zero").enable(["fence", "backticks"])

@@ -112,7 +112,7 @@ def _outcome(call: dict[str, Any], given: dict[str, Any]) -> str:
     if call["spilled_file"]:
         return "saved to a file"
     if not result.strip():
-        return counted(call["result_images"], "image") if call["result_images"] else "no output"
+        return counted(call["result_images"], "image") if call["result_images"] else "no text"
     lines = result.strip("\n").count("\n") + 1
     return first_line(result) if lines == 1 and tool != "Read" else counted(lines, "line")
 

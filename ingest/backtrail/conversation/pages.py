@@ -78,12 +78,16 @@ class Conversation:
 
     @cached_property
     def agents(self) -> list[dict[str, Any]]:
-        """Rows of `agents`, also those spawned in copied history."""
-        query = (
-            "select * from agents where session_id in (select value from json_each(?)) order by started_at, agent_id"
-        )
-        sessions = [self.session_id] if self.thread.known_from_copies else self.thread.owners
-        return rows(self.db, query, as_json(sessions))
+        """The session's rows of `agents`, and those spawned in the history that it copied."""
+        query = """select agents.*, call.source_id as call_source_id, call.source_line as call_line
+                   from agents left join tool_calls as call on call.id = parent_call_id
+                   where agents.session_id in (select value from json_each(?)) order by started_at, agents.agent_id"""
+        return [
+            agent
+            for agent in rows(self.db, query, as_json(self.thread.owners))
+            if agent["session_id"] == self.session_id
+            or self.thread.position_of(agent["call_source_id"], agent["call_line"]) is not None
+        ]
 
     @cached_property
     def page_starts(self) -> list[int]:
@@ -161,7 +165,9 @@ class Conversation:
         if not turn.call or not turn.call["ended_at"] or not turn.first.position:
             return None
         before = self.thread.entries[turn.first.position - 1]
-        query = "select timestamp from records where source_id = ? and source_line = ? and type != 'assistant'"
+        query = (
+            "select timestamp from records where source_id = ? and source_line = ? and type in ('user', 'attachment')"
+        )
         (asked_at,) = self.db.execute(query, before[:2]).fetchone() or (None,)
         if not asked_at or asked_at > turn.call["ended_at"]:
             return None

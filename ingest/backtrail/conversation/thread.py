@@ -70,8 +70,8 @@ class Thread:
             [self.session_id],
         )
         named = {entry.copied_from for entry in self.entries if entry.copied_from}
-        holder = "select session_id from sources where id = ?"
-        holders = {self.db.execute(holder, [source_id]).fetchone()[0] for source_id in self._files}
+        opening = "select session_id from records where uuid = ? and session_id is not null"
+        holders = {row[0] for entry in self.entries[:1] for row in self.db.execute(opening, [entry.uuid])}
         return sorted({row[0] for row in ancestors} | named | holders)
 
     def _own_files(self) -> dict[int, list[Entry]]:

@@ -1,7 +1,7 @@
 """Grouping parts into turns."""
 
 import sqlite3
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from backtrail.conversation.parts import Part, as_json, rows
@@ -24,6 +24,8 @@ class Turn:
     parts: list[Part]
     # The part that the turn opens with. Unlike the others it may be the bare API call.
     first: Part
+    # Of its records, among the conversation's.
+    positions: list[int] = field(default_factory=list)
     call: dict[str, Any] | None = None
     # From the record before the response to its last line.
     duration_ms: int | None = None
@@ -50,6 +52,7 @@ def group_turns(db: sqlite3.Connection, parts: list[Part]) -> list[Turn]:
             turns.append(turn := Turn(role, [], part))
             if role == "assistant":
                 responses[response] = turn
+        turn.positions.append(part.position)
         if part.kind == "call":
             turn.call = part.row
         else:
