@@ -29,8 +29,18 @@ def test_every_request_is_verified_whole_and_all_its_text_is_attributed(sample):
         assert {(one.status, one.request.sizes["unknown"]) for one in replays} == {("verified", 0)}
 
 
-def test_the_only_damage_is_the_planted_line(sample):
-    assert sample.sql("select kind from problems") == [("damaged_line",)]
+def test_the_only_problems_are_the_torn_line_and_the_edited_trace(sample):
+    assert sample.sql("select kind from problems order by 1") == [("damaged_line",), ("rewritten",)]
+
+
+def test_the_archive_holds_what_the_disk_no_longer_does(sample):
+    kinds = sample.sql("select distinct kind, state from sources where state in ('gone', 'replaced') order by 1")
+    assert kinds == [("memory", "replaced"), ("task", "replaced"), ("trace", "replaced"), ("transcript", "gone")]
+
+
+def test_a_built_in_command_is_not_written_as_a_skill(sample):
+    assert sample.sql("select count(*) from messages where text = '/model sonnet'") == [(2,)]
+    assert sample.sql("select * from skill_uses where skill = 'model'") == []
 
 
 def test_the_clients_own_totals_agree_with_the_calls(sample):
@@ -39,3 +49,7 @@ def test_the_clients_own_totals_agree_with_the_calls(sample):
            from reported_costs join sessions on sessions.id = session_id, json_each(model_usage) group by session_id"""
     )
     assert len(totals) > 20 and all(reported == counted for reported, counted in totals)
+
+
+def test_our_book_is_intact_and_the_harness_book_is_broken(sample):
+    assert sample.sql("select verdict, project is null from books order by 1") == [("broken", 0), ("intact", 1)]

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from backtrail.sample.books import write_books
-from backtrail.sample.home import Home
+from backtrail.sample.home import Home, Version
 from backtrail.sample.scoping import write_repo_files
 from backtrail.sample.session import Session
 from backtrail.sample.story import load_story
@@ -19,6 +19,7 @@ class Sample:
     claude_home: Path
     books: list[Path]
     repos: list[Path]
+    earlier: dict[Path, Version]  # what files that have since changed or gone used to hold
 
 
 def write_sample(folder: Path, now: datetime) -> Sample:
@@ -31,4 +32,4 @@ def write_sample(folder: Path, now: datetime) -> Sample:
         played[script.key].play()
     home.save()
     books = write_books(folder, home, [session.transcript for session in played.values()])
-    return Sample(home.folder, books, write_repo_files(folder, home.folder, story))
+    return Sample(home.folder, books, write_repo_files(folder, home.folder, story), home.earlier)

@@ -19,7 +19,8 @@ ACTOR = "user:dev"
 
 def write_books(folder: Path, home: Home, sessions: list[Transcript]) -> list[Path]:
     told = home.harness["books"]
-    own, harness = folder / "state", folder / "code" / told["project"] / "harness"
+    own, harness = folder / "store" / "state", folder / "code" / told["project"] / "harness"
+    own.parent.mkdir(mode=0o700)  # the data folder, if the sample is ingested
     (harness / "data").mkdir(parents=True)
     (harness / "data" / "skill-chains.yaml").write_text(yaml.safe_dump({"chains": told["chains"]}))
     events = harness_events(told, [one for one in sessions if one.script.project.name == told["project"]])
@@ -32,7 +33,7 @@ def write_books(folder: Path, home: Home, sessions: list[Transcript]) -> list[Pa
             if "sink" not in event:
                 recorder.record_trace(harness / "state", now=moment, actor=ACTOR, **event)
     write_telemetry(harness / "state" / "telemetry", events)
-    tamper(harness / "state" / "trace", **told["tampering"])
+    tamper(home, harness / "state" / "trace", **told["tampering"])
     return [own, harness / "state"]
 
 
@@ -42,8 +43,11 @@ def harness_events(told: Json, sessions: list[Transcript]) -> list[tuple[datetim
         start, end = session.script.start, session.clock
         happened = told["every_session"] + told["by_session"].get(session.script.key, [])
         for position, event in enumerate(happened):
-            # A list holds one value for each session in turn.
-            fields = {key: item[number % len(item)] if isinstance(item, list) else item for key, item in event.items()}
+            # A list is a course of values, from the first session to the last.
+            fields = {
+                key: item[number * len(item) // len(sessions)] if isinstance(item, list) else item
+                for key, item in event.items()
+            }
             moment = start + (end - start) * position / len(happened) + timedelta(milliseconds=40)
             events.append((moment, fields | {"session": session.session_id}))
     return sorted(events, key=lambda event: event[0])
@@ -59,6 +63,6 @@ def write_telemetry(folder: Path, events: list[tuple[datetime, Json]]) -> None:
         (folder / f"{sink}.jsonl").write_bytes(json_lines(records))
 
 
-def tamper(trace: Path, was: str, now: str) -> None:
+def tamper(home: Home, trace: Path, was: str, now: str) -> None:
     day = next(path for path in sorted(trace.glob("*.jsonl")) if was.encode() in path.read_bytes())
-    day.write_bytes(day.read_bytes().replace(was.encode(), now.encode(), 1))
+    home.remember(day).write_bytes(day.read_bytes().replace(was.encode(), now.encode(), 1))

@@ -6,6 +6,7 @@ import os
 from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 
@@ -18,11 +19,25 @@ def json_lines(records: list[Json]) -> bytes:
     return b"".join(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE) for record in records)
 
 
+class Version(NamedTuple):
+    content: bytes
+    modified: float
+
+    @classmethod
+    def of(cls, path: Path) -> "Version":
+        return cls(path.read_bytes(), path.stat().st_mtime)
+
+    def put(self, path: Path) -> None:
+        path.write_bytes(self.content)
+        os.utime(path, (self.modified, self.modified))
+
+
 class Home:
     def __init__(self, folder: Path, harness: Json) -> None:
         self.folder = folder
         self.harness = harness
         self.cache = PromptCache()
+        self.earlier: dict[Path, Version] = {}
         self.history: list[Json] = []
         self.hook_events: list[tuple[datetime, Json]] = []
         self.tasks: defaultdict[str, dict[str, Json]] = defaultdict(dict)  # these three are by session
@@ -32,17 +47,26 @@ class Home:
     def write(self, name: str, content: str | bytes, modified: datetime | None = None) -> None:
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists():
+            self.remember(path)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         if modified:
             os.utime(path, (modified.timestamp(), modified.timestamp()))
 
-    def save_session(self, transcript: Transcript, torn: bool) -> None:
-        session_id = transcript.session_id
+    def remember(self, path: Path) -> Path:
+        """Keep a file as it is now, before it is first changed."""
+        self.earlier.setdefault(path, Version.of(path))
+        return path
+
+    def save_session(self, transcript: Transcript) -> None:
+        session_id, options = transcript.session_id, transcript.script.options
         stem = f"projects/{transcript.script.project.slug}/{session_id}"
         content = json_lines(transcript.records)
-        if torn:  # the machine lost power while the last record was being written
+        if options.get("torn_line"):  # the machine lost power while the last record was being written
             content = content[:-60] + b"\n"
         self.write(f"{stem}.jsonl", content, transcript.clock)
+        if options.get("cleaned_up"):
+            self.remember(self.folder / f"{stem}.jsonl").unlink()
         if side_calls := self.side_calls.get(session_id):
             name = f"{stem}/subagents/model-calls/calls.jsonl.record"
             self.write(name, json_lines(side_calls.records), side_calls.clock)

@@ -1,10 +1,11 @@
-"""Things in the story that are built at run time: long logs, a made-up key and a picture."""
+"""Things in the story that are built at run time: long logs and test runs, a made-up key and a picture."""
 
 import re
 import string
 import struct
 import zlib
 from datetime import timedelta
+from itertools import product
 from random import Random
 
 from backtrail.sample.transcript import Transcript
@@ -14,8 +15,9 @@ FAKE_KEY = "_".join(["sk", "live", "".join(Random("sample").choices(string.ascii
 
 
 def expanded(text: str, transcript: Transcript) -> str:
-    """Fill in `«key»`, and `«log 500»` with that many lines."""
-    text = re.sub(r"«log (\d+)»", lambda match: sync_log(int(match[1]), transcript), text)
+    """Fill in `«key»`, and `«log 500»` or `«tests 150»` with that many lines."""
+    makers = {"log": sync_log, "tests": passing_tests}
+    text = re.sub(r"«(log|tests) (\d+)»", lambda match: makers[match[1]](int(match[2]), transcript), text)
     return text.replace("«key»", FAKE_KEY)
 
 
@@ -33,6 +35,13 @@ def sync_log(length: int, transcript: Transcript) -> str:
             event = f"INFO  sync.apply   {item} on_hand={random.randrange(400)} upserted in {random.randint(2, 40)} ms"
         lines.append(f"{moment:%Y-%m-%d %H:%M:%S} {event}")
     return "\n".join(lines)
+
+
+def passing_tests(count: int, transcript: Transcript) -> str:
+    told = transcript.script.project.tests
+    cases = list(product(told["subjects"], told["claims"]))
+    chosen = sorted(Random(0).sample(cases, len(cases))[:count])  # the same tests in every run
+    return "\n".join(told["line"].format(*case, ms=transcript.random.randint(2, 90)) for case in chosen)
 
 
 def png(width: int, height: int, boxes: list[tuple[int, int, int, int, str]]) -> bytes:

@@ -18,6 +18,11 @@ from backtrail.sample.transcript import Transcript
 from backtrail.sample.wire import Wire, text_block
 from backtrail.sample.work import Worker
 
+# Only the order of the tags tells the two apart.
+_NAME, _MESSAGE = "<command-name>/{name}</command-name>\n", "<command-message>{name}</command-message>\n"
+BUILT_IN_COMMAND = _NAME + _MESSAGE + "<command-args>{arguments}</command-args>"
+SKILL_COMMAND = _MESSAGE + _NAME + "<command-args>{arguments}</command-args>"
+
 
 class Session:
     def __init__(self, home: Home, script: Script, parent: "Session | None") -> None:
@@ -62,7 +67,7 @@ class Session:
         for number in range(self.options.get("unsent_telemetry", 0)):
             self.home.add_telemetry(transcript, "tengu_event_upload_failed", conversation.model, {"attempt": number})
             transcript.wait(0.4)
-        self.home.save_session(transcript, torn=self.options.get("torn_line", False))
+        self.home.save_session(transcript)
 
     def play_step(self, step: Json) -> None:
         conversation = self.conversation
@@ -87,8 +92,7 @@ class Session:
                 compact(conversation, trigger, step["summary"])
             case {"switch_to": alias}:
                 self.transcript.wait(20)
-                # A built-in command puts its name first. That is all that tells it from a skill.
-                conversation.add_user(f"<command-name>/model</command-name>\n<command-args>{alias}</command-args>")
+                conversation.add_user(BUILT_IN_COMMAND.format(name="model", arguments=alias))
                 conversation.add_user(f"<local-command-stdout>Set model to {alias}</local-command-stdout>")
                 conversation.switch_model(self.home.harness["model_aliases"][alias])
             case {"fall_back_to": model}:
@@ -118,7 +122,7 @@ class Session:
     def prompt(self, text: str, step: Json) -> None:
         conversation, transcript = self.conversation, self.transcript
         is_first = not conversation.wire.messages
-        transcript.clock += timedelta(minutes=step.get("after_minutes", 0))
+        transcript.clock += timedelta(minutes=int(step.get("after_minutes", 0)))
         transcript.wait(12 if is_first else 55)
         self.start_turn()
         text, paste = text.rstrip(), expanded(step.get("paste", ""), transcript)
@@ -128,7 +132,9 @@ class Session:
             self.home.add_history(transcript, text, paste)
         if text.startswith("/"):
             name, _, arguments = text[1:].partition(" ")
-            conversation.add_user(command_text(name, arguments), permissionMode=conversation.permission_mode)
+            conversation.add_user(
+                SKILL_COMMAND.format(name=name, arguments=arguments), permissionMode=conversation.permission_mode
+            )
             conversation.fire("UserPromptExpansion", command_name=name, expansion_type="slash_command")
             self.worker.load_skill(name)
         elif "image" in step:
@@ -179,10 +185,3 @@ class Session:
         body = "\n".join(f"<{tag}>{text}</{tag}>" for tag, text in parts.items())
         notice = f"<task-notification>\n{body}\n</task-notification>"
         self.conversation.add_user(notice, origin={"kind": "task-notification"}, promptSource="system")
-
-
-def command_text(name: str, arguments: str) -> str:
-    return (
-        f"<command-message>{name}</command-message>\n<command-name>/{name}</command-name>\n"
-        f"<command-args>{arguments}</command-args>"
-    )

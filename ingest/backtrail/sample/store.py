@@ -1,5 +1,7 @@
 """The sample, ingested into stores of its own."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from backtrail.claims import CLAUDE_HOME, Root
 from backtrail.ingest import Request, ingest
 from backtrail.places import DataFolder
 from backtrail.sample import write_sample
+from backtrail.sample.home import Version
 from backtrail.scope.history import REPO_ROOT
 
 
@@ -20,5 +23,21 @@ def ingest_sample(scratch: Path, now: datetime) -> DataFolder:
         *(Root(BOOKS, path) for path in sample.books),
         *(Root(REPO_ROOT, path) for path in sample.repos),
     )
+    # Two passes, so that the archive has versions to compare and a session that the cleanup removed.
+    with turned_back(sample.earlier):
+        ingest(folder, Request(named=roots, discover=False))
     ingest(folder, Request(named=roots, discover=False))
     return folder
+
+
+@contextmanager
+def turned_back(earlier: dict[Path, Version]) -> Iterator[None]:
+    present = {path: Version.of(path) for path in earlier if path.exists()}
+    for path, version in earlier.items():
+        version.put(path)
+    yield
+    for path in earlier:
+        if path in present:
+            present[path].put(path)
+        else:
+            path.unlink()

@@ -19,6 +19,7 @@ class Project:
     name: str
     files: dict[str, str]  # edits in the story change these, so later reads, searches and diffs agree with them
     hooks: list[Json]
+    tests: Json
     memory: dict[str, str]
 
     @property
@@ -52,7 +53,9 @@ def load_story(now: datetime) -> Story:
     scripts = []
     for path in sorted((STORY / "projects").glob("*.yml")):
         told = read_yaml(path)
-        project = Project(path.stem, told["files"], harness["hooks"] + told.get("hooks", []), memory={})
+        project = Project(
+            path.stem, told["files"], harness["hooks"] + told.get("hooks", []), told.get("tests", {}), memory={}
+        )
         for name, session in told["sessions"].items():
             for number, run in enumerate(session.get("runs", [{}])):
                 options = filled_in(session, run) | run

@@ -17,9 +17,10 @@ books:
     - sink: hook-telemetry
       source: hook:bash
       script: scripts/check_api_schema.py
-      exit: [0, 0, 0, 1, 0]
-      ms: [182, 176, 190, 64, 185]
+      exit: [0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0]
+      ms: [182, 176, 190, 64, 185, 179, 188, 181, 174, 186, 59, 183, 191, 177]
     - {hook: branch_gate, event: gate_pass, target: start, status: PASS, exit: 0}
+    - {sink: sessions, harness_version: 5.1.0}
   by_session:
     penny-off:
       - {hook: test_gate, event: gate_pass, tool: Bash, target: commit, status: PASS, exit: 0}

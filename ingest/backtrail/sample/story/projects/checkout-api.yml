@@ -2,6 +2,14 @@ hooks:
   - {event: PostToolUse, matcher: Edit|Write, command: .claude/hooks/ruff-format.sh, seconds: 0.12, stdout: 1 file left unchanged}
   - {event: Stop, command: .claude/hooks/require-tests.sh, seconds: 0.3}
 
+tests:  # what a verbose test run is made from
+  line: tests/api/test_{0}.py::test_{0}_{1} PASSED ({ms} ms)
+  subjects: [address, basket, customer, delivery, discount, gift_card, invoice, order, payment, price_list, reservation,
+             review, subscription, wishlist]
+  claims: [can_be_created, can_be_listed, can_be_updated, needs_a_signed_in_customer, is_hidden_from_other_customers,
+           rejects_unknown_fields, rejects_an_empty_body, is_404_when_missing, matches_the_published_schema,
+           is_rolled_back_on_error, is_written_to_the_audit_log, keeps_accents_in_names]
+
 files:
   CLAUDE.md: |
     # checkout-api
@@ -500,6 +508,84 @@ sessions:
           [fix/duplicate-orders b72f0d4] Make one order for each payment
            4 files changed, 15 insertions(+), 6 deletions(-)
       - say: Committed as `b72f0d4` on `fix/duplicate-orders`.
+
+  red-build:
+    title: "CI is red: «symptom»"
+    branch: fix/ci
+    runs:
+      - day: 18
+        at: "15:20"
+        symptom: delivery dates
+        test: test_delivery_is_promised_for_the_next_working_day
+        error: assert Wednesday == Tuesday
+        rerun: TZ=UTC faketime '23:30' pytest -v
+        cause: The test reads the real clock, and CI ran after the 14:00 cut-off for same-day post.
+        remedy: Freeze the clock in that test.
+        pause: 4
+      - day: 13
+        at: "10:05"
+        symptom: invoice numbers
+        test: test_invoice_numbers_have_no_gaps
+        error: assert [1, 2, 4] == [1, 2, 3]
+        rerun: pytest -v --randomly-seed 4117
+        cause: Invoice numbers come from a sequence, and a rolled-back order uses one up. That is a real fault, and the test is right.
+        remedy: Take the number from a counter row, inside the order's transaction.
+        pause: 70
+      - day: 11
+        at: "13:45"
+        symptom: gift card balance
+        test: test_gift_card_cannot_be_spent_twice
+        error: assert -500 >= 0
+        rerun: pytest -v -n 4
+        cause: Two workers share one fixture card, so each sees the other's spending.
+        remedy: Give each test a card of its own.
+        pause: 2
+      - day: 8
+        at: "16:10"
+        symptom: address sorting
+        test: test_addresses_are_sorted_by_town
+        error: assert 'Évora' < 'Faro'
+        rerun: LC_ALL=C pytest -v
+        cause: The new database image sorts by bytes, which puts accented letters last.
+        remedy: Create the test database with the same collation as production.
+        pause: 6
+      - day: 1
+        at: "11:30"
+        symptom: subscription renewals
+        test: test_subscription_renews_on_the_same_day_each_month
+        error: "ValueError: day is out of range for month"
+        rerun: pytest -v --hypothesis-seed 31
+        cause: A subscription that began on the 31st has no such day in a shorter month. Real customers will meet this.
+        remedy: Renew on the month's last day, and go back to the 31st afterwards.
+        pause: 80
+    steps:
+      - user: The build on main is red, and nothing relevant was merged. What is going on? Don't fix it yet.
+      - Bash: gh run view --log-failed
+        seconds: 4
+        out: "«tests 147»\nFAILED «test» - «error»\n1 failed, 147 passed"
+      - say: One failure, in `«test»`. I'll see whether it fails here too.
+        Bash: pytest -v
+        seconds: 15
+        out: "«tests 148»\n148 passed"
+      - say: It passes here, so something about the run matters. I'll have the conditions compared.
+        Agent: Reproduce the CI failure
+        subagent_type: general-purpose
+        model: sonnet
+        prompt: "`«test»` fails in CI with `«error»`, and passes locally. Find the conditions under which it fails. Change no files."
+        steps:
+          - {Bash: git log -5 --format=%s -- .github/ docker-compose.yml, out: Update the CI images}
+          - {Bash: «rerun», seconds: 16, exit: 1, out: "«tests 147»\nFAILED «test» - «error»\n1 failed, 147 passed"}
+          - say: Reproduced with `«rerun»`. «cause»
+      - say: |
+          «cause»
+
+          To see it yourself:
+
+          ```sh
+          «rerun»
+          ```
+      - {user: "What would you do about it?", after_minutes: «pause»}
+      - say: «remedy» I would not add a retry, which would only hide it.
 
   standup:
     title: Stand-up notes

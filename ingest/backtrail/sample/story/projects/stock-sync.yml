@@ -103,7 +103,8 @@ sessions:
     headless: true
     model: haiku
     runs:
-      - {day: 20, rows: "7,388", conflicts: 281, verdict: "Conflicts are above the usual level, and worth a look."}
+      - {day: 23, rows: "7,371", conflicts: 262, verdict: Conflicts are above the usual level., cleaned_up: true}
+      - {day: 20, rows: "7,388", conflicts: 281, verdict: "Conflicts are rising, and worth a look."}
       - {day: 17, rows: "7,402", conflicts: 290, verdict: Conflicts are still rising.}
       - {day: 15, rows: "7,415", conflicts: 296, verdict: Conflicts are still rising.}
       - {day: 12, rows: "7,440", conflicts: 0, verdict: The conflicts have gone.}

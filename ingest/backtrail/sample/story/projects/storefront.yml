@@ -16,6 +16,14 @@ hooks:
       Radius: --r1 4px, --r2 10px. Shadow: --raised 0 1px 3px rgb(0 0 0 / 12%).
       Breakpoints: phone 360px, tablet 768px, desktop 1120px. Touch targets are at least 44px square.
 
+tests:  # what a verbose test run is made from
+  line: " ✓ src/{0}/{0}.test.tsx > {0} > {1} {ms}ms"
+  subjects: [Account, Basket, BrewingGuide, Checkout, Filters, Footer, GiftCard, Header, Home, Orders, Product, Reviews,
+             Search, Subscribe, Wishlist]
+  claims: [renders in English, renders in Dutch, renders in French, renders in Portuguese, shows a loading state,
+           shows an error that can be retried, fits at 360px, has one main heading, renders on the server,
+           keeps its state after going back, makes no request twice, works when signed out]
+
 files:
   CLAUDE.md: |
     # storefront
@@ -297,3 +305,36 @@ sessions:
           | Search field | No label | Open, minor |
 
           Colour contrast was **not checked**, because that agent stopped on an API error.
+
+  update:
+    title: Update «package» to «to»
+    branch: deps/«package»
+    mode: acceptEdits
+    runs:
+      - {day: 20, at: "11:00", package: vite, to: 7.2.0, size: 141.9, note: Only the dev server changed.}
+      - {day: 16, at: "10:20", package: react-router, to: 7.10.1, size: 143.0, note: It is 1.1 kB larger.}
+      - {day: 14, at: "16:30", package: typescript, to: 5.9.3, size: 143.0, note: The stricter checks found nothing.}
+      - {day: 13, at: "11:35", package: i18next, to: 25.6.0, size: 142.6, note: All four languages render as before.}
+      - {day: 12, at: "14:15", package: vitest, to: 4.0.8, size: 142.6, note: Nothing that customers load has changed.}
+      - {day: 9, at: "15:00", package: zod, to: 4.1.12, size: 136.2, note: It is 6.4 kB smaller.}
+      - {day: 6, at: "11:10", package: date-fns, to: 4.1.0, size: 135.8, note: Delivery dates are formatted as before.}
+      - {day: 3, at: "10:40", package: react, to: 19.2.0, size: 136.9, note: It is 1.1 kB larger and logs no new warnings.}
+    steps:
+      - user: Update «package» to «to» and tell me if it is safe to merge.
+      - {Bash: npm test -- --reporter verbose, description: Run the tests before the update, seconds: 19, out: "«tests 172»\n\nTests  172 passed (172)"}
+      - {Bash: npm install «package»@«to», seconds: 11, out: "changed 3 packages, and audited 412 packages\nfound 0 vulnerabilities"}
+      - Skill: run-tests
+      - {Bash: npm test -- --reporter verbose, seconds: 19, out: "«tests 172»\n\nTests  172 passed (172)"}
+      - {Bash: npm run build, seconds: 13, out: "dist/assets/index.js  «size» kB gzip\n✓ built in 11.4s"}
+      - say: |
+          Safe to merge. «note»
+
+          | Check | Result |
+          |---|---|
+          | Unit tests | 172 pass, before and after |
+          | Bundle | «size» kB |
+          | Known vulnerabilities | None |
+      - user: Commit it.
+      - Skill: commit
+      - {Bash: git commit -am "Update «package» to «to»", out: " 2 files changed, 19 insertions(+), 19 deletions(-)"}
+      - say: Committed on `deps/«package»`.
