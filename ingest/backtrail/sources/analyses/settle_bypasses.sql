@@ -16,12 +16,15 @@ with mode as (
     from records as state
     where session_id in touched_sessions and timestamp is null and +type = 'permission-mode' and subtype is not null
 ),
+-- Two versions of a file can hold the same line, and their rank settles which comes first.
 marked as (
-    select *, bypassed is not lag(bypassed) over (partition by session_id order by timestamp, source_line) as changes
-    from mode where timestamp is not null and session_id in (select session_id from mode where bypassed)
+    select mode.*, rank,
+           bypassed is not lag(bypassed) over (partition by mode.session_id order by timestamp, source_line, rank) as changes
+    from mode cross join sources on sources.id = source_id
+    where timestamp is not null and mode.session_id in (select session_id from mode where bypassed)
 ),
 stretch as (
-    select *, lead(timestamp) over (partition by session_id order by timestamp, source_line) as ended_at
+    select *, lead(timestamp) over (partition by session_id order by timestamp, source_line, rank) as ended_at
     from marked where changes
 )
 select timestamp, ended_at, session_id, (select project from session_sizes where session_id = stretch.session_id), 0,
