@@ -4,7 +4,7 @@ databases:
       requests:
         description: >-
           Each attempt to call the API, as Claude Code recorded it; retries have rows of their own. Older versions
-          record none. `api_calls.request_ref` names the attempt that was answered.
+          record none. `api_calls.request_ref` names the attempt that was answered, and `/-/request/ID` replays any.
         sort_desc: timestamp
         facets: [project, model, version, query_source]
         columns:

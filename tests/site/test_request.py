@@ -70,6 +70,8 @@ def test_walking_a_request_of_the_sample(sample_site, browse):
     page.click("a[rel=prev]")
     page.click("a[rel=next]")
     assert page.url.endswith(call)
+    page.get_by_role("link", name="In the session").click()
+    assert "/-/session/" in page.url
 
 
 def test_a_stored_image_is_drawn(sample_site, browse):

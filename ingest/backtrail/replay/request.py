@@ -15,7 +15,7 @@ from backtrail.replay.origins import Author, Line, Piece
 from backtrail.replay.recovery import Recovery
 from backtrail.sources.requests import Part, parts_of, sent_hashes
 
-MOST_MESSAGES = 100_000  # the API's own limit
+MOST_MESSAGES = 100_000  # far more than a context window holds
 
 
 @dataclass(frozen=True)
