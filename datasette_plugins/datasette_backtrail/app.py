@@ -14,6 +14,7 @@ from datasette_backtrail.asgi import App
 from datasette_backtrail.disclosure import Disclosure
 from datasette_backtrail.guard import Guard
 from datasette_backtrail.index_database import IndexDatabase
+from datasette_backtrail.mcp_shim.endpoint import McpEndpoint
 from datasette_backtrail.site import Site
 
 HERE = Path(__file__).parent
@@ -29,7 +30,7 @@ SETTINGS = {
 
 
 def create_app(site: Site, token: str, port: int) -> App:
-    return Guard(Disclosure(create_datasette(site).app(), site), token, port)
+    return Guard(McpEndpoint(Disclosure(create_datasette(site).app(), site), site), token, port)
 
 
 def create_datasette(site: Site) -> Datasette:

@@ -1,4 +1,4 @@
-"""Running the site from a terminal: for `backtrail`, `serve` and `demo`."""
+"""Running the site from a terminal: for `backtrail`, `serve`, `demo` and `service run`."""
 
 import signal
 import socket
@@ -6,29 +6,40 @@ import sqlite3
 import sys
 import tempfile
 import threading
+import time
 import webbrowser
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from backtrail.archive.store import read_archive
 from backtrail.cli._output import say
 from backtrail.cli._progress import where_we_looked
+from backtrail.cli._site_options import DEFAULT_PORT
 from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
 from backtrail.places import DataFolder, own_claude_homes
 from backtrail.sample.store import ingest_sample
+from backtrail.service.processes import DAEMON, SITE, announced, running_site
 from backtrail.upkeep.keeper import Keeper
 from datasette_backtrail.app import create_app
-from datasette_backtrail.login import load_token, login_address
-from datasette_backtrail.server import create_server, listen
+from datasette_backtrail.login import HOST, load_token, login_address
+from datasette_backtrail.server import PortTaken, create_server, listen
 from datasette_backtrail.site import Site
 
 # A first pass that takes longer goes on behind the open site.
 _SECONDS_FOR_FIRST_PASS = 3
+_SECONDS_BETWEEN_TRIES = 2
 
 
 def serve_history_or_sample(port: int, open_browser: bool) -> None:
     folder = DataFolder.default()
+    if (up := running_site(folder)) and up.port and port in (DEFAULT_PORT, up.port):
+        address = login_address(load_token(folder), up.port)
+        say(f"Backtrail is already running, at {address}")
+        if open_browser:
+            webbrowser.open(address)
+        return
     if own_claude_homes() or _has_archived_something(folder):
         serve_history(port, open_browser)
         return
@@ -39,12 +50,36 @@ def serve_history_or_sample(port: int, open_browser: bool) -> None:
 def serve_history(port: int, open_browser: bool) -> None:
     folder = DataFolder.default()
     _exit_cleanly_on_signals()
-    with listen(port) as listener:
+    with listen(port) as listener, announced(folder, SITE, listener.getsockname()[1]):
         token = load_token(folder)
         _announce(listener, token)
         with Keeper(folder) as keeper:
             _wait_for_index(folder, keeper)
             _run(Site(folder, keeper=keeper), listener, token, open_browser)
+
+
+def serve_as_daemon(port: int) -> None:
+    """What it prints goes to a log, so it prints no login address."""
+    folder = DataFolder.default()
+    _exit_cleanly_on_signals()
+    with Keeper(folder) as keeper, _listen_when_free(folder, port) as listener:
+        token, port = load_token(folder), listener.getsockname()[1]
+        with announced(folder, DAEMON, port):
+            say(f"Backtrail is at http://{HOST}:{port}/. Run `backtrail` to log in.")
+            _wait_for_index(folder, keeper)
+            _run(Site(folder, keeper=keeper), listener, token, open_browser=False)
+
+
+def _listen_when_free(folder: DataFolder, port: int) -> socket.socket:
+    """A site that was started by hand may have the port for a while. Ingests go on meanwhile."""
+    with suppress(PortTaken):
+        return listen(port)
+    say(f"Port {port} is taken. The site will start when it is free.")
+    with announced(folder, DAEMON):
+        while True:
+            time.sleep(_SECONDS_BETWEEN_TRIES)
+            with suppress(PortTaken):
+                return listen(port)
 
 
 def serve_sample(listener: socket.socket, open_browser: bool) -> None:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import orjson
 
 from backtrail.errors import BacktrailError
+from backtrail.own_calls import IS_OWN_CALL
 from backtrail.search.places import SHELVES, Shelf
 from backtrail.search.query import Query
 from backtrail.times import stored_time
@@ -38,6 +39,7 @@ class Candidates:
             for name, condition in (
                 ("session", "session = :session"),
                 ("project", "in_project = :project"),
+                ("among", "in_project in (select value from json_each(:among))"),
                 ("since", "at >= :since"),
                 ("until", "at < :until"),
             )
@@ -47,6 +49,12 @@ class Candidates:
         # How often the text of an injection was sent, by the id of its latest occurrence.
         self.repeats: dict[int, int] = {}
         self.ids = [self._injections(shelf) if shelf.texts else self._on_shelf(shelf) for shelf in SHELVES]
+
+    def drop_own_calls(self) -> None:
+        """Otherwise a search through MCP finds itself, and the hits of every search before it."""
+        for shelf, ids in zip(SHELVES, self.ids, strict=True):
+            if column := {"tool_calls": "id", "tool_results": "result_id"}.get(shelf.table):
+                ids -= self._ids(column, f"tool_calls where {IS_OWN_CALL}")
 
     def newest_first(self, number: int, before: Key | None) -> Iterator[Key]:
         ids = self.ids[number]

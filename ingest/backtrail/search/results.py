@@ -1,6 +1,7 @@
 """One page of hits."""
 
 import heapq
+import json
 import sqlite3
 import time
 from collections import Counter
@@ -72,30 +73,39 @@ def search(
     session: str = "",
     after: str = "",
     limit: int = 25,
+    among: Collection[str] = (),
+    include_self: bool = True,
 ) -> Results:
-    """Rows that hold every term, newest first. `where` names PLACES; `since` and `until` are local days."""
+    """Rows that hold every term, newest first. `where` names PLACES; `since` and `until` are local days.
+
+    `among` is the exact paths of the only projects to search. `include_self` is for calls to Backtrail's MCP server.
+    """
     if unknown := set(where) - set(PLACES):
         raise BacktrailError(f"There is no place called {min(unknown)} to search. Choose from: {', '.join(PLACES)}.")
     filters = checked_filters(db, {"project": project, "since": since, "until": until, "session": session})
+    if among:
+        filters["among"] = json.dumps(list(among))
     query = parse_query(text)
     if not query.terms:
         return Results()
     loosened, before = _parse_cursor(after)
     loose = query.loosened()
     if not loosened:
-        results = _Search(db, query, filters).page(where or PLACES, before, limit)
+        results = _Search(db, query, filters, include_self).page(where or PLACES, before, limit)
         found_any = results.hits or results.next or any((results.counts or {}).values())
         if found_any or before or loose == query or not loose.full_text:
             return results
-    results = _Search(db, loose, filters).page(where or PLACES, before, limit)
+    results = _Search(db, loose, filters, include_self).page(where or PLACES, before, limit)
     return replace(results, loosened=True, next=results.next and "~" + results.next)
 
 
 class _Search:
-    def __init__(self, db: sqlite3.Connection, query: Query, filters: dict[str, str]) -> None:
+    def __init__(self, db: sqlite3.Connection, query: Query, filters: dict[str, str], include_self: bool) -> None:
         self.db = db
         self.query = query
         self.candidates = Candidates(db, query, filters)
+        if not include_self:
+            self.candidates.drop_own_calls()
         self._verdicts: dict[tuple[int, int], bool] = {}
 
     def page(self, where: Collection[str], before: Key | None, limit: int) -> Results:

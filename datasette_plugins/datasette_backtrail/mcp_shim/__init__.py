@@ -1,0 +1,1 @@
+"""Backtrail as an MCP server. Only `server` imports the SDK, which takes a second to load."""

@@ -1,0 +1,31 @@
+"""/mcp on the site. The guard lets only the bearer token this far."""
+
+import asyncio
+import importlib
+from typing import Any
+
+from datasette import Response
+
+from datasette_backtrail.asgi import App, Receive, Scope, Send
+from datasette_backtrail.site import Site
+
+
+class McpEndpoint:
+    def __init__(self, app: App, site: Site) -> None:
+        self._app = app
+        self._site = site
+        self._server: Any = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"].rstrip("/") != "/mcp":
+            await self._app(scope, receive, send)
+        elif scope["method"] != "POST":
+            await Response.text("MCP requests are sent with POST.", 405, {"allow": "POST"}).asgi_send(send)
+        else:
+            shim = await asyncio.to_thread(importlib.import_module, "datasette_backtrail.mcp_shim.server")
+            self._server = self._server or shim.create_server(self._site.folder, None, self._why_stale)
+            await shim.answer_request(self._server, scope, receive, send)
+
+    def _why_stale(self) -> str | None:
+        error = self._site.keeper and self._site.keeper.error
+        return f"Whatever happened since the last ingest: the latest one failed. {error}" if error else None

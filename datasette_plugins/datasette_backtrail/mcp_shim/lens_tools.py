@@ -1,0 +1,97 @@
+"""Lenses for a caller that may read one project's text and every project's figures."""
+
+import re
+import sqlite3
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from backtrail.errors import BacktrailError
+from backtrail.lenses.coverage import Gap, fixed_gaps
+from backtrail.lenses.definitions import all_lenses, find_lens
+from backtrail.lenses.filters import checked_filters
+from backtrail.lenses.running import Report
+from backtrail.lenses.running import run_lens as run
+from datasette_backtrail.mcp_shim.answers import USUAL_CHARS
+from datasette_backtrail.mcp_shim.calls import Call, page_of
+from datasette_backtrail.mcp_shim.screen import Row
+
+# Any other parameter may be matched against text, which could then be guessed from the counts, letter by letter.
+_PICKING = {"project", "session", "since", "until", "days", "hours", "top", "version", "compaction", "include_self"}
+_ONLY_OWN = Gap("Other projects are not counted here, since a parameter of this lens searches text.")
+
+
+def list_lenses(call: Call, offset: int = 0) -> str:
+    """List the lenses: ready-made questions about spend, context, tools, hooks, refusals, edits and secrets."""
+    rows = [
+        {"name": lens.name, "question": lens.title, "parameters": lens.parameters}
+        for lens in all_lenses(call.folder).values()
+    ]
+    return call.answer({}, {}, fixed_gaps(), page_of(rows, 500, offset))
+
+
+def run_lens(
+    call: Call,
+    name: str,
+    parameters: dict[str, str | int] | None = None,
+    include_self: bool = False,
+    limit: int = 50,
+    offset: int = 0,
+    max_chars: int = USUAL_CHARS,
+) -> str:
+    """Run a lens from list_lenses.
+
+    Usual parameters: project (its path or last folder), session, since and until (YYYY-MM-DD), days.
+    """
+    given = {key: str(value) for key, value in (parameters or {}).items()}
+    report = screened_report(call, name, given, include_self)
+    page = page_of(report.rows, limit, offset)
+    about = {"lens": report.lens.name, "question": report.lens.title, "description": report.lens.description}
+    data = about | {"filters": report.filters, "time_zone": report.time_zone, "totals": report.totals or None}
+    data |= {"empty": None if report.rows else report.lens.empty}
+    page = replace(page, rows=[call.cited(row) for row in page.rows])
+    return call.answer(data, report.lens.grades, report.not_measured, page, max_chars)
+
+
+def screened_report(call: Call, name: str, given: Mapping[str, str], include_self: bool = False) -> Report:
+    lens = find_lens(call.folder, name)
+    filters = checked_filters(call.db, given)
+    if include_self and "include_self" in lens.parameters:
+        filters["include_self"] = "1"
+    if call.caller is None:
+        return run(call.db, lens, filters)
+    if set(filters) & set(lens.parameters) - _PICKING:
+        if "project" in filters and not call.screen.owns(filters["project"]):
+            raise BacktrailError(f"With these parameters, {lens.name} answers only for the calling project.")
+        report = run(call.own_db, lens, filters)
+        return replace(report, not_measured=[_ONLY_OWN, *report.not_measured])
+    try:
+        report = run(call.db, lens, filters)
+    except BacktrailError:
+        # SQLite's message may quote the value that it stumbled on.
+        raise BacktrailError(f"The lens failed. To see why, run `backtrail lens {lens.name}`.") from None
+    rows = [report.totals, *report.rows]
+    harmless = _own_wording(call, report)
+    if not all(call.screen.passes(value, harmless) for row in rows for value in row.values()):
+        harmless |= _own_values(call, report)
+    totals, *kept = (call.screen.sifted(row, harmless) for row in rows)
+    return replace(report, totals=totals, rows=kept)
+
+
+def _own_wording(call: Call, report: Report) -> set[object]:
+    """What the SQL itself spells out, such as a verdict."""
+    views = [sql for (sql,) in call.db.execute("select sql from sqlite_master where type = 'view'")]
+    code = "\n".join([report.lens.sql, report.lens.totals or "", *views])
+    return {text.replace("''", "'") for text in re.findall(r"--[^\n]*|'((?:[^']|'')*)'", code)}
+
+
+def _own_values(call: Call, report: Report) -> set[object]:
+    """A text is the caller's if the lens also gives it when no other project exists. No lens has to be trusted."""
+    lens = report.lens
+    values = {name: report.filters.get(name, "") for name in lens.parameters}
+    found: list[Row] = []
+    for sql in lens.sql, *([f"with lens as (\n{lens.sql}\n) {lens.totals}"] if lens.totals else []):
+        # A lens that goes around the views is refused, and so vouches for nothing.
+        with suppress(sqlite3.Error):
+            found += map(dict, call.own_db.execute(sql, values))
+    return {value for row in found for value in row.values()}

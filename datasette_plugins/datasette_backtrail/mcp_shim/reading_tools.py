@@ -1,0 +1,153 @@
+"""Tools that find and quote: search, a stretch of a session, and the chain's verdict."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from backtrail.books.report import latest_verdicts
+from backtrail.conversation import Conversation, Part
+from backtrail.conversation.parts import rows
+from backtrail.conversation.tool_calls import input_as_text
+from backtrail.errors import BacktrailError
+from backtrail.lenses.coverage import Gap, not_measured
+from backtrail.lenses.filters import find_project
+from backtrail.own_calls import OWN_TOOLS
+from backtrail.search import NOT_SEARCHED, Results
+from backtrail.search import search as search_index
+from datasette_backtrail.mcp_shim.answers import USUAL_CHARS
+from datasette_backtrail.mcp_shim.calls import Call, Page, clamped, page_of
+from datasette_backtrail.mcp_shim.screen import Row
+
+_TEXT_TABLES = ("messages", "tool_calls", "tool_results", "injections")
+_FACTS = ("timestamp", "name", "tool", "status", "refused_by", "event", "outcome", "error", "tokens_before")
+_FACTS_OF_MARKS = ("other_session", "prompts")
+
+
+def search(
+    call: Call,
+    query: str,
+    where: list[str] | None = None,
+    project: str = "",
+    session_id: str = "",
+    since: str = "",
+    until: str = "",
+    include_self: bool = False,
+    limit: int = 20,
+    after: str = "",
+) -> str:
+    """Search past sessions for words or a "phrase", newest first, including those that Claude Code has deleted.
+
+    where narrows it to: prompts, answers, thinking, tool_input, tool_output, injections, memory, plans, tasks, history.
+    since and until are days, as YYYY-MM-DD. For more, pass `next` as after. Read around a hit with read_session.
+    """
+    gaps = [NOT_SEARCHED, *not_measured(call.db, _TEXT_TABLES)]
+    projects = [find_project(call.db, project)] if project else []
+    if call.caller is not None:
+        _require_own(call, *projects)
+        projects = projects or call.screen.projects
+        gaps.insert(0, Gap("Other projects and plans were not searched, so their hits are not counted."))
+    found = Results(counts={})
+    if projects or call.caller is None:
+        found = search_index(
+            call.db,
+            query,
+            where=where or (),
+            among=projects,
+            session=Conversation(call.db, session_id).session_id if session_id else "",
+            since=since,
+            until=until,
+            after=after,
+            # So few always fit, which keeps `next` true.
+            limit=clamped(limit, 25),
+            include_self=include_self,
+        )
+    names = "label", "timestamp", "project", "session_id", "agent_id", "source_id", "source_line"
+    hits = [
+        call.cited({"text": hit.snippet.text[:400]} | {name: getattr(hit, name) for name in names})
+        for hit in found.hits
+    ]
+    data = {
+        "hits_by_place": found.counts and {place: count for place, count in found.counts.items() if count},
+        "next": found.next,
+        "searched_back_to": found.searched_back_to,
+        "punctuation_ignored": found.loosened or None,
+        "hits": hits,
+    }
+    return call.answer(data, {"all": "measured"}, gaps)
+
+
+def read_session(
+    call: Call,
+    session_id: str,
+    agent_id: str = "",
+    line: int = 0,
+    include_self: bool = False,
+    limit: int = 50,
+    offset: int = 0,
+    max_chars: int = USUAL_CHARS,
+) -> str:
+    """Read a stretch of a session or a subagent, in order: prompts, answers, tool calls with results, injections.
+
+    The start of a session_id is enough. It begins at `line` of the transcript, as other tools cite it, or at the start.
+    """
+    conversation = Conversation(call.db, session_id, agent_id or None)
+    query = "select project from session_sizes where session_id = ?"
+    project = next((row["project"] for row in rows(call.db, query, conversation.session_id)), None)
+    _require_own(call, project)
+    parts = (
+        part
+        for part in _parts_from(conversation, line)
+        if include_self or part.kind != "tool_call" or not part.row["tool"].startswith(OWN_TOOLS)
+    )
+    offset, limit = min(max(offset, 0), 10**9), clamped(limit, 1000)
+    stretch = list(islice(parts, offset, offset + limit + 1))
+    page = Page([_as_row(call, part) for part in stretch[:limit]], offset, more=len(stretch) > limit)
+    data = {"session_id": conversation.session_id, "agent_id": agent_id or None, "project": project}
+    return call.answer(data, {"all": "measured"}, not_measured(call.db, _TEXT_TABLES), page, max_chars)
+
+
+def chain_verdict(call: Call, limit: int = 50, offset: int = 0) -> str:
+    """Whether the hash-chained trace books are intact, as of the last ingest, with each finding."""
+    report = latest_verdicts(call.db)
+    projects = {book["path"]: book["project"] for book in report["books"]}
+    names = "book", "verdict", "kind", "basis", "file", "line", "detail", "first_seen", "undone", "acknowledged_at"
+    findings = [
+        call.screen.row({name: finding[name] for name in names} | {"project": projects[finding["book"]]})
+        for finding in report["findings"]
+    ]
+    names_of_books = "path", "project", "verdict", "records", "findings", "unacknowledged", "verified_at"
+    books = [call.screen.row({name: book[name] for name in names_of_books}) for book in report["books"]]
+    data = {"verdict": report["verdict"], "meaning": report["meaning"], "books": len(books), "worst_books": books[:20]}
+    gaps = [Gap(gap["text"]) for gap in report["not_measured"]]
+    return call.answer(data, {"all": "measured"}, gaps, page_of(findings, limit, offset))
+
+
+def _require_own(call: Call, *projects: str | None) -> None:
+    if not all(map(call.screen.owns, projects)):
+        raise BacktrailError(
+            f"That belongs to another project, and this server gives only the text of {call.caller}. "
+            "The user can read it on Backtrail's site, or register the server with `mcp --all-projects`."
+        )
+
+
+def _parts_from(conversation: Conversation, line: int) -> Iterator[Part]:
+    first, start = 1, 0
+    if line > 0 and conversation.thread.source_ids:
+        page = conversation.page_at(conversation.thread.source_ids[0], min(line, 10**9))
+        first, start = page.number, page.target.position if page.target else page.start
+    for number in range(first, conversation.pages + 1):
+        parts = [part for turn in conversation.page(number).turns for part in turn.parts if part.position >= start]
+        yield from sorted(parts, key=lambda part: part.position)
+
+
+def _as_row(call: Call, part: Part) -> Row:
+    stored = part.row
+    quoted: dict[str, Any] = {
+        name: stored.get(name) for name in (*_FACTS, *_FACTS_OF_MARKS, "text", "result", "output")
+    }
+    if part.kind == "tool_call":
+        quoted["input"] = input_as_text(stored["input"])
+    # History that a fork copied stays the text of the project that it came from.
+    screened = call.screen.row(quoted | {"project": stored.get("project")})
+    cited = call.cited({"kind": part.kind, **screened, "source_id": part.line[0], "source_line": part.line[1]})
+    return {name: value for name, value in cited.items() if name != "project"}

@@ -1,0 +1,35 @@
+"""Installing and removing the daemon, for `service` and `setup`."""
+
+import shlex
+import time
+
+from backtrail.cli._output import say
+from backtrail.errors import BacktrailError
+from backtrail.places import DataFolder
+from backtrail.service.health import check_service
+from backtrail.service.managers import Manager, daemon_command
+from backtrail.service.programs import own_environment
+
+SECONDS_TO_START = 20
+
+
+def by_hand(folder: DataFolder, port: int) -> str:
+    settings = [f"{name}={value}" for name, value in own_environment(folder).items()]
+    command = shlex.join(["env", *settings, *daemon_command(port)])
+    return f"Neither systemd nor launchd answers for this user. Have this run when you log in:\n  {command}"
+
+
+def install_service(manager: Manager, folder: DataFolder, port: int) -> None:
+    """It is not called installed until the daemon itself says that it is up."""
+    manager.install(folder, port)
+    deadline = time.monotonic() + SECONDS_TO_START
+    while (check := check_service(folder)).state != "ok":
+        if time.monotonic() > deadline:
+            raise BacktrailError(f"The service did not start. {check.text} {check.remedy}".strip())
+        time.sleep(0.2)
+    say(f"Installed {manager.file}. {check.text} `backtrail` opens the site.")
+
+
+def uninstall_service(manager: Manager) -> None:
+    manager.uninstall()
+    say(f"Stopped the service and removed {manager.file}.")

@@ -1,0 +1,100 @@
+import shlex
+from collections.abc import Callable
+from typing import NamedTuple
+
+import click
+
+from backtrail.cli._output import say
+from backtrail.cli._site_options import port_option
+from backtrail.errors import BacktrailError
+from backtrail.places import DataFolder
+
+PARTS = ("hooks", "mcp", "service")
+
+
+class Step(NamedTuple):
+    text: str
+    # None if there is nothing that Backtrail can or need do.
+    take: Callable[[], object] | None = None
+
+
+@click.command("setup")
+@click.option("--undo", is_flag=True, help="Take them out again. The archive stays.")
+@click.option("--skip", type=click.Choice(PARTS), multiple=True, help="Leave this part as it is. May be repeated.")
+@click.option("--dry-run", is_flag=True, help="List the changes and make none.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@port_option
+def command(undo: bool, skip: tuple[str, ...], dry_run: bool, yes: bool, port: int) -> None:
+    """Install the hooks, the MCP server and the service, after listing what will change.
+
+    Example: backtrail setup --skip service
+    """
+    folder = DataFolder.default()
+    planners: dict[str, Callable[[], Step]] = {
+        "hooks": lambda: _hooks(folder, undo),
+        "mcp": lambda: _mcp(folder, undo),
+        "service": lambda: _service(folder, undo, port),
+    }
+    steps = {part: planners[part]() for part in PARTS if part not in skip}
+    for part, step in steps.items():
+        say(f"{part + ':':<9}{step.text}")
+    changes = {part: step.take for part, step in steps.items() if step.take}
+    if dry_run or not changes:
+        say("Nothing was changed.")
+        return
+    if not yes:
+        click.confirm("Go ahead?", abort=True)
+    failed = []
+    for part, take in changes.items():
+        try:
+            take()
+        except BacktrailError as error:
+            say(f"{part}: {error}", err=True)
+            failed.append(part)
+    if failed:
+        raise BacktrailError(f"Not done: {', '.join(failed)}. The rest is. It is safe to run this again.")
+    if undo:
+        say(f"Done. What was archived stays in {folder.path}.")
+    else:
+        say("Done. It applies to new sessions. Check with `backtrail status`; undo with `backtrail setup --undo`.")
+
+
+def _hooks(folder: DataFolder, undo: bool) -> Step:
+    from backtrail.hooks import installer
+
+    if undo:
+        change = installer.uninstall(dry_run=True)
+        if not change.diff:
+            return Step("Not installed.")
+        return Step(f"Remove the recorder from {change.settings}.", installer.uninstall)
+    change = installer.install(folder, dry_run=True)
+    verb = "Add the recorder to" if change.diff else "Renew the script of the recorder in"
+    return Step(f"{verb} {change.settings}, for {len(change.events)} events.", lambda: installer.install(folder))
+
+
+def _mcp(folder: DataFolder, undo: bool) -> Step:
+    from backtrail.service.programs import tell
+    from backtrail.service.registration import REMOVE, add_arguments, find_claude, registration
+
+    arguments = REMOVE if undo else add_arguments(folder)
+    shown = shlex.join(["claude", *arguments])
+    claude = find_claude()
+    if claude is None:
+        return Step(f"`claude` was not found. Run this yourself:\n  {shown}")
+    is_registered = registration(claude) is not None
+    if is_registered != undo:
+        return Step("Already registered, and left as it is." if is_registered else "Not registered.")
+    return Step(f"Run {shown}", lambda: tell(claude, *arguments))
+
+
+def _service(folder: DataFolder, undo: bool, port: int) -> Step:
+    from backtrail.cli._service import by_hand, install_service, uninstall_service
+    from backtrail.service.managers import find_manager, installed_manager
+
+    manager = installed_manager() if undo else find_manager()
+    if manager is None:
+        return Step("Not installed." if undo else by_hand(folder, port))
+    if undo:
+        return Step(f"Stop the daemon and remove {manager.file}.", lambda: uninstall_service(manager))
+    text = f"Write {manager.file}, and start the daemon on 127.0.0.1:{port}, now and at every login."
+    return Step(text, lambda: install_service(manager, folder, port))

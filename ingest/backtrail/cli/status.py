@@ -1,0 +1,31 @@
+import click
+
+from backtrail.cli._output import say, say_json
+
+
+@click.command("status")
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+def command(form: str) -> None:
+    """Check every part, and say what to do about each fault.
+
+    Example: backtrail status
+    """
+    from dataclasses import asdict
+
+    from backtrail import __version__
+    from backtrail.cli._checks import say_checks
+    from backtrail.places import DataFolder
+    from backtrail.service.health import check_health, check_registration
+
+    checks = check_health(DataFolder.default())
+    if form == "json":
+        checks.append(check_registration())
+        say_json({"version": __version__, "checks": [asdict(check) for check in checks]})
+    else:
+        say(f"Backtrail {__version__}\n")
+        say_checks(checks)
+        # Last, because Claude Code takes seconds to answer.
+        checks.append(check_registration())
+        say_checks(checks[-1:])
+    if any(check.state == "fault" for check in checks):
+        raise SystemExit(1)
