@@ -278,3 +278,13 @@ def test_an_unknown_id_and_an_absurd_request_are_refused(home):
     home.ingest(session)
     assert "no API call with the id nothing" in home.run("request", "nothing", exit_code=1).stderr
     assert "the limit is 100,000" in home.run("request", "huge", exit_code=1).stderr
+
+
+def test_a_long_diff_is_printed_on_request_and_stays_inside_its_fence(home):
+    session = Sender()
+    session.ask(session.blob(said("user", "```\n" * 30 + "# the end")))
+    call = session.ask(session.blob(HELLO))
+    home.ingest(session)
+    short, full = home.run("request", call).stdout, home.run("request", call, "--full").stdout
+    assert "--full prints its 33 lines of diff" in short and "the end" not in short
+    assert "-# the end\n````\n" in full

@@ -53,3 +53,9 @@ def test_the_clients_own_totals_agree_with_the_calls(sample):
 
 def test_our_book_is_intact_and_the_harness_book_is_broken(sample):
     assert sample.sql("select verdict, project is null from books order by 1") == [("broken", 0), ("intact", 1)]
+
+
+def test_instructions_are_sent_once_at_each_start_and_after_each_compaction(sample):
+    assert sample.sql("select count(*) from injections where kind = 'instructions'") == sample.sql(
+        "select sum((fork_parent is null) + subagents + compactions) from sessions"
+    )

@@ -77,4 +77,5 @@ def test_walking_a_request_of_the_sample(sample_site, browse):
 def test_a_stored_image_is_drawn(sample_site, browse):
     call = sample_call(sample_site, "session_id in (select session_id from messages where images)")
     page = browse(sample_site, f"/-/request/{call}#message-1")
+    assert page.locator("#message-1 img").is_visible()
     assert page.locator("#message-1 img").evaluate("image => image.naturalWidth") == 360

@@ -8,8 +8,8 @@ function show(which) {
 }
 
 function openLinkedMessage() {
-  const message = document.querySelector(".sent-message:target");
-  if (!message) return;
+  const message = document.getElementById(location.hash.slice(1));
+  if (!message?.matches(".sent-message")) return;
   show("all");
   for (const row of message.querySelectorAll("details")) row.open = true;
   message.scrollIntoView();

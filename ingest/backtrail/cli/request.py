@@ -42,9 +42,8 @@ def _say_for_terminal(replay: "Replay", full: bool) -> None:
         say_table(report.HEADINGS, report.outline(replay.request), right_aligned=[2, 3])
         say_heading("Since the call before")
         say(report.change_summary(replay))
-        for change in replay.changes.others if replay.changes else ():
-            diff = change.diff if full or change.what == "changed" else []
-            say("\n    ".join([f"{change.what.capitalize()}: {change.subject}", *diff]))
+        for title, diff in report.listed_changes(replay, full):
+            say("\n    ".join([title, *diff]))
         say()
         for title, text in report.texts(replay.request) if full else ():
             say_heading(title)

@@ -26,6 +26,7 @@ GRADES = {
     "context_tokens": "measured: the API's count of input, cache read and cache creation",
     "author": "inferred: the kind of record that holds the same text",
 }
+SHORT_DIFF = 20
 HEADINGS = ("part", "holds", "characters", "never shown", "check")
 
 
@@ -72,7 +73,8 @@ def opening_lines(replay: Replay) -> list[str]:
     lines = [f"{facts['model']} at {when}, in session {facts['session_id']}.", replay.verdict]
     if request and (total := request.sizes.total()):
         unseen = sum(request.sizes[name] for name in NEVER_SHOWN)
-        lines.append(f"Of {total:,} characters, {unseen:,} ({unseen / total:.0%}) were never shown to you (inferred).")
+        share = 100 * unseen // total  # rounded down, so that 100% means all
+        lines.append(f"Of {total:,} characters, {unseen:,} ({share}%) were never shown to you (inferred).")
     if replay.call and replay.call["usage_recorded"]:
         lines.append(f"The API counted {replay.call['context_tokens']:,} input tokens (measured).")
     return lines
@@ -106,6 +108,15 @@ def change_summary(replay: Replay) -> str:
     return f"{start}, and {counted(added, 'message')} {'is' if added == 1 else 'are'} new.{ending}"
 
 
+def listed_changes(replay: Replay, full: bool) -> Iterator[tuple[str, list[str]]]:
+    for change in replay.changes.others if replay.changes else ():
+        title = f"{change.what.capitalize()}: {change.subject}"
+        if full or len(change.diff) <= SHORT_DIFF:
+            yield title, change.diff
+        else:
+            yield f"{title}; --full prints its {len(change.diff):,} lines of diff", []
+
+
 def texts(request: Request) -> Iterator[tuple[str, str]]:
     """Everything that was sent, in order, each text under its title."""
     for part in request.parts:
@@ -125,10 +136,10 @@ def as_markdown(replay: Replay, full: bool) -> str:
     sections = ["# What the model was sent", *map(markdown_text, opening_lines(replay))]
     if request := replay.request:
         sections += [markdown_table(HEADINGS, outline(request)), "## Since the call before", change_summary(replay)]
-        for change in replay.changes.others if replay.changes else ():
-            sections.append(markdown_text(f"{change.what.capitalize()}: {change.subject}"))
-            if change.diff and (full or change.what == "changed"):
-                sections.append(_fenced("\n".join(change.diff), "diff"))
+        for title, diff in listed_changes(replay, full):
+            sections.append(markdown_text(title))
+            if diff:
+                sections.append(_fenced("\n".join(diff), "diff"))
         for title, text in texts(request) if full else ():
             sections += [f"## {markdown_text(title)}", _fenced(text, "text")]
     return "\n\n".join([*sections, markdown_gaps(replay.not_measured)])

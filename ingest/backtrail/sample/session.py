@@ -60,7 +60,9 @@ class Session:
         for step in self.options["steps"]:
             self.play_step(step)
         conversation.fire("SessionEnd", reason="other" if self.headless else "prompt_input_exit")
-        if not self.headless:
+        if self.headless:
+            transcript.note("custom-title", customTitle=self.options["title"])
+        else:
             transcript.note("ai-title", aiTitle=self.options["title"])
         duration = transcript.epoch_ms - start
         transcript.note("cost-state", **conversation.bill.cost_state(), totalDuration=duration, startTime=start)
@@ -121,7 +123,7 @@ class Session:
 
     def prompt(self, text: str, step: Json) -> None:
         conversation, transcript = self.conversation, self.transcript
-        is_first = not conversation.wire.messages
+        is_first = not (conversation.wire.messages or conversation.wire.user_contents)
         transcript.clock += timedelta(minutes=int(step.get("after_minutes", 0)))
         transcript.wait(12 if is_first else 55)
         self.start_turn()

@@ -12,6 +12,7 @@ Json = dict[str, Any]
 
 STORY = Path(__file__).parent / "story"
 CLAUDE_HOME = "/home/dev/.claude"
+PROSE = ("say", "summary")
 
 
 @dataclass
@@ -74,12 +75,17 @@ def read_yaml(path: Path) -> Json:
 def filled_in(value: Any, words: Json) -> Any:
     """`value` with each `«name»` in it replaced by `words[name]`."""
     if isinstance(value, dict):
-        return {key: filled_in(item, words) for key, item in value.items()}
+        return {key: filled_in(unwrapped(item) if key in PROSE else item, words) for key, item in value.items()}
     if isinstance(value, list):
         return [filled_in(item, words) for item in value]
     if isinstance(value, str):
         return re.sub(r"«(\w+)»", lambda match: str(words.get(match[1], match[0])), value)
     return value
+
+
+def unwrapped(text: str) -> str:
+    """Undo the line breaks that only keep the story's files narrow."""
+    return re.sub(r"(?<=.{80})\n *(?=[A-Za-z`])", " ", text)
 
 
 def start_of(options: Json, now: datetime) -> datetime:
