@@ -199,7 +199,7 @@ databases:
             select hit.timestamp as hit_at, hit.home, cost.session_id, agent_id, prompt_id,
                    sum(not is_advisor) as calls, sum(tokens) as tokens, sum(list_price_usd) as usd
             from hit cross join call_costs as cost
-            where cost.timestamp between opened_at and hit.timestamp and cost.home is hit.home
+            where cost.timestamp between opened_at and hit.timestamp and +cost.home is hit.home
             group by 1, 2, 3, 4, 5
           ),
           ranked as (
@@ -230,7 +230,7 @@ databases:
           left join messages on messages.id = prompt
           left join agents on agents.session_id = placed.session_id and agents.agent_id = agent
           order by hit.timestamp desc, hit.home, instr('session prompt subagent', placed.kind), rank
-        totals: select count(distinct hit_at) as limits_reached, max(hit_at) as last_seen from lens
+        totals: select count(distinct hit_at) as hits, max(hit_at) as last_seen from lens
         grades:
           hit_at: "inferred: refusals within ten minutes, or with the same wording within five hours, are one hit"
           calls: measured

@@ -24,6 +24,8 @@ _CODE_COLUMNS = ("input", "summary", "command", "payload", "record", "body", "de
 _FITS_IN_A_CELL = 64
 _SUMMARY_CHARS = 160
 _FOLDED_CHARS = 3000
+_BLOCK_CHARS = 50_000
+_DIFF_LINES = {"+": Markup("<ins>{}</ins>"), "-": Markup("<del>{}</del>")}
 
 
 def is_time(column: str) -> bool:
@@ -70,6 +72,17 @@ def text_cell(column: str, text: str, whole: bool = False) -> Markup:
     return Markup('<details class="fold {}"><summary>{}</summary><div class="whole">{}{}</div></details>').format(
         style, summary, text[:_FOLDED_CHARS], more if rest > 0 else ""
     )
+
+
+def block(column: str, text: str) -> Markup:
+    """Text that keeps its lines; in a diff, they are coloured."""
+    lines = [escape(line) for line in text[:_BLOCK_CHARS].splitlines(keepends=True)]
+    if column == "diff":
+        lines = [_DIFF_LINES.get(line[:1], Markup("{}")).format(line) for line in lines]
+    if (rest := len(text) - _BLOCK_CHARS) > 0:
+        lines.append(Markup("<em>… and {:,} more characters, which the exports have</em>").format(rest))
+    style = "code" if column == "diff" else ""
+    return Markup('<div class="whole {}" tabindex="0">{}</div>').format(style, Markup().join(lines))
 
 
 def _is_path(column: str) -> bool:

@@ -30,6 +30,7 @@ class Line(NamedTuple):
     cells: list[Markup]
     evidence: str | None
     own_page: str | None
+    below: Markup
 
 
 class Grid(NamedTuple):
@@ -70,6 +71,7 @@ def lay_out(
     grades: Mapping[str, str] | None = None,
     own_page: Callable[[Row], str | None] = lambda row: None,
     evidence: Callable[[Row], str | None] = evidence_of,
+    below: Callable[[Row], Markup] = lambda row: Markup(),
 ) -> Grid:
     def column(name: str) -> Column:
         is_figure = not name.endswith("_id") and any(isinstance(row[name], int | float) for row in rows)
@@ -83,5 +85,5 @@ def lay_out(
             sorting and sorting.order_of(name),
         )
 
-    lines = [Line([render(name, row) for name in names], evidence(row), own_page(row)) for row in rows]
+    lines = [Line([render(name, row) for name in names], evidence(row), own_page(row), below(row)) for row in rows]
     return Grid([column(name) for name in names], lines)

@@ -12,13 +12,14 @@ from markupsafe import Markup
 from backtrail.errors import BacktrailError
 from backtrail.lenses.coverage import Gap
 from backtrail.lenses.definitions import Lens, find_lens
+from backtrail.lenses.display import BLOCK_COLUMNS
 from backtrail.lenses.exports import as_csv
 from backtrail.lenses.filters import first_of_last_days
 from backtrail.lenses.metadata import DATABASE
 from backtrail.lenses.running import Report, run_lens
 from datasette_backtrail import disclosure, lens_chart
 from datasette_backtrail.addresses import sql_url
-from datasette_backtrail.cells import Row, cell
+from datasette_backtrail.cells import Row, block, cell
 from datasette_backtrail.grid import PROVENANCE, Grid, Sorting, lay_out
 from datasette_backtrail.labels import Labels
 from datasette_backtrail.lens_links import fill_link
@@ -148,10 +149,12 @@ def _grid(visit: Visit, report: Report, rows: list[dict[str, Any]], labels: Labe
         return cell(name, row, labels, fill_link(template, row, applied) if template and row[name] else None)
 
     has_evidence = "source_id" in report.columns
+    blocks = [name for name in report.columns if name in BLOCK_COLUMNS]
     return lay_out(
-        [name for name in report.columns if not (has_evidence and name in PROVENANCE)],
+        [name for name in report.columns if name not in blocks and not (has_evidence and name in PROVENANCE)],
         rows,
         render,
         sorting=Sorting(visit.request, visit.argument("_sort"), visit.argument("_sort_desc")),
         grades=report.lens.grades,
+        below=lambda row: Markup().join(block(name, str(row[name])) for name in blocks if row[name]),
     )

@@ -111,7 +111,7 @@ def test_a_limit_hit_ranks_the_five_hours_before_it_across_projects(limit_reache
         ("prompt", 3, "small question", 10_000, approx(0.03), 10.0),
         ("subagent", 1, "Explore: task of a1", 60_000, approx(0.18), 60.0),
     ]
-    assert report.totals["limits_reached"] == 1
+    assert report.totals["hits"] == 1
     assert limit_reached.lens("limit-hits", project="site").rows == []
 
 

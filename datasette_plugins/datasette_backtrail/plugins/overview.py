@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from backtrail.lenses.definitions import Lens, all_lenses
+from backtrail.lenses.definitions import Lens, all_lenses, lens_faults
 from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.worth_a_look import worth_a_look
 from backtrail.places import claude_home_candidates
@@ -49,7 +49,8 @@ def overview(visit: Visit) -> Context:
 
 @page("lenses.html")
 def lenses(visit: Visit) -> Context:
-    return {"groups": _by_group(list(all_lenses(visit.folder).values())), "about": ()}
+    groups = _by_group(list(all_lenses(visit.folder).values()))
+    return {"groups": groups, "faults": lens_faults(visit.folder), "about": ()}
 
 
 def _by_group(known: list[Lens]) -> dict[str, list[Lens]]:

@@ -6,11 +6,9 @@ from typing import Any
 
 from backtrail.cli._output import say_heading, say_records, say_table, say_wrapped, table_fits
 from backtrail.lenses import exports
-from backtrail.lenses.display import heading, shown
+from backtrail.lenses.display import BLOCK_COLUMNS, heading, shown
 from backtrail.lenses.running import Report
 
-# Text that is laid out in lines, and so has no place in a cell.
-_BLOCKS = ("diff", "full_text")
 _HEADINGS = {"timestamp": "time", "session_id": "session", "source_id": "evidence"}
 _COMFORTABLE_WIDTH = 34
 _UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}")
@@ -54,7 +52,7 @@ def _say_rows(report: Report) -> None:
         lines = zip(columns.pop("source_id"), columns.pop("source_line"), strict=True)
         columns["source_id"] = [source and f"{source}:{line or 1}" for source, line in lines]
     columns = {name: cells for name, cells in columns.items() if any(cells)} or columns
-    if blocks := [i for i, name in enumerate(columns) if name in _BLOCKS]:
+    if blocks := [i for i, name in enumerate(columns) if name in BLOCK_COLUMNS]:
         say_records(*_laid_out(columns), blocks)
         return
     kept = _fitting(columns, report.lens.essential)

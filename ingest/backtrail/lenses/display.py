@@ -2,6 +2,9 @@
 
 from datetime import UTC, datetime
 
+# Text that is laid out in lines, and so stands below its row and not in a cell.
+BLOCK_COLUMNS = ("diff", "full_text")
+
 
 def shown(column: str, value: object) -> str:
     if value is None:
