@@ -242,6 +242,7 @@ databases:
                    count(duration_ms) over (partition by tool) as timed
             from tool_calls
             where (:project = '' or project = :project)
+              and (:include_self != '' or tool not glob 'mcp__backtrail__*')
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
           )

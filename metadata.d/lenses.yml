@@ -567,6 +567,7 @@ databases:
             and (:since = '' or date(max(timestamp, ended_at), 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
             and (:session = '' or instr(session_id, :session) = 1)
+            and (:include_self != '' or coalesce(tool, '') not glob 'mcp__backtrail__*')
           order by timestamp desc, source_line desc
         totals: |-
           select sum(refused_by is 'person') as by_person, sum(refused_by is 'rule') as by_rule, sum(refused_by is 'hook') as by_hook,

@@ -503,12 +503,14 @@ databases:
           ),
           used as materialized (
             select project, tool, sum(calls) as calls
-            from session cross join session_tools using (session_id) group by project, tool
+            from session cross join session_tools using (session_id)
+            where :include_self != '' or tool not glob 'mcp__backtrail__*' group by project, tool
           )
           select project, count(*) as sessions, count(distinct date(ended_at, 'localtime')) as active_days,
                  max(iif(last >= 4 and place = (50 * last + 49 + 50 * last / 100 % 2) / 100, duration_ms, null)) as p50_length_ms,
                  max(iif(last >= 4 and place = (90 * last + 49 + 90 * last / 100 % 2) / 100, duration_ms, null)) as p90_length_ms,
-                 sum(tool_calls) as tool_calls, sum(files_modified) as files_modified, sum(subagents) as subagents,
+                 (select coalesce(sum(calls), 0) from used where project is session.project) as tool_calls,
+                 sum(files_modified) as files_modified, sum(subagents) as subagents,
                  (
                    select group_concat(tool || ' ' || calls, ', ')
                    from (select * from used where project is session.project order by calls desc, tool limit 6)

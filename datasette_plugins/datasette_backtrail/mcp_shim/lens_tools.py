@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from backtrail.errors import BacktrailError
 from backtrail.lenses.coverage import Gap, fixed_gaps
-from backtrail.lenses.definitions import all_lenses, find_lens
+from backtrail.lenses.definitions import all_lenses, find_lens, lens_faults
 from backtrail.lenses.filters import checked_filters
-from backtrail.lenses.running import Report
+from backtrail.lenses.running import OWN_LENS_ROWS, Report, time_limit
 from backtrail.lenses.running import run_lens as run
 from datasette_backtrail.mcp_shim.answers import USUAL_CHARS
 from datasette_backtrail.mcp_shim.calls import Call, page_of
@@ -27,7 +27,7 @@ def list_lenses(call: Call, offset: int = 0) -> str:
         {"name": lens.name, "question": lens.title, "parameters": lens.parameters}
         for lens in all_lenses(call.folder).values()
     ]
-    return call.answer({}, {}, fixed_gaps(), page_of(rows, 500, offset))
+    return call.answer({}, {}, [*map(Gap, lens_faults(call.folder)), *fixed_gaps()], page_of(rows, 500, offset))
 
 
 def run_lens(
@@ -92,6 +92,6 @@ def _own_values(call: Call, report: Report) -> set[object]:
     found: list[Row] = []
     for sql in lens.sql, *([f"with lens as (\n{lens.sql}\n) {lens.totals}"] if lens.totals else []):
         # A lens that goes around the views is refused, and so vouches for nothing.
-        with suppress(sqlite3.Error):
-            found += map(dict, call.own_db.execute(sql, values))
+        with suppress(sqlite3.Error, BacktrailError), time_limit(call.own_db, lens):
+            found += map(dict, call.own_db.execute(sql, values).fetchmany(max(report.row_count, OWN_LENS_ROWS)))
     return {value for row in found for value in row.values()}

@@ -63,7 +63,7 @@ def search(
         )
     names = "label", "timestamp", "project", "session_id", "agent_id", "source_id", "source_line"
     hits = [
-        call.cited({"text": hit.snippet.text[:400]} | {name: getattr(hit, name) for name in names})
+        call.cited({"text": hit.snippet.text[:400]} | {name: getattr(hit, name) for name in names}, is_own=True)
         for hit in found.hits
     ]
     data = {

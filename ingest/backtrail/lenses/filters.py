@@ -12,6 +12,12 @@ def checked_filters(db: sqlite3.Connection, given: Mapping[str, str]) -> dict[st
     filters = {name: value for name, value in given.items() if value}
     if "project" in filters:
         filters["project"] = find_project(db, filters["project"])
+    if "include_self" in filters:
+        wish = filters.pop("include_self").lower()
+        if wish in ("1", "true", "yes"):
+            filters["include_self"] = "1"
+        elif wish not in ("0", "false", "no"):
+            raise BacktrailError(f"include_self must be 1 or 0, not {wish}.")
     for name in "since", "until":
         if name in filters:
             try:

@@ -12,6 +12,7 @@ from backtrail.index.database import get_meta, is_corruption
 from backtrail.lenses.coverage import Gap, not_measured
 from backtrail.lenses.definitions import Lens
 from backtrail.lenses.filters import checked_filters, first_of_last_days
+from backtrail.own_calls import IS_OWN_CALL
 from backtrail.times import local_zone
 
 OWN_LENS_SECONDS = 10
@@ -68,11 +69,19 @@ def run_lens(
     )
     if cap is not None and len(rows) > cap:
         gaps.append(Gap(f"This result is capped: it shows the first {cap:,} of {len(rows):,} rows."))
+    if "include_self" in lens.parameters and "include_self" not in filters:
+        gaps += _own_calls_left_out(db)
     gaps += [*map(Gap, lens.not_measured), *not_measured(db, lens.words)]
     headline = totals[0] if totals else {}
     return Report(
         lens, filters, columns, rows[:cap], len(rows), headline, gaps, local_zone(), get_meta(db, "ingested_at")
     )
+
+
+def _own_calls_left_out(db: sqlite3.Connection) -> list[Gap]:
+    (calls,) = db.execute(f"select count(*) from tool_calls where {IS_OWN_CALL}").fetchone()
+    text = f"Calls to Backtrail's own MCP tools, of which the index has {calls:,}. `include_self` counts them."
+    return [Gap(text)] if calls else []
 
 
 @contextmanager
