@@ -1,0 +1,188 @@
+"""The rules of the `anomalies` lens. Its description states them, so change both together."""
+
+import sqlite3
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from backtrail.sources.analyses.rows import insert_rows
+from backtrail.sources.behaviour.clock import MINUTE, SECOND, as_ms
+
+# These change nothing, so a call that fails again after one of them was simply tried again.
+_READING_TOOLS = ("Read", "Grep", "Glob", "LS")
+
+
+class Event(NamedTuple):
+    session_id: str
+    agent_id: str | None
+    time: int
+    timestamp: str
+    subject: str | None
+    project: str | None
+    source_line: int
+    source_offset: int
+    source_id: int
+
+
+def settle_anomalies(db: sqlite3.Connection) -> None:
+    db.execute("delete from anomaly_findings where session_id in touched_sessions")
+    rules = {
+        "reminder burst": _reminder_bursts,
+        "compaction cascade": _compaction_cascades,
+        "subagent swarm": _subagent_swarms,
+        "telemetry burst": _telemetry_bursts,
+        "repeated failure": _repeated_failures,
+    }
+    for anomaly, rule in rules.items():
+        insert_rows(db, "anomaly_findings", [_finding(anomaly, events) for events in rule(db)])
+
+
+def _finding(anomaly: str, events: list[Event]) -> dict[str, object]:
+    first = events[0]
+    subject = ", ".join(sorted({event.subject for event in events if event.subject})[:5])
+    copied = "session_id", "agent_id", "project", "source_id", "source_line", "source_offset"
+    return {
+        **{name: getattr(first, name) for name in copied},
+        "anomaly": anomaly,
+        "started_at": first.timestamp,
+        "duration_ms": events[-1].time - first.time,
+        "times": len(events),
+        "subject": subject or None,
+        "own": subject.startswith("mcp__backtrail__"),
+    }
+
+
+def _reminder_bursts(db: sqlite3.Connection) -> Iterator[list[Event]]:
+    # The two that are left out come with every call, where they come at all.
+    reminders = _events(
+        db,
+        """select *, kind as subject from injections
+           where session_id in touched_sessions and +kind glob '*reminder'
+             and +kind not in ('total_tokens_reminder', 'critical_system_reminder')""",
+    )
+    for conversation in _conversations(reminders):
+        if not any(_bursts(conversation, 5, 5 * MINUTE)):
+            continue
+        responses = [
+            timestamp
+            for (timestamp,) in db.execute(
+                """select timestamp from api_calls
+                   where session_id = ? and +agent_id is ? and timestamp is not null order by timestamp""",
+                conversation[0][:2],
+            )
+        ]
+        # What arrives between the same two responses is one delivery.
+        by_turn: dict[int, Event] = {}
+        for event in conversation:
+            if turn := bisect_left(responses, event.timestamp):
+                by_turn.setdefault(turn, event)
+        run: list[Event] = []
+        for turn, event in by_turn.items():
+            run.append(event)
+            if turn + 1 not in by_turn and turn + 2 not in by_turn:
+                yield from _bursts(run, 5, 5 * MINUTE)
+                run = []
+
+
+def _compaction_cascades(db: sqlite3.Connection) -> Iterator[list[Event]]:
+    compactions = _events(db, "select *, trigger as subject from compactions where session_id in touched_sessions")
+    for conversation in _conversations(compactions):
+        yield from _bursts(conversation, 3, 30 * MINUTE)
+
+
+def _subagent_swarms(db: sqlite3.Connection) -> Iterator[list[Event]]:
+    starts = _events(
+        db,
+        """select session_id, null as agent_id, started_at as timestamp, agent_type as subject, project,
+                  source_id, source_line, source_offset, agent_id as identity
+           from agents where session_id in touched_sessions
+             and coalesce(agent_type, '') not in ('warm-up', 'prompt suggestion', 'compaction')""",
+        tie_break="identity",
+    )
+    for session in _conversations(starts):
+        yield from _bursts(session, 8, 10 * MINUTE)
+
+
+def _telemetry_bursts(db: sqlite3.Connection) -> Iterator[list[Event]]:
+    retained = _events(
+        db,
+        "select *, null as agent_id, event as subject from client_telemetry where session_id in touched_sessions",
+        tie_break="identity",
+    )
+    # A start sends some events once for each skill or plugin, all at once. So each second counts once.
+    by_second: dict[tuple[str, str | None], dict[int, Event]] = defaultdict(dict)
+    for event in retained:
+        by_second[event.session_id, event.subject].setdefault(event.time // SECOND, event)
+    for seconds in by_second.values():
+        yield from _bursts(list(seconds.values()), 30, MINUTE)
+
+
+def _repeated_failures(db: sqlite3.Connection) -> Iterator[list[Event]]:
+    # The model words a command's description anew each time.
+    repeats = db.execute(
+        """select json_group_array(id) from tool_calls
+           where session_id in (select id from sessions where id in touched_sessions and tool_errors >= 3)
+             and +status in ('error', 'refused')
+           group by session_id, agent_id, tool,
+                    iif(tool = 'Bash' and json_valid(input), json_extract(input, '$.command'), input)
+           having count(*) >= 3"""
+    ).fetchall()
+    for (ids,) in repeats:
+        failures = _events(
+            db,
+            """select *, tool || iif(summary = '', '', ': ' || summary) as subject from tool_calls
+               where id in (select value from json_each(?))""",
+            ids,
+        )
+        run: list[Event] = []
+        for failure in failures:
+            if run and _worked_between(db, run[-1], failure):
+                yield from _bursts(run, 3, 10 * MINUTE)
+                run = []
+            run.append(failure)
+        yield from _bursts(run, 3, 10 * MINUTE)
+
+
+def _worked_between(db: sqlite3.Connection, before: Event, after: Event) -> bool:
+    """Whether something may have changed, as when a test fails, is worked on and fails again."""
+    found = db.execute(
+        f"""select 1 from tool_calls
+            where session_id = ?1 and +agent_id is ?2 and timestamp between ?3 and ?4
+              and +status = 'ok' and +tool not in {_READING_TOOLS}
+            union all
+            select 1 from messages
+            where session_id = ?1 and +agent_id is ?2 and timestamp between ?3 and ?4 and +kind = 'prompt'""",
+        [before.session_id, before.agent_id, before.timestamp, after.timestamp],
+    )
+    return found.fetchone() is not None
+
+
+def _events(db: sqlite3.Connection, sql: str, *values: object, tie_break: str = "source_line") -> list[Event]:
+    rows = db.execute(
+        f"""select session_id, agent_id, {as_ms("timestamp")}, timestamp, subject, project,
+                   source_line, source_offset, source_id
+            from ({sql}) where timestamp is not null order by session_id, agent_id, timestamp, {tie_break}, subject""",
+        values,
+    )
+    return list(map(Event._make, rows))
+
+
+def _conversations(events: Iterable[Event]) -> Iterator[list[Event]]:
+    for _, same in groupby(events, lambda event: event[:2]):
+        yield list(same)
+
+
+def _bursts(events: list[Event], least: int, within: int) -> Iterator[list[Event]]:
+    """Stretches in which `least` events fall `within` so many milliseconds. Those that share an event are one."""
+    start = end = 0
+    for first in range(len(events) - least + 1):
+        if events[first + least - 1].time - events[first].time <= within:
+            if first >= end:
+                if end:
+                    yield events[start:end]
+                start = first
+            end = first + least
+    if end:
+        yield events[start:end]

@@ -1,0 +1,61 @@
+delete from hook_event_counts where session_id in touched_sessions;
+delete from compared_calls where session_id in touched_sessions;
+delete from unmatched_calls where session_id in touched_sessions;
+
+insert into hook_event_counts
+select session_id, max(project),
+       substr(timestamp, 1, 14) || printf('%02d:00.000Z', substr(timestamp, 15, 2) / 15 * 15) as quarter,
+       event, coalesce(tool glob 'mcp__backtrail__*', 0) as own, count(*), max(timestamp)
+from hook_events where session_id in touched_sessions and not repeated
+group by session_id, quarter, event, own;
+
+-- A recorder is known to run from one of its events to the next, unless the first ends the session or the second
+-- starts it anew. Events that name no call, as in old versions, cannot be set against a transcript.
+create temp table recorder_runs as
+with edge as (
+    select session_id, timestamp, event = 'PreToolUse' and tool_use_id is null as nameless,
+           coalesce(lag(event) over in_order = 'SessionEnd', 0)
+               or (event = 'SessionStart' and detail is not 'compact') as opens
+    from hook_events where session_id in touched_sessions and not repeated and timestamp is not null
+    window in_order as (partition by session_id order by timestamp, identity)
+),
+numbered as (select *, sum(opens) over (partition by session_id order by timestamp) as run from edge)
+select session_id, min(timestamp) as started_at, max(timestamp) as ended_at
+from numbered group by session_id, run having not max(nameless);
+
+create temp table checked_calls as
+select case
+           when call.id is not null then 'in both'
+           when hook.session_id in (select id from sessions) then 'missing from the transcript'
+           else 'session has no transcript'
+       end as finding,
+       hook.tool, hook.target as summary, min(hook.timestamp) as timestamp, hook.session_id, hook.agent_id, hook.project,
+       hook.tool_use_id, hook.source_id, hook.source_line, hook.source_offset
+from hook_events as hook left join tool_calls as call using (tool_use_id)
+where hook.session_id in touched_sessions and not hook.repeated and hook.tool_use_id is not null
+  and +hook.event in ('PreToolUse', 'PostToolUse', 'PostToolUseFailure', 'PermissionDenied')
+group by hook.session_id, hook.tool_use_id;
+
+-- Claude Code checks a call's input before it runs any hook.
+insert into checked_calls
+select iif(result.is_error and result.text glob '<tool_use_error>*', 'rejected before hooks run', 'missed by the recorder'),
+       call.tool, call.summary, call.timestamp, call.session_id, call.agent_id, call.project,
+       call.tool_use_id, call.source_id, call.source_line, call.source_offset
+from recorder_runs as run
+cross join tool_calls as call on call.session_id = run.session_id and call.timestamp between run.started_at and run.ended_at
+left join tool_results as result on result.id = call.result_id
+where not exists (select 1 from hook_events where tool_use_id = call.tool_use_id);
+
+insert into compared_calls
+select session_id, max(project),
+       substr(timestamp, 1, 14) || printf('%02d:00.000Z', substr(timestamp, 15, 2) / 15 * 15) as quarter,
+       finding, coalesce(tool glob 'mcp__backtrail__*', 0) as own, count(*), max(timestamp)
+from checked_calls group by session_id, quarter, finding, own;
+
+insert into unmatched_calls
+select finding, tool, summary, timestamp, session_id, agent_id, project, tool_use_id,
+       coalesce(tool glob 'mcp__backtrail__*', 0), source_id, source_line, source_offset
+from checked_calls where finding != 'in both';
+
+drop table checked_calls;
+drop table recorder_runs;

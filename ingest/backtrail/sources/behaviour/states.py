@@ -1,0 +1,105 @@
+"""Each session's span, cut into states that do not overlap."""
+
+import heapq
+import sqlite3
+from collections import Counter
+from itertools import pairwise
+
+from backtrail.sources.analyses.rows import insert_rows, named_rows
+from backtrail.sources.behaviour.activity import State, Stretch, activity_of
+from backtrail.sources.behaviour.clock import as_ms, as_stored
+from backtrail.sources.behaviour.permission import RECORDED, permission_waits
+
+_NAMES = [state.name.lower().replace("_", " ") for state in State]
+
+# Agents that the main conversation did not wait for. Claude Code's own are no work of the session.
+_BACKGROUND_AGENTS = f"""
+    select agent.agent_id from agents as agent left join tool_calls as call on call.id = agent.parent_call_id
+    where agent.session_id = ? and coalesce(agent.agent_type, '') not in ('warm-up', 'prompt suggestion', 'compaction')
+      and (
+          call.agent_id is null and {as_ms("agent.ended_at")} <= {as_ms("call.timestamp")} + call.duration_ms
+      ) is not true"""
+
+
+def settle_states(db: sqlite3.Connection) -> None:
+    for table in "state_spans", "state_times", "state_changes":
+        db.execute(f"delete from {table} where session_id in touched_sessions")
+    sessions = named_rows(
+        db,
+        f"""select *, {as_ms("started_at")} as start, {as_ms("ended_at")} as finish from sessions
+            where id in touched_sessions and started_at <= ended_at""",
+    )
+    for session in sessions:
+        _settle_session(db, session)
+
+
+def _settle_session(db: sqlite3.Connection, session: sqlite3.Row) -> None:
+    session_id, start, end = session["id"], session["start"], session["finish"]
+    main = activity_of(db, session_id, None, session["started_at"])
+    if session["fork_parent"]:
+        # Not every copied record is marked as one, but its rows are the original's.
+        start = min(main.first_step or end, end)
+    waits = permission_waits(db, session_id, session["tool_calls"])
+    stretches = main.stretches + waits.stretches
+    for (agent_id,) in db.execute(_BACKGROUND_AGENTS, [session_id]).fetchall():
+        for began, ended, _, source_id, line, offset in activity_of(db, session_id, agent_id, "").stretches:
+            stretches.append((began, ended, State.SUBAGENTS, source_id, line, offset))
+    whole = (start, end, State.IDLE, session["source_id"], session["source_line"], session["source_offset"])
+    spans = flatten(stretches, whole)
+
+    db.executemany(
+        f"insert into state_spans values (?, {as_stored('?')}, ?, ?, ?, ?, ?)",
+        [
+            (session_id, began, _NAMES[state], ended - began, source_id, line, offset)
+            for began, ended, state, source_id, line, offset in spans
+        ],
+    )
+    changes = Counter(pairwise(span[2] for span in spans))
+    db.executemany(
+        "insert into state_changes values (?, ?, ?, ?)",
+        [(session_id, _NAMES[before], _NAMES[after], times) for (before, after), times in changes.items()],
+    )
+    spent = [0] * len(State)
+    for span in spans:
+        spent[span[2]] += span[1] - span[0]
+    times = {
+        "session_id": session_id,
+        "project": session["project"],
+        "started_at": db.execute(f"select {as_stored('?')}", [start]).fetchone()[0],
+        "ended_at": session["ended_at"],
+        **{f"{state.name.lower()}_ms": spent[state] for state in State},
+        "permission_ms": spent[State.PERMISSION] or (0 if waits.basis == RECORDED else None),
+        "compacting_ms": spent[State.COMPACTING] or (None if main.untimed_compactions else 0),
+        "permission_basis": waits.basis,
+        "untimed_compactions": main.untimed_compactions,
+    }
+    insert_rows(db, "state_times", [times])
+
+
+def flatten(stretches: list[Stretch], whole: Stretch) -> list[Stretch]:
+    """Cover `whole` exactly once: each moment goes to the first state, in the order of `State`, that lasts over it."""
+    now, end = whole[:2]
+    waiting = sorted(stretches, reverse=True)
+    # By state, then by end. Source ids come last, since they depend on the order in which files were read.
+    lasting: list[tuple[int, int, int, int, int]] = []
+    spans: list[Stretch] = []
+    idle = int(State.IDLE)
+    source_id, line, offset = whole[3:]
+    while now < end:
+        while waiting and waiting[-1][0] <= now:
+            _, until, state, its_source, its_line, its_offset = waiting.pop()
+            heapq.heappush(lasting, (state, until, its_line, its_offset, its_source))
+        while lasting and lasting[0][1] <= now:
+            heapq.heappop(lasting)
+        if lasting:
+            state, until, line, offset, source_id = lasting[0]
+        else:
+            # Idleness has no record of its own, and keeps that of what came before it.
+            state, until = idle, end
+        until = min(until, waiting[-1][0] if waiting else end, end)
+        if spans and spans[-1][2] == state:
+            spans[-1] = (spans[-1][0], until, *spans[-1][2:])
+        else:
+            spans.append((now, until, state, source_id, line, offset))
+        now = until
+    return spans
