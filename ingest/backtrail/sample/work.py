@@ -79,7 +79,8 @@ class Worker:
     def run_tool(self, call: Json, use: Json) -> Outcome:
         conversation, transcript, name = self.conversation, self.transcript, use["name"]
         about = {"tool_name": name, "tool_input": use["input"]}
-        conversation.fire("PreToolUse", tool_use_id=use["id"], **about)
+        if not call.get("recorder_misses"):
+            conversation.fire("PreToolUse", tool_use_id=use["id"], **about)
         if call.get("asks") or call.get("refused") == "person":
             transcript.wait(0.02)
             conversation.fire("PermissionRequest", **about)
@@ -95,7 +96,8 @@ class Worker:
         duration = transcript.epoch_ms - start
         conversation.bill.totals["totalToolDuration"] += duration
         event = "PostToolUseFailure" if outcome.is_error else "PostToolUse"
-        conversation.fire(event, tool_use_id=use["id"], duration_ms=duration, **about)
+        if not call.get("recorder_misses"):
+            conversation.fire(event, tool_use_id=use["id"], duration_ms=duration, **about)
         return outcome
 
     def approval(self, call: Json) -> Json:

@@ -201,7 +201,7 @@ sessions:
     unsent_telemetry: 60
     steps:
       - user: e2e/basket.spec.ts fails about one run in five in CI. Make it reliable.
-      - Read: e2e/basket.spec.ts
+      - {Read: e2e/basket.spec.ts, recorder_misses: true}
       - Bash: npm run e2e -- basket.spec.ts --repeat-each 20
         times: 5
         seconds: 4
