@@ -53,7 +53,8 @@ def test_the_overview_sounds_the_alarm_until_the_break_is_acknowledged(home, sit
 def test_an_excluded_book_has_no_verdict_that_could_pass_for_current(home, site, seen, tmp_path):
     seen("intact")
     home.run("ingest", "--exclude", tmp_path / "shop")
-    assert "No trace book yet" in site.get("/-/chain").text
+    text = site.get("/-/chain").text
+    assert "No trace book yet" in text and "One project is excluded" in text
 
 
 def test_findings_are_paged_and_the_strip_reaches_every_one(site, seen):

@@ -36,7 +36,7 @@ def latest_verdicts(db: sqlite3.Connection, paths: Collection[str] | None = None
 
     archive = _archive_check(db)
     verdict = "broken" if archive["damaged"] else worst(book["verdict"] for book in books)
-    gaps = _limits(db, wanted) if books else [_NO_BOOKS]
+    gaps = _limits(db, wanted) if books else [_NO_BOOKS, *_limits(db, wanted)]
     return {
         "verdict": verdict,
         "meaning": "The archive itself is damaged." if archive["damaged"] else MEANINGS[verdict],
@@ -51,10 +51,11 @@ def _limits(db: sqlite3.Connection, wanted: str | None) -> list[Gap]:
     """The NOT measured lines about books, worked out from the wanted ones alone."""
     rowids = db.execute(f"select rowid from books where {_AMONG.format('path')}", [wanted])
     only = f"with books as (select * from main.books where rowid in ({', '.join(str(row[0]) for row in rowids)})) "
-    checks = bundled_metadata()["plugins"]["backtrail"]["gaps"].values()
-    return gaps_from(
-        db, [check | {"sql": only + check["sql"]} for check in checks if "book_files" in check.get("about", ())]
-    )
+    checks = bundled_metadata()["plugins"]["backtrail"]["gaps"]
+    chosen = [check for check in checks.values() if "book_files" in check.get("about", ())]
+    if wanted is None:
+        chosen.append(checks["excluded_projects"])
+    return gaps_from(db, [check | {"sql": only + check["sql"]} for check in chosen])
 
 
 def _rows(db: sqlite3.Connection, query: str, *values: object) -> list[dict[str, Any]]:
