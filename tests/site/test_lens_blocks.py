@@ -1,5 +1,5 @@
 from support.homes import Transcript
-from support.site import running_site
+from support.sites import running_site
 
 
 def test_a_diff_stands_below_its_row_as_text_and_own_lenses_are_served_with_their_faults(home):
