@@ -1,6 +1,7 @@
 import json
 import re
 from collections import Counter
+from pathlib import Path
 
 from backtrail.hooks.events import PASSIVE_EVENTS
 from real_cli.rig import call, say
@@ -45,3 +46,32 @@ def test_twenty_runs_lose_no_event_and_add_nothing_to_the_context(rig):
     assert [run["exit"] for run in sink(state, "hook-telemetry") if run.get("script") == "check.py"] == [1] * RUNS
     assert json.loads(rig.run("backtrail", "verify", "--format", "json").stdout)["verdict"] == "intact"
     print(f"{fired.total()} events in {RUNS} runs")
+
+
+def test_the_documented_gate_blocks_and_everything_counts_once(rig):
+    manual = (Path(__file__).parents[2] / "docs" / "hooks.md").read_text()
+    gate = rig.write(rig.home / "gate.sh", re.search(r"#!/bin/sh\n.*?(?=```)", manual, re.DOTALL)[0])
+    hook = {"matcher": "Bash", "hooks": [{"type": "command", "command": f"sh {gate}"}]}
+    permissions = {"allow": ["Bash", "Skill", "Agent"], "defaultMode": "default"}
+    rig.write(rig.claude_home / "settings.json", {"permissions": permissions, "hooks": {"PreToolUse": [hook]}})
+    rig.write(rig.claude_home / "skills/plan/SKILL.md", "---\nname: plan\ndescription: Plans.\n---\nPlan it.")
+    rig.run("backtrail", "hooks", "install", "--claude", rig.binary)
+    agent = call("Agent", subagent_type="Explore", description="Look", prompt="Look.", run_in_background=False)
+    answers = [
+        call("Bash", command="git push --force"),
+        call("Bash", command="true"),
+        call("Skill", skill="plan"),
+        agent,
+    ]
+    rig.ask("Go.", cwd=rig.repo(), answers=answers)
+    wait_for(lambda: len(sink(rig.data_folder / "state", "sessions")) == 2)
+    rig.run("backtrail", "ingest")
+
+    def rows(lens, *columns):
+        report = json.loads(rig.run("backtrail", "lens", lens, "--format", "json").stdout)
+        return [tuple(row[column] for column in columns) for row in report["rows"]]
+
+    assert rows("gates", "hook", "passed", "blocked") == [("no-force-push", 1, 1)]
+    assert rows("skill-usage", "skill", "invocations") == [("plan", 1)]
+    assert rows("subagent-outcomes", "agent_type", "runs", "success") == [("Explore", 1, 1)]
+    assert rows("workflow", "chain", "listed_not_invoked", "invoked_not_listed") == [("plan", None, None)]
