@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support.credentials import github_token, private_key_lines
-from support.homes import Transcript
+from support.homes import Transcript, as_lines
 from support.pictures import PNG, SVG, image_block
 
 MEMORY = "projects/-home-dev-app/memory/MEMORY.md"
@@ -41,6 +41,15 @@ def test_a_turn_has_its_tokens_permalink_evidence_and_request(home, site, sessio
     assert f'"/-/turn/{source}/2"' in page.text and f'"/-/evidence/{source}/2"' in page.text
     assert re.findall('"/-/request/(.*?)"', page.text) == ["msg-1"]
     assert site.get(f"/-/turn/{source}/2", 302).headers["location"] == f"/-/session/s1?at={source}-2#here"
+
+
+def test_what_the_reader_leaves_out_is_counted_and_leads_to_evidence(home, site, session):
+    session.state("novelty")
+    home.write("projects/-home-dev-app/s1/subagents/agent-lost.meta.json", {"agentType": "Explore"})
+    home.ingest(session)
+    assert "Not shown: 1 record of this session" in words(site.get("/-/session/s1"))
+    meta = source_of(home, "agent-lost.meta.json")
+    assert site.get(f"/-/turn/{meta}/1", 302).headers["location"] == f"/-/evidence/{meta}/1"
 
 
 def test_a_deleted_session_offers_the_command_that_restores_it(home, site, session):
@@ -117,6 +126,13 @@ def test_evidence_compares_with_the_disk_as_it_is_now(home, site, session):
     assert verdict(site, source) == "gone"
     path.mkdir()
     assert verdict(site, source) == "unreadable"
+
+
+def test_a_forgotten_line_is_not_said_to_match(home, site, session):
+    home.write("history.jsonl", as_lines([{"display": "typed", "sessionId": name} for name in ("s1", "s2")]))
+    home.ingest(session)
+    home.run("forget", "--session", "s1", "--yes")
+    assert [verdict(site, source_of(home, "history.jsonl"), line) for line in (1, 2)] == ["withheld", "matches"]
 
 
 def test_versions_are_shown_as_a_diff(home, site, session):

@@ -77,6 +77,8 @@ def test_every_place_is_searched_and_names_its_line(home, either_plan):
         ("NOT", "it is not so", "not", "nothing"),
         ("zebra", "the Zebrafinch sings", "Zebrafinch", "a horse"),
         ("ze*", "the zebra", "zebra", "a maze"),
+        ("*controller*", "a UserControllers b", "Controllers", "a control"),
+        ("*args", "f(*args)", "*args", "the args"),
         ("cafe", "un café noir", "café", "un thé"),
         ("CAFÉ", "a cafe", "cafe", "a bar"),
         ("Việt", unicodedata.normalize("NFD", "tiếng Việt"), "Việt", "tiếng Anh"),

@@ -13,3 +13,7 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   next.focus();
 });
+
+// A row-by-row search that has found nothing yet carries on, unless something else is being typed.
+const goOn = document.querySelector("[data-go-on]");
+if (goOn) setTimeout(() => document.activeElement.matches("input, select") || location.replace(goOn.href), 150);

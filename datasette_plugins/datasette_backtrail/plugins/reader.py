@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlencode
 
@@ -13,9 +14,10 @@ from backtrail.conversation.pages import UnknownConversation
 from backtrail.conversation.parts import read_part, rows
 from backtrail.errors import BacktrailError
 from backtrail.lenses.coverage import Gap
+from backtrail.lenses.display import counted
 from backtrail.lenses.filters import checked_filters, known_projects
 from backtrail.search.query import parse_query
-from datasette_backtrail.addresses import evidence_url, reader_url, turn_url
+from datasette_backtrail.addresses import evidence_url, reader_url, rows_url, turn_url
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 from datasette_backtrail.reading import markup, tools
 from datasette_backtrail.reading.commands import restore_command, resume_command
@@ -23,6 +25,10 @@ from datasette_backtrail.reading.context_chart import context_bars
 from datasette_backtrail.reading.session_list import sessions_around, short_time
 
 _FILTERS = ("project", "since", "until")
+_LEFT_OUT = (
+    ("records", "understood", 0, "record", "Not shown: {} of this session, of a type that Backtrail does not know."),
+    ("api_calls", "purpose", "compact", "compaction call", "In the totals, but not shown as a turn: {}."),
+)
 _GAPS = [
     Gap(
         "The system prompt and the tool descriptions are not turns. Where Claude Code recorded a request, its link "
@@ -57,7 +63,7 @@ def session(visit: Visit) -> Context:
         "projects": visit.cached("projects", lambda: known_projects(visit.db)),
         "filters": filters,
         "about": ("messages", "api_calls", "tool_calls", "injections", "agents"),
-        "gaps": _GAPS,
+        "gaps": [*_own_gaps(visit, session_id), *_GAPS],
     }
 
 
@@ -122,6 +128,14 @@ def _turns(visit: Visit, conversation: Conversation, shown: Page) -> Context:
         text = "\n".join(texts).replace("\\n", "\n")
         sought = sorted(query.found_in(text) or query.loosened().found_in(text), key=len, reverse=True)
     return {"conversation": conversation, "page": shown, "spawned": spawned, "spilled": spilled, "sought": sought}
+
+
+def _own_gaps(visit: Visit, session_id: str) -> Iterator[Gap]:
+    for table, column, value, noun, wording in _LEFT_OUT:
+        query = f"select count(*) from {table} where +{column} = ? and session_id = ?"
+        if count := visit.db.execute(query, [value, session_id]).fetchone()[0]:
+            listed = rows_url(table, session_id=session_id, **{column: value})
+            yield Gap(wording.format(counted(count, noun)), listed)
 
 
 def _spilled(visit: Visit, part: Part) -> dict[str, Any] | None:

@@ -68,7 +68,7 @@ def diff(all_steps: list[Step], old_line: Callable[[int], str], new_line: Callab
         rows += [Row("gap")] if rows else []
         for is_same, group in itertools.groupby((all_steps[n] for _, n in run), key=lambda step: step[0] == "same"):
             if is_same:
-                rows += [Row("same", old + 1, new + 1, _marked(new_line(new), None)) for _, old, new in group]
+                rows += [Row("same", old + 1, new + 1, _marked(new_line(new))) for _, old, new in group]
             else:
                 rows += _changed_rows(list(group), old_line, new_line)
     counts = Counter(all_steps[number][0] for number in changed)
@@ -78,21 +78,19 @@ def diff(all_steps: list[Step], old_line: Callable[[int], str], new_line: Callab
 def _changed_rows(group: list[Step], old_line: Callable[[int], str], new_line: Callable[[int], str]) -> Iterator[Row]:
     removed = {old: old_line(old) for kind, old, _ in group if kind == "removed"}
     added = {new: new_line(new) for kind, _, new in group if kind == "added"}
-    paired = len(removed) == len(added)
-    for (old, text), other in zip(removed.items(), added.values() if paired else itertools.repeat(None), strict=False):
+    for (old, text), other in zip(removed.items(), [*added.values(), *[""] * len(removed)], strict=False):
         yield Row("removed", old + 1, None, _marked(text, other))
-    for (new, text), other in zip(added.items(), removed.values() if paired else itertools.repeat(None), strict=False):
+    for (new, text), other in zip(added.items(), [*removed.values(), *[""] * len(added)], strict=False):
         yield Row("added", None, new + 1, _marked(text, other))
 
 
-def _marked(text: str, other: str | None) -> Markup:
-    """The line, with the stretch in which it differs from its counterpart set off."""
-    text = visible(text)
-    if other is None:
-        return escape(_clipped(text, _LONGEST_CHANGE))
-    other = visible(other)
+def _marked(text: str, other: str = "") -> Markup:
+    """The line, with the stretch in which it differs from its counterpart set off, if the two are alike."""
+    text, other = visible(text), visible(other)
     start = _shared_start(text, other)
     end = len(text) - _shared_start(text[start:][::-1], other[start:][::-1])
+    if len((text[:start] + text[end:]).strip()) <= min(len(text.strip()), len(other.strip()), _LONGEST_CHANGE) // 3:
+        return escape(_clipped(text, _LONGEST_CHANGE))
     before = _clipped(text[:start][::-1], _SHOWN_AROUND_A_CHANGE)[::-1]
     after = _clipped(text[end:], _SHOWN_AROUND_A_CHANGE)
     return Markup("{}<b>{}</b>{}").format(before, _clipped(text[start:end], _LONGEST_CHANGE), after)

@@ -3,6 +3,8 @@
 import sqlite3
 from typing import NamedTuple
 
+from backtrail.conversation.thread import Thread
+
 
 class Spot(NamedTuple):
     session_id: str
@@ -28,7 +30,7 @@ def spot_of(db: sqlite3.Connection, source_id: int, line: int) -> Spot | None:
         spot = Spot(session_id, None, (prompt_source_id, prompt_line) if prompt_source_id else None)
     else:
         spot = Spot(session_id, agent_id, None)
-    return spot if is_known(db, spot.session_id) else None
+    return spot if _can_be_read(db, spot) else None
 
 
 def is_known(db: sqlite3.Connection, session_id: str) -> bool:
@@ -36,6 +38,13 @@ def is_known(db: sqlite3.Connection, session_id: str) -> bool:
                    or exists (select 1 from session_sizes where session_id = ?1)
                    or exists (select 1 from records where copied_from = ?1)"""
     return bool(db.execute(query, [session_id]).fetchone()[0])
+
+
+def _can_be_read(db: sqlite3.Connection, spot: Spot) -> bool:
+    if not is_known(db, spot.session_id):
+        return False
+    thread = Thread(db, spot.session_id, spot.agent_id)
+    return thread.position_of(*spot.line) is not None if spot.line else bool(thread.entries or not spot.agent_id)
 
 
 _RESULT_THAT_SPILLED = """

@@ -28,8 +28,10 @@ class Term:
     is_stem: bool
     # Whether its punctuation must be there too.
     is_literal: bool = True
+    # Whether it may start in the middle of a word, where the index cannot find it.
+    is_inside: bool = False
 
-    @property
+    @cached_property
     def words(self) -> list[str]:
         return _WORD.findall(self.text)
 
@@ -40,6 +42,8 @@ class Term:
     def is_in(self, text: str) -> bool:
         # Plain substrings rule out most texts far sooner than the pattern does.
         if self.is_literal and not all(marks in text for marks in self.punctuation):
+            return False
+        if text.isascii() and self.text.isascii() and self.words and self.words[0].lower() not in text.lower():
             return False
         return self.pattern.search(text) is not None
 
@@ -58,7 +62,7 @@ class Term:
         pieces = self.text.split() if self.is_literal else self.words
         gap = r"\s+" if self.is_literal and self.punctuation else r"[\W_]*"
         body = gap.join("".join(map(_any_accent, piece)) for piece in pieces)
-        opening = f"(?<!{_LETTER})" if re.match(_LETTER, pieces[0]) else ""
+        opening = f"(?<!{_LETTER})" if re.match(_LETTER, pieces[0]) and not self.is_inside else ""
         closing = f"{_LETTER}*" if self.is_stem else f"(?!{_LETTER})"
         return re.compile(opening + body + (closing if re.match(_LETTER, pieces[-1][-1]) else ""), re.IGNORECASE)
 
@@ -70,12 +74,15 @@ class Query:
     @property
     def full_text(self) -> str:
         """Empty if no term has a word for the index to look up."""
-        return " AND ".join(term.phrase for term in self.terms if any(map(str.isalnum, term.text)))
+        indexed = (term for term in self.terms if any(map(str.isalnum, term.text)) and not term.is_inside)
+        return " AND ".join(term.phrase for term in indexed)
 
     @cached_property
     def needs_reading(self) -> bool:
         """Whether the index gives only candidates, each of which must be read."""
-        return any(term.is_literal and (term.punctuation or has_unspaced(term.text)) for term in self.terms)
+        return any(
+            term.is_inside or (term.is_literal and (term.punctuation or has_unspaced(term.text))) for term in self.terms
+        )
 
     def matches(self, text: str) -> bool:
         return all(term.is_in(text) for term in self.terms)
@@ -98,6 +105,8 @@ def parse_query(typed: str) -> Query:
     for quoted, bare in _TERM.findall(_CONTROL.sub(" ", as_read(typed))):
         if quoted.strip():
             terms.append(Term(quoted.strip(), is_stem=False))
+        elif re.fullmatch(r"\*\w[^*]*\*", bare):
+            terms.append(Term(bare[1:-1], is_stem=True, is_inside=True))
         elif bare:
             starred = bare.endswith("*") and bare[-2:-1].isalnum()
             text = bare.removesuffix("*") if starred else bare

@@ -25,7 +25,7 @@ _COUNTED = 1000
 
 NOT_SEARCHED = Gap(
     "Search does not cover images, system prompts, tool descriptions, the output of hooks that the model was not "
-    "sent, or masked secrets. It finds words and their beginnings, not letters inside a word."
+    "sent, or masked secrets. It finds words and their beginnings; `*part*` also looks inside them."
 )
 
 
