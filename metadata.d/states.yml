@@ -111,11 +111,12 @@ databases:
             - fold: [generating_ms, tools_ms, permission_ms, compacting_ms, subagents_ms]
               as: [state, spent]
             - {calculate: datum.spent / 60000, as: minutes}
+            - {calculate: "replace(datum.state, '_ms', '')", as: state}
           mark: bar
           encoding:
             y: {field: session_id, type: nominal, sort: null}
             x: {field: minutes, type: quantitative, title: "minutes, without idle time"}
-            color: {field: state, type: nominal}
+            color: {field: state, type: nominal, scale: {domain: [generating, tools, permission, compacting, subagents]}}
         links:
           span_ms: /backtrail/state_spans?session_id={session_id}
           idle_ms: /backtrail/state_spans?session_id={session_id}&state=idle&_sort_desc=duration_ms
@@ -124,6 +125,9 @@ databases:
           permission_ms: /backtrail/state_spans?session_id={session_id}&state=permission&_sort_desc=duration_ms
           compacting_ms: /backtrail/state_spans?session_id={session_id}&state=compacting&_sort_desc=duration_ms
           subagents_ms: /backtrail/state_spans?session_id={session_id}&state=subagents&_sort_desc=duration_ms
+        essential: [session_id, idle_ms, generating_ms, tools_ms, permission_ms, compacting_ms, subagents_ms]
+        related: [transitions, state-timeline, anomalies]
+        state_diagram: true
         not_measured: &state_limits
           - Thinking apart from writing, and the network apart from the model. All are generating.
           - A machine that slept during a tool call or a response. That time counts for the call or the response.
@@ -157,6 +161,8 @@ databases:
           times: &followed "inferred: one state directly followed the other in a session; without `include_self`, changes to and from Backtrail's own MCP tools are left out"
           sessions: *followed
           share_pct: "inferred: of all changes that leave the first state"
+        related: [states, state-timeline]
+        state_diagram: true
         not_measured: *state_limits
         empty: No session has changed state yet. One answered prompt is enough.
 
@@ -183,6 +189,8 @@ databases:
         grades:
           state: &by_states "inferred: by the rule of the `states` lens"
           duration_ms: *by_states
+        essential: [started_at, state, duration_ms, session_id]
+        related: [states, transitions]
         not_measured:
           - Stretches before the latest that `top` allows. The table `state_spans` has them all.
         empty: There is no session with timestamps yet. Run Claude Code, then `backtrail ingest`.
@@ -195,8 +203,8 @@ databases:
           conversation, at most two responses apart; those between the same two responses count once, and opening
           context, listings and notes that come with every call or file not at all. `compaction cascade`: 3 compactions
           of one conversation in 30 minutes. `subagent swarm`: 8 subagents started in 10 minutes, not counting Claude
-          Code's own. `telemetry burst`: the same event of Claude Code's retained telemetry in 30 different seconds of one
-          minute. `repeated failure`: the same call failed or was refused 3 times in 10 minutes, with no prompt in
+          Code's own. `telemetry burst`: the same event of Claude Code's retained telemetry 50 times in a minute, and in
+          10 different seconds or more, unlike at a start. `repeated failure`: the same call failed or was refused 3 times in 10 minutes, with no prompt in
           between and no call that succeeded, other than reading and searching.
         sql: |-
           select anomaly, started_at, times, duration_ms, subject, session_id, agent_id, project, source_id, source_line
@@ -221,6 +229,7 @@ databases:
           subagent_swarms: *met
           telemetry_bursts: *met
           repeated_failures: *met
+        essential: [anomaly, started_at, times, subject, session_id]
         not_measured:
           - Whether it was meant. A workflow starts many subagents on purpose, and a poll fails until it succeeds.
           - Loops whose calls succeed, or differ a little each time.
@@ -282,6 +291,7 @@ databases:
           hook_events: /backtrail/hook_events?event={name}&repeated=0
           agents: /backtrail/agents?project={name}
           telemetry_events: /backtrail/client_telemetry?event={name}
+        related: [missed-calls, hook-timeline]
         not_measured:
           - &why_missed Why one side lacks a call. In a running session, it may not have been written yet.
           - Telemetry that was uploaded. Claude Code keeps only what it failed to send, so it is no sample of activity.
@@ -303,6 +313,8 @@ databases:
           order by finding not glob 'miss*', timestamp desc, tool_use_id
         grades:
           finding: *matched
+        essential: [finding, timestamp, tool, summary]
+        related: [correlations]
         not_measured: [*why_missed]
         empty: Wherever a recorder was running, both sides have every call. `backtrail hooks status` says whether one is.
 
@@ -335,6 +347,7 @@ databases:
             x: {field: timestamp, type: temporal}
             y: {field: event, type: nominal}
             size: {field: events, type: quantitative}
+        related: [correlations]
         not_measured:
           - Minutes before those of the latest 10,000 events. Choose earlier dates to see them.
         empty: No hook event is recorded. `backtrail hooks install` starts the recorder.

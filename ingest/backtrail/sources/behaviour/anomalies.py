@@ -111,12 +111,14 @@ def _telemetry_bursts(db: sqlite3.Connection) -> Iterator[list[Event]]:
         "select *, null as agent_id, event as subject from client_telemetry where session_id in touched_sessions",
         tie_break="identity",
     )
-    # A start sends some events once for each skill or plugin, all at once. So each second counts once.
-    by_second: dict[tuple[str, str | None], dict[int, Event]] = defaultdict(dict)
+    by_name: dict[tuple[str, str | None], list[Event]] = defaultdict(list)
     for event in retained:
-        by_second[event.session_id, event.subject].setdefault(event.time // SECOND, event)
-    for seconds in by_second.values():
-        yield from _bursts(list(seconds.values()), 30, MINUTE)
+        by_name[event.session_id, event.subject].append(event)
+    for events in by_name.values():
+        for burst in _bursts(events, 50, MINUTE):
+            # A start sends some events once for each skill or plugin, all at once.
+            if len({event.time // SECOND for event in burst}) >= 10:
+                yield burst
 
 
 def _repeated_failures(db: sqlite3.Connection) -> Iterator[list[Event]]:
