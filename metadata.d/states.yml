@@ -83,7 +83,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(ended_at, 'localtime') >= :since)
               and (:until = '' or date(started_at, 'localtime') <= :until)
-              and (:session = '' or session_id = :session)
+              and (:session = '' or instr(session_id, :session) = 1)
           ),
           summed as (
             select *, generating_ms + in_tools + subagents_ms + coalesce(compacting_ms, 0) as working from session
@@ -149,7 +149,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(ended_at, 'localtime') >= :since)
               and (:until = '' or date(started_at, 'localtime') <= :until)
-              and (:session = '' or session_id = :session)
+              and (:session = '' or instr(session_id, :session) = 1)
               and (:include_self != '' or 'own calls' not in (from_state, to_state))
           )
           select from_state, to_state, sum(times) as times,
@@ -176,7 +176,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(ended_at, 'localtime') >= :since)
               and (:until = '' or date(started_at, 'localtime') <= :until)
-              and (:session = '' or session_id = :session)
+              and (:session = '' or instr(session_id, :session) = 1)
             order by ended_at desc
           )
           select started_at, replace(state, 'own calls', 'tools') as state, duration_ms, session_id, project,
@@ -212,7 +212,7 @@ databases:
           where (:project = '' or project = :project)
             and (:since = '' or date(started_at, 'localtime') >= :since)
             and (:until = '' or date(started_at, 'localtime') <= :until)
-            and (:session = '' or session_id = :session)
+            and (:session = '' or instr(session_id, :session) = 1)
             and (:include_self != '' or not own)
           order by started_at desc, anomaly, session_id
         totals: |-

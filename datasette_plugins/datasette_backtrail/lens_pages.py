@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlencode
 
 from datasette import NotFound, Response
 from datasette.renderer import json_renderer
@@ -17,6 +18,7 @@ from backtrail.lenses.exports import as_csv
 from backtrail.lenses.filters import first_of_last_days
 from backtrail.lenses.metadata import DATABASE
 from backtrail.lenses.running import Report, run_lens
+from backtrail.lenses.state_model import state_model
 from datasette_backtrail import disclosure, lens_chart
 from datasette_backtrail.addresses import sql_url
 from datasette_backtrail.cells import Row, block, cell
@@ -25,6 +27,7 @@ from datasette_backtrail.labels import Labels
 from datasette_backtrail.lens_links import fill_link
 from datasette_backtrail.pages import Context, Visit, page
 from datasette_backtrail.selection import Selection
+from datasette_backtrail.state_diagram import Diagram, diagram_of
 
 PAGE_ROWS = 100
 _SHARED_PARAMETERS = ("project", "since", "until", "days")
@@ -131,6 +134,8 @@ def _page(visit: Visit, report: Report) -> Context:
         "applied": applied,
         "own_parameters": [name for name in lens.parameters if name not in _SHARED_PARAMETERS],
         "chart": lens_chart.chart_of(report, labels),
+        "diagram": _diagram(visit, report) if lens.state_diagram and report.rows else None,
+        "related": [_related(visit, report, name) for name in lens.related],
         "chart_rows": lens_chart.MOST_ROWS,
         "grid": _grid(visit, report, rows, labels, applied),
         "first_row": first_row,
@@ -141,6 +146,18 @@ def _page(visit: Visit, report: Report) -> Context:
         "sql_url": sql_url(lens.sql, _values(report)),
         "not_measured": report.not_measured,
     }
+
+
+def _diagram(visit: Visit, report: Report) -> Diagram:
+    lenses = (find_lens(visit.folder, name) for name in ("states", "transitions"))
+    return diagram_of(state_model(*(cached_report(visit, lens, report.filters) for lens in lenses)))
+
+
+def _related(visit: Visit, report: Report, name: str) -> tuple[str, str]:
+    """A lens's question, and its address with the filters in force."""
+    lens = find_lens(visit.folder, name)
+    query = urlencode({key: value for key, value in report.filters.items() if key in lens.parameters})
+    return lens.title, f"/{DATABASE}/{name}?{query}".rstrip("?")
 
 
 def _grid(visit: Visit, report: Report, rows: list[dict[str, Any]], labels: Labels, applied: Selection) -> Grid:

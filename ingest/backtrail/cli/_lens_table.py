@@ -37,6 +37,8 @@ def say_report(report: Report) -> None:
         say_wrapped(report.lens.description, dim=True)
     for line in exports.grade_lines(report):
         say_wrapped(line, dim=True, hanging=2)
+    if report.lens.related:
+        say_wrapped(f"Related lenses: {', '.join(report.lens.related)}.", dim=True)
     if _has_evidence(report):
         say_wrapped("`backtrail show EVIDENCE` prints the line behind a row.", dim=True)
     say_wrapped("")

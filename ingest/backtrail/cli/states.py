@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 @click.command("states")
 @click.option("--format", "form", type=click.Choice(["text", "mermaid", "json"]), default="text")
-@click.option("--session", metavar="ID", help="One session only.")
+@click.option("--session", metavar="ID", help="A session's id, or the start of it.")
 @click.option("--project", help="A project's path, or the end of it.")
 @click.option("--since", metavar="DAY", help="The first day, such as 2026-03-01.")
 @click.option("--until", metavar="DAY", help="The last day.")

@@ -30,6 +30,10 @@ class Lens:
     links: dict[str, str] = field(default_factory=dict)
     # The columns that a narrow terminal keeps. Without any, it gives each row several lines.
     essential: list[str] = field(default_factory=list)
+    # The lenses that hold the rest of its answer.
+    related: list[str] = field(default_factory=list)
+    # Whether its page draws the observed transitions between states.
+    state_diagram: bool = False
     # Why it may have no rows, and what would fill it.
     empty: str = "Nothing in the index matches."
     # How it earns a place on the overview: `level`, `text`, `one`, and `sql` that selects `n` from `lens`.
