@@ -161,6 +161,7 @@ databases:
           order by extra_cost_usd desc, missed_tokens desc, timestamp
         totals: select count(*) as misses, sum(missed_tokens) as missed_tokens, sum(extra_cost_usd) as extra_cost_usd from lens
         grades:
+          misses: "inferred: calls that meet the rule above"
           reason: "inferred: by the rule above, unless the basis is recorded"
           missed_tokens: "estimated: what the call before read or wrote, at most this call's context, less what this call read"
           extra_cost_usd: "estimated: the missed tokens at the list price paid, less their price as a cache read"
@@ -213,7 +214,7 @@ databases:
             select *, row_number() over (partition by hit_at, home, kind order by usd desc, tokens desc, session_id, agent) as rank
             from ranked where kind != 'subagent' or agent is not null
           )
-          select hit.timestamp as hit_at, hit.text as notice, coalesce(placed.kind, 'nothing recorded') as kind, rank,
+          select hit.timestamp as hit_at, coalesce(placed.kind, 'nothing recorded') as kind, rank,
                  case placed.kind
                    when 'session' then sessions.title
                    when 'prompt' then coalesce(substr(messages.text, 1, 100) || iif(chars > 100, '…', ''), '(no prompt on record)')
@@ -221,7 +222,7 @@ databases:
                  end as what,
                  calls, tokens, usd as list_price_usd, share as share_pct,
                  coalesce(placed.session_id, hit.session_id) as session_id,
-                 iif(rank is null, hit.project, coalesce(sessions.project, agents.project)) as project,
+                 iif(rank is null, hit.project, coalesce(sessions.project, agents.project)) as project, hit.text as notice,
                  coalesce(messages.source_id, agents.source_id, sessions.source_id, hit.source_id) as source_id,
                  coalesce(messages.source_line, agents.source_line, sessions.source_line, hit.source_line) as source_line
           from hit
@@ -244,8 +245,8 @@ databases:
             - filter: datum.recency == 1 && datum.kind == 'prompt'
           mark: bar
           encoding:
-            y: {field: what, type: nominal, sort: null, title: prompts before the latest hit}
-            x: {field: share_pct, type: quantitative, title: share of the spend (%)}
+            y: {field: what, type: nominal, sort: null}
+            x: {field: share_pct, type: quantitative, title: share of the spend before the latest hit (%)}
         links:
           hit_at: /backtrail/api_errors?kind=limit&timestamp__gte={hit_at}&_sort=timestamp
         not_measured:
@@ -288,6 +289,8 @@ databases:
           duration_ms: "measured: from its first record to its last"
           outcome: "measured: from the spawning call's result, or the notification of an agent in the background"
           result: "measured: the start of its last answer, or of the error that its parent got"
+          subagent_tokens: measured
+          subagent_list_price_usd: *list_price
           list_price_usd: *list_price
           branch_price_usd: *list_price
         chart:
@@ -297,7 +300,7 @@ databases:
               as: agent_type
           mark: bar
           encoding:
-            y: {field: agent_type, type: nominal, sort: -x, title: type of agent}
+            y: {field: agent_type, type: nominal, sort: -x}
             x: {field: tokens, type: quantitative, aggregate: sum}
         links:
           agent_id: /backtrail/api_calls?session_id={session_id}&agent_id={agent_id}
@@ -333,6 +336,7 @@ databases:
         grades:
           growth_tokens: &growth "measured: input + cache read + cache creation, less the same of the call before"
           subagent_growth_tokens: *growth
+          unattributed_pct: "estimated: the share of main conversations' growth that no recorded text accounts for"
           tokens: &main_share "estimated: in main conversations, by the method above"
           share_pct: *main_share
           subagent_tokens: "estimated: in subagents, each of which has a context of its own"
@@ -399,7 +403,11 @@ databases:
             - filter: datum.place <= 15
             - calculate: timeFormat(toDate(datum.timestamp), '%Y-%m-%d %H:%M:%S')
               as: compacted
-            - fold: [tokens_before, next_call_tokens]
+            - calculate: datum.tokens_before
+              as: before
+            - calculate: datum.next_call_tokens
+              as: next call
+            - fold: [before, next call]
               as: [count, tokens]
           mark: bar
           encoding:
@@ -431,11 +439,11 @@ databases:
               and (:until = '' or date(timestamp, 'localtime') <= :until)
             order by timestamp desc limit 1
           )
-          select 'summary' as kind, null as fate, coalesce(text, '(not recorded)') as full_text, timestamp, session_id,
-                 chosen.source_id, chosen.source_line
+          select 'summary' as kind, null as item, null as fate, coalesce(text, '(not recorded)') as full_text, timestamp,
+                 session_id, chosen.source_id, chosen.source_line
           from chosen left join injected_texts on injected_texts.id = summary_id
           union all
-          select kind, fate, item, timestamp, session_id, source_id, source_line
+          select kind, item, fate, null, timestamp, session_id, source_id, source_line
           from compacted_items where compaction_id = (select id from chosen)
           order by kind desc, timestamp
         grades:
@@ -475,7 +483,7 @@ databases:
                      and (:since = '' or date(timestamp, 'localtime') >= :since)
                      and (:until = '' or date(timestamp, 'localtime') <= :until)
                  ) as api_errors,
-                 output_per_call, new_injections, prompt_and_tools, source_id, source_line
+                 output_per_call, prompt_and_tools, new_injections, source_id, source_line
           from release left join version_novelties using (version)
           order by version_order desc
         grades:
@@ -575,7 +583,11 @@ databases:
                  coalesce(sum(bypassed_calls), 0) as bypassed_calls
           from lens
         grades:
-          refused_by: "inferred: from the wording of the refusal, unless the basis is recorded"
+          refused_by: &by_wording "inferred: from the wording of the refusal, unless the basis is recorded"
+          by_person: *by_wording
+          by_rule: *by_wording
+          by_hook: *by_wording
+          otherwise_refused: *by_wording
           bypassed_calls: "inferred: a recorded mode is taken to hold until the next, for subagents too"
         chart:
           transform:
@@ -646,13 +658,13 @@ databases:
         title: Which session changed this file, on which prompt, with what diff?
         group: Actions
         description: >-
-          The newest 200 changes made with Edit, MultiEdit, Write or NotebookEdit, or the newest `top`. `path` is any
-          part of a file's path; without it, long diffs are cut short.
+          The newest 200 changes made with Edit, MultiEdit, Write or NotebookEdit, or as many as `top` says. Give
+          as `path` any part of a file's path; without it, long diffs are cut short.
         sql: |-
-          select timestamp, file_path, change, lines_added, lines_removed,
+          select timestamp, file_path, session_id, change, lines_added, lines_removed,
                  substr(prompt, 1, 200) || iif(length(prompt) > 200, '…', '') as prompt,
                  iif(:path = '' and length(diff) > 800, substr(diff, 1, 800) || '…', diff) as diff,
-                 session_id, agent_id, project, source_id, source_line
+                 agent_id, project, source_id, source_line
           from file_changes
           where id in (
             select id from file_edits
@@ -724,7 +736,7 @@ databases:
               as: change
           mark: bar
           encoding:
-            y: {field: change, type: nominal, sort: -x, title: requested → served}
+            y: {field: change, type: nominal, sort: -x}
             x: {field: calls, type: quantitative, aggregate: sum}
             color: {field: kind, type: nominal}
         not_measured:

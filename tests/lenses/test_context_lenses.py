@@ -53,7 +53,7 @@ def test_estimates_never_exceed_the_growth_and_a_compaction_starts_the_count_aga
     t.answer(**usage(1000, 100))
     home.ingest(t)
     assert parts(home.lens("context")) == {
-        ("unattributed", "at the start, with the unrecorded system prompt and tools"): 2000,
+        ("unattributed", "at the start: system prompt, tools or history not on record"): 2000,
         ("tool results", "Read"): 300,
         ("conversation", "prompts"): 100,
         ("other injections", "compact_summary"): 100,
@@ -89,8 +89,9 @@ def test_compaction_sets_prompts_and_files_beside_the_summary(home):
     columns = "tokens_before", "tokens_after", "next_call_tokens", "freed_pct", "prompts", "files", "files_not_named"
     assert pick([latest], *columns) == [(100_000, 900, 25_000, 75.0, 3, 3, "src/cart.py")]
     assert latest["summary"].startswith("Asked:")
-    assert pick(home.lens("compaction-items").rows, "kind", "full_text", "fate") == [
-        ("summary", summary, None),
+    first_row, *items = home.lens("compaction-items").rows
+    assert first_row["full_text"] == summary
+    assert pick(items, "kind", "item", "fate") == [
         ("prompt", "Never touch the Porto feed", "not quoted"),
         ("prompt", "Fix the rounding of totals", "quoted in summary"),
         ("prompt", "and then the docs", "kept"),
@@ -99,7 +100,10 @@ def test_compaction_sets_prompts_and_files_beside_the_summary(home):
         ("file", "/home/dev/app/notes.md", "attached again"),
     ]
     earlier = home.lens("compaction-items", compaction=str(first["compaction_id"]))
-    assert [row["full_text"] for row in earlier.rows] == ["Summary: nothing yet.", "before the first compaction"]
+    assert pick(earlier.rows, "full_text", "item") == [
+        ("Summary: nothing yet.", None),
+        (None, "before the first compaction"),
+    ]
 
 
 def run_on(version, name, context, *, hour, system, tools, cwd="/home/dev/app", failed=False, final=True, kind="date"):

@@ -88,4 +88,4 @@ def _remainder_name(conversation: Conversation, before: Step | None, step: Step)
         return "at the start of a fork, with the history it copied"
     if step.request and step.request.system_chars is not None:
         return "at the start"
-    return "at the start, with the unrecorded system prompt and tools"
+    return "at the start: system prompt, tools or history not on record"
