@@ -1,4 +1,4 @@
-"""The twelve tools that neo has, under its names and with its parameters."""
+"""Ten of the tools that neo has, under its names and with its parameters."""
 
 from dataclasses import asdict
 

@@ -16,7 +16,7 @@ from backtrail.lenses.coverage import Gap
 from backtrail.own_calls import SERVER_NAME
 from backtrail.places import DataFolder
 from datasette_backtrail.asgi import Receive, Scope, Send
-from datasette_backtrail.mcp_shim import lens_tools, neo_tools, reading_tools, sql_tool
+from datasette_backtrail.mcp_shim import behaviour_tools, lens_tools, neo_tools, reading_tools, sql_tool
 from datasette_backtrail.mcp_shim.answers import LONGEST
 from datasette_backtrail.mcp_shim.calls import Call
 
@@ -32,6 +32,8 @@ TOOLS: tuple[Tool, ...] = (
     neo_tools.query_probe_events,
     neo_tools.query_telemetry,
     neo_tools.query_memory_files,
+    behaviour_tools.state_model,
+    behaviour_tools.correlations,
     lens_tools.list_lenses,
     lens_tools.run_lens,
     reading_tools.search,

@@ -1,0 +1,46 @@
+import json
+
+from real_cli.rig import call, say, sent_text
+from support.recorded import wait_for
+
+ALLOWED = ("--allowedTools", "mcp__backtrail")
+
+
+def with_claude_on_path(rig):
+    return {"PATH": f"{rig.binary.parent}:{rig.env['PATH']}"}
+
+
+def test_setup_registers_a_server_that_answers_for_the_calling_project(rig):
+    shop, other, env = rig.repo("shop"), rig.repo("other"), with_claude_on_path(rig)
+    rig.ask("Remember the otter password.", cwd=shop)
+    rig.ask("Remember the zebra password.", cwd=other)
+    rig.run("backtrail", "setup", "--yes", "--skip", "service", env=env)
+    assert "Claude Code connects to it" in rig.run("backtrail", "status", env=env, check=False).stdout
+    assert "Already registered" in rig.run("backtrail", "setup", "--dry-run", "--skip", "service", env=env).stdout
+
+    rig.run("backtrail", "ingest")
+    answers = [call("mcp__backtrail__search", query="remember password", where=["prompts"]), say("Done.")]
+    run = rig.ask("What did I say?", *ALLOWED, cwd=shop, answers=answers)
+    offered = json.dumps(run.requests[0]["tools"]) + sent_text(run.requests[0])
+    assert all(f"mcp__backtrail__{name}" in offered for name in ("status", "state_model", "run_lens"))
+    assert "mcp__backtrail__sql" not in offered
+    answer = json.JSONDecoder().raw_decode(run.tool_results[-1])[0]
+    assert [hit["text"] for hit in answer["data"]["hits"]] == ["Remember the otter password."]
+
+    rig.run("backtrail", "setup", "--undo", "--yes", env=env)
+    assert "backtrail" not in json.dumps(rig.ask("Hello.", cwd=shop).requests[0]["tools"])
+    assert rig.claude("mcp", "get", "backtrail", check=False).returncode == 1
+
+
+def test_a_session_reaches_the_daemon_with_no_token_in_its_settings(rig):
+    repo = rig.repo()
+    daemon = rig.start("backtrail", "service", "run", "--port", "8123")
+    wait_for(lambda: list(rig.data_folder.glob("running/*.json")), 90)
+    server = {"type": "http", "url": "http://127.0.0.1:8123/mcp", "headersHelper": "backtrail mcp --headers"}
+    rig.claude("mcp", "add-json", "--scope", "user", "backtrail", json.dumps(server))
+    wait_for(lambda: "Connected" in rig.claude("mcp", "get", "backtrail").stdout, 90)
+    run = rig.ask("Count.", *ALLOWED, cwd=repo, answers=[call("mcp__backtrail__sql", query="select 6 * 7 as n")])
+    assert '"rows":[{"n":42}]' in run.tool_results[-1]
+    token = (rig.data_folder / "token").read_text().strip()
+    assert token not in (rig.home / ".claude.json").read_text()
+    assert daemon.poll() is None
