@@ -57,14 +57,14 @@ def check_service(folder: DataFolder) -> Check:
     if site and site.role == DAEMON:
         keeper = f"under {manager.name}" if manager else "started by hand"
         return Check("service", "ok", f"Running at http://127.0.0.1:{site.port}/, {keeper}.")
+    if any(process.role == DAEMON for process in running(folder)):
+        if site:
+            return Check("service", "ok", f"Waiting for its port, while a site started by hand is on {site.port}.")
+        remedy = "Stop the other program, or run `backtrail service install --port N`."
+        return Check("service", "fault", "Waiting for its port, which another program has.", remedy)
     if manager is None:
         remedy = "`backtrail service install` archives sessions before Claude Code deletes them."
         return Check("service", "off", "Not installed.", remedy)
-    if any(process.role == DAEMON for process in running(folder)):
-        remedy = "Stop the other program, or run `backtrail service install --port N`."
-        return Check(
-            "service", "ok" if site else "fault", "Waiting for its port, which is taken.", "" if site else remedy
-        )
     remedy = f"See {manager.log}, then run `backtrail service install`."
     return Check("service", "fault", f"Installed in {manager.file}, but not running for this data folder.", remedy)
 
