@@ -88,7 +88,11 @@ def test_no_tool_and_no_lens_gives_another_projects_text(home, ask):
     # The same calls do reach it when nothing is withheld, and no call loses the caller's own text.
     open_to_all = list(map(text_of, Asker(home.folder, None).results(*calls)))
     assert sum("zebra" in text for text in open_to_all) > 50
-    lost = [call for call, mine, all in zip(calls, scoped, open_to_all, strict=True) if "otter" in all and "otter" not in mine]
+    lost = [
+        call
+        for call, mine, all in zip(calls, scoped, open_to_all, strict=True)
+        if "otter" in all and "otter" not in mine
+    ]
     assert [call for call in lost if call[1].get("query") != "plan"] == []
 
 

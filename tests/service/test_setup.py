@@ -97,7 +97,9 @@ def test_systemd_reads_the_unit_as_it_was_meant(tmp_path):
     environment = {"HOME": str(tmp_path), "XDG_RUNTIME_DIR": str(tmp_path)}
 
     def verify(**more):
-        return subprocess.run([ANALYZE, "--user", "verify", unit], env=environment | more, capture_output=True, text=True)
+        return subprocess.run(
+            [ANALYZE, "--user", "verify", unit], env=environment | more, capture_output=True, text=True
+        )
 
     done = verify()
     assert (done.returncode, done.stderr) == (0, "")
@@ -110,7 +112,10 @@ def test_launchd_gets_an_agent(home, programs, daemon):
     file = Path.home() / "Library/LaunchAgents/local.backtrail.plist"
     agent = plistlib.loads(file.read_bytes())
     assert agent["ProgramArguments"][-4:] == ["service", "run", "--port", "8123"]
-    assert agent["EnvironmentVariables"] == {"BACKTRAIL_HOME": str(home.folder.path), "CLAUDE_CONFIG_DIR": str(home.path)}
+    assert agent["EnvironmentVariables"] == {
+        "BACKTRAIL_HOME": str(home.folder.path),
+        "CLAUDE_CONFIG_DIR": str(home.path),
+    }
     assert programs.calls[-1] == f"launchctl bootstrap gui/{os.getuid()} {file}"
     home.run("service", "uninstall")
     assert programs.calls[-2] == f"launchctl bootout gui/{os.getuid()}/local.backtrail"
