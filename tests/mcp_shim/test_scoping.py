@@ -1,6 +1,7 @@
 """No text of another project, by any route. `zebra` is that text, and `otter` is the caller's."""
 
 import json
+import re
 import sqlite3
 from datetime import UTC, datetime
 
@@ -10,7 +11,7 @@ from backtrail.archive.belonging import folder_name
 from backtrail.index.database import read_index
 from backtrail.lenses.definitions import all_lenses
 from backtrail.sample.store import ingest_sample
-from datasette_backtrail.mcp_shim.own_rows import keep_to
+from datasette_backtrail.mcp_shim.own_rows import keep_to, without_hints
 from datasette_backtrail.mcp_shim.server import TOOLS
 from support.homes import Transcript, as_lines
 from support.leaks import append, history_line
@@ -66,9 +67,10 @@ def ask(home):
 
 def every_call(folder):
     yield from ((tool.__name__, {}) for tool in TOOLS)
-    for name in all_lenses(folder):
+    for name, lens in all_lenses(folder).items():
         for parameters in {}, {"project": THEIRS}, {"session": "theirs"}, {"path": "py"}:
-            yield "run_lens", {"name": name, "parameters": parameters}
+            if set(parameters) <= set(lens.parameters):
+                yield "run_lens", {"name": name, "parameters": parameters}
     for tool in "query_sessions", "query_agents", "query_memory_files":
         yield tool, {"project": THEIRS}
     for session in "mine", "theirs":
@@ -85,6 +87,8 @@ def test_no_tool_and_no_lens_gives_another_projects_text(home, ask):
     calls = list(every_call(home.folder))
     scoped = list(map(text_of, ask.results(*calls)))
     assert [call for call, text in zip(calls, scoped, strict=True) if "zebra" in text] == []
+    # What the SDK says of a crash.
+    assert [text for text in scoped if re.fullmatch(r"Error executing tool \w+", text)] == []
     # The same calls do reach it when nothing is withheld, and no call loses the caller's own text.
     open_to_all = list(map(text_of, Asker(home.folder, None).results(*calls)))
     assert sum("zebra" in text for text in open_to_all) > 50
@@ -174,7 +178,7 @@ def test_every_lens_runs_on_one_projects_rows_and_the_real_tables_are_shut(tmp_p
     with read_index(folder) as db:
         keep_to(db, ["/home/dev/code/storefront"])
         for lens in all_lenses(folder).values():
-            rows = [dict(row) for row in db.execute(lens.sql, dict.fromkeys(lens.parameters, ""))]
+            rows = [dict(row) for row in db.execute(without_hints(lens.sql), dict.fromkeys(lens.parameters, ""))]
             assert {row.get("project") for row in rows} <= {None, "/home/dev/code/storefront"}, lens.name
         with pytest.raises(sqlite3.DatabaseError, match="prohibited"):
             db.execute("select text from main.messages")

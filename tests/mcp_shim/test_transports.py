@@ -35,6 +35,7 @@ def test_stdio_answers_from_what_is_on_disk_now_for_the_folder_it_runs_in(home, 
                 if "still running" not in text_of(result):
                     return json.loads(text_of(result))
                 await asyncio.sleep(1)
+        raise TimeoutError
 
     assert [hit["session_id"] for hit in asyncio.run(talk())["data"]["hits"]] == ["here"]
     assert running(home.folder) == []
@@ -67,11 +68,12 @@ def test_the_site_refuses_everything_but_the_token(site):
     site.stranger.get(site.login_url)
     assert site.stranger.get("/").status_code == 200
     token = {"Authorization": f"Bearer {site.token}"}
-    for path in "/mcp", "/mcp/", "/%6dcp", "/mcp//":
+    for path in "/mcp", "/mcp/", "/mcp//":
         assert site.stranger.post(path, json=LIST_TOOLS).status_code == 401
         assert site.stranger.get(path).status_code == 401
     assert site.stranger.post("/mcp", json=LIST_TOOLS, headers=token | {"Origin": "http://a.test"}).status_code == 403
     site.get("/mcp", status=405)
+    assert site.stranger.post("/%6dcp", json=LIST_TOOLS).status_code == 405
 
 
 def test_the_sdk_is_loaded_only_when_asked_for():

@@ -4,9 +4,10 @@ import asyncio
 import importlib
 from typing import Any
 
-from datasette import Response
+from datasette import Request, Response
 
 from datasette_backtrail.asgi import App, Receive, Scope, Send
+from datasette_backtrail.guard import BEARER_ONLY_PATHS
 from datasette_backtrail.site import Site
 
 
@@ -17,7 +18,8 @@ class McpEndpoint:
         self._server: Any = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"].rstrip("/") != "/mcp":
+        # The path as the guard reads it, so that no spelling of it gets here on a cookie.
+        if scope["type"] != "http" or Request(scope, receive).path.rstrip("/") not in BEARER_ONLY_PATHS:
             await self._app(scope, receive, send)
         elif scope["method"] != "POST":
             await Response.text("MCP requests are sent with POST.", 405, {"allow": "POST"}).asgi_send(send)

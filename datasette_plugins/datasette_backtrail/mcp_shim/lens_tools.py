@@ -14,6 +14,7 @@ from backtrail.lenses.running import OWN_LENS_ROWS, Report, time_limit
 from backtrail.lenses.running import run_lens as run
 from datasette_backtrail.mcp_shim.answers import USUAL_CHARS
 from datasette_backtrail.mcp_shim.calls import Call, page_of
+from datasette_backtrail.mcp_shim.own_rows import without_hints
 from datasette_backtrail.mcp_shim.screen import Row
 
 # Any other parameter may be matched against text, which could then be guessed from the counts, letter by letter.
@@ -63,7 +64,7 @@ def screened_report(call: Call, name: str, given: Mapping[str, str], include_sel
     if set(filters) & set(lens.parameters) - _PICKING:
         if "project" in filters and not call.screen.owns(filters["project"]):
             raise BacktrailError(f"With these parameters, {lens.name} answers only for the calling project.")
-        report = run(call.own_db, lens, filters)
+        report = run(call.own_db, replace(lens, sql=without_hints(lens.sql)), filters)
         return replace(report, not_measured=[_ONLY_OWN, *report.not_measured])
     try:
         report = run(call.db, lens, filters)
@@ -87,7 +88,7 @@ def _own_wording(call: Call, report: Report) -> set[object]:
 
 def _own_values(call: Call, report: Report) -> set[object]:
     """A text is the caller's if the lens also gives it when no other project exists. No lens has to be trusted."""
-    lens = report.lens
+    lens = replace(report.lens, sql=without_hints(report.lens.sql))
     values = {name: report.filters.get(name, "") for name in lens.parameters}
     found: list[Row] = []
     for sql in lens.sql, *([f"with lens as (\n{lens.sql}\n) {lens.totals}"] if lens.totals else []):

@@ -38,7 +38,7 @@ def keep_to(db: sqlite3.Connection, projects: Collection[str]) -> None:
     for name, kind, sql in schema:
         if kind == "view":
             # A stored view reads the real tables; a temporary one reads what hides them.
-            db.execute(re.sub(r"(?i)^create view", "create temp view", sql))
+            db.execute(re.sub(r"(?i)^create view", "create temp view", without_hints(sql)))
         elif not name.startswith("sqlite_"):
             db.execute(f'create temp view "{gate}{name}" as select * from main."{name}" where {_condition(db, name)}')
             db.execute(f'create temp view "{name}" as select * from "{gate}{name}"')
@@ -48,6 +48,11 @@ def keep_to(db: sqlite3.Connection, projects: Collection[str]) -> None:
         return sqlite3.SQLITE_DENY if goes_around and database == "main" else sqlite3.SQLITE_OK
 
     db.set_authorizer(authorize)
+
+
+def without_hints(sql: str) -> str:
+    """A view has no index to name."""
+    return re.sub(r"(?i)\bindexed by \w+", "", sql)
 
 
 def _condition(db: sqlite3.Connection, table: str) -> str:

@@ -24,7 +24,7 @@ LABELS = {
     "compacted_items": ("kind", "fate"),
     "upgrade_diffs": ("change",),
     "injections": ("kind", "basis"),
-    "cache_misses": ("reason", "basis"),
+    "cache_miss_calls": ("reason", "basis"),
     "model_changes": ("kind", "requested", "served"),
     "compactions": ("trigger",),
     "context_parts": ("part",),
