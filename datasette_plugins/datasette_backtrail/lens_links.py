@@ -27,6 +27,7 @@ def fill_link(template: str, row: Row, selection: Selection) -> str | None:
     def filled(text: str) -> str:
         return _COLUMN.sub(lambda found: quote(str(row.get(found[1], "")), safe=""), text)
 
-    if not path.startswith("/backtrail/"):
+    # A lens's filters pick sessions, and a figure for one session then counts the whole of it.
+    if not path.startswith("/backtrail/") or "{session_id}" in query:
         selection = Selection()
     return selection.carried_to(f"{filled(path)}?{urlencode(pairs)}") + (f"#{filled(fragment)}" if fragment else "")

@@ -1,4 +1,9 @@
+from contextlib import closing
+
 import pytest
+
+from backtrail.index.database import connect_for_writing
+from backtrail.upkeep.keeper import Keeper
 
 
 @pytest.mark.parametrize(("path", "status"), [("/", 200), ("/backtrail/sessions", 200), ("/nowhere/at/all/x", 404)])
@@ -18,3 +23,13 @@ def test_search_is_a_key_away_and_the_theme_is_kept(sample_site, browse):
     page.click(".theme-switch")
     page.reload()
     assert page.evaluate("getComputedStyle(document.documentElement).colorScheme") == "dark"
+
+
+def test_an_index_of_an_earlier_release_is_waited_for(home, site):
+    with closing(connect_for_writing(home.folder.index)) as db:
+        db.execute("drop table tool_calls")
+    site.state.keeper = Keeper(home.folder)
+    for path in "/", "/backtrail/tools":
+        assert "being rebuilt" in site.get(path, 503).text
+    home.ingest(rebuild=True)
+    site.get("/backtrail/tools")

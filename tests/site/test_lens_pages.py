@@ -72,7 +72,8 @@ def test_a_mistyped_filter_is_refused(sample_site, query):
     [
         ("/backtrail/t?a={text}", "/backtrail/t?a=x%26y%23z&project=%2Fp&since=2026-03-01"),
         ("/backtrail/t?a={blank}&_day={day}", "/backtrail/t?a__isnull=1&_day=2026-03-02&project=%2Fp"),
-        ("/backtrail/t?project={blank}&_since=", "/backtrail/t?project__isnull=1&project=%2Fp"),
+        ("/backtrail/t?a=1&_since=", "/backtrail/t?a=1&project=%2Fp"),
+        ("/backtrail/t?session_id={session_id}", "/backtrail/t?session_id=s1"),
         ("/-/request/{text}", "/-/request/x%26y%23z"),
         ("/-/request/{blank}", None),
         ("{text}", None),
@@ -80,5 +81,5 @@ def test_a_mistyped_filter_is_refused(sample_site, query):
     ],
 )
 def test_links_are_filled_as_text_and_carry_the_filters(template, address):
-    row = {"text": "x&y#z", "blank": None, "day": "2026-03-02"}
+    row = {"text": "x&y#z", "blank": None, "day": "2026-03-02", "session_id": "s1"}
     assert fill_link(template, row, Selection("/p", "2026-03-01")) == address

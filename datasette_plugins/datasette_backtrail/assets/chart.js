@@ -27,7 +27,7 @@
       axis: { ...words, domain: false, ticks: false, labelPadding: 8, titlePadding: 10, gridColor: colour("line"), labelLimit: Math.min(320, width / 3) },
       axisQuantitative: { tickCount: 5, labelExpr: "abs(datum.value) >= 1000 && indexof(datum.label, '$') < 0 ? replace(format(datum.value, '~s'), 'G', 'B') : datum.label" },
       axisTemporal: { grid: false, title: null, labelOverlap: "greedy", labelSeparation: 16 },
-      axisYDiscrete: { title: null, labelColor: colour("text") },
+      axisYDiscrete: { title: null, labelColor: colour("text"), titleAngle: 0, titleAlign: "right", titleX: -8, titleY: -4, titleLimit: width / 3 },
       axisXDiscrete: { labelAngle: 0, labelOverlap: "greedy", labelSeparation: 8 },
       legend: { ...words, title: null, orient: "top", symbolType: "circle", labelLimit: 260, columns: Math.max(1, Math.floor(width / 200)) },
       header: words,
@@ -44,8 +44,12 @@
     const y = spec.encoding?.y ?? spec.layer?.[0].encoding?.y;
     const hasRowPerLabel = ["nominal", "ordinal"].includes(y?.type);
     const size = { width: plot.clientWidth, ...(hasRowPerLabel ? {} : { height: 260 }), autosize: { type: "fit-x", contains: "padding" } };
+    // A fold turns the names of columns into values.
+    if (spec.transform?.some((step) => step.fold) && spec.encoding?.color?.field && spec.encoding.color.legend === undefined) {
+      spec.encoding.color.legend = { labelExpr: "replace(replace(datum.label, regexp('_(ms|usd|pct)$'), ''), regexp('_', 'g'), ' ')" };
+    }
     try {
-      const compiled = vegaLite.compile({ ...size, ...spec }, { config: theme(plot.clientWidth), fieldTitle }).spec;
+      const compiled = vegaLite.compile({ ...size, ...spec }, { config: theme(plot.clientWidth), fieldTitle, logger: vega.logger(vega.Error) }).spec;
       figure.drawn?.finalize();
       // With `ast`, expressions are interpreted rather than compiled, which would need eval.
       figure.drawn = await vegaEmbed(plot, compiled, { mode: "vega", ast: true, actions: false, renderer: "svg", tooltip: { theme: "backtrail" } });

@@ -12,6 +12,7 @@ from datasette.views.base import DatasetteError
 from markupsafe import Markup
 
 from backtrail.errors import BacktrailError
+from backtrail.upkeep.keeper import Keeper
 from datasette_backtrail.pages import hookimpl
 from datasette_backtrail.site import Site, site_of
 
@@ -32,6 +33,8 @@ def handle_exception(datasette: Any, request: Request, exception: Exception) -> 
 
 
 def _explain(exception: Exception, site: Site) -> tuple[int, str]:
+    if site.keeper and _is_from_another_release(exception, site.keeper):
+        return 503, "The index is being rebuilt for this release. This page loads by itself when that is done."
     if isinstance(exception, Base400):
         message = str(exception.args[0]) if exception.args else ""
         return exception.status, "There is no page at this address." if message in _UNHELPFUL else message
@@ -43,7 +46,14 @@ def _explain(exception: Exception, site: Site) -> tuple[int, str]:
         return 400 if exception.status == 500 else exception.status, message
     if isinstance(exception, BacktrailError):
         return 400, str(exception)
-    if isinstance(exception, sqlite3.Error | FileNotFoundError) and site.keeper and site.keeper.is_running:
-        return 503, "The index is being rebuilt for this release. This page loads by itself when that is done."
+    if isinstance(exception, FileNotFoundError) and not site.folder.index.exists():
+        return 503, "The index is gone. The next ingest makes it anew from the archive; run `backtrail ingest`."
     logging.getLogger("backtrail").error("A page failed.", exc_info=exception)
     return 500, f"This is a fault in Backtrail; the terminal has the details. {type(exception).__name__}: {exception}"
+
+
+def _is_from_another_release(exception: Exception, keeper: Keeper) -> bool:
+    """Until the first pass is done, the index may be one whose tables an earlier release made."""
+    cause = exception if isinstance(exception, sqlite3.Error) else exception.__context__
+    lacks_something = isinstance(cause, sqlite3.OperationalError) and str(cause).startswith("no such")
+    return lacks_something and not keeper.first_pass_done.is_set()
