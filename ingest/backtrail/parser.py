@@ -65,6 +65,8 @@ class Table:
     # Columns under full-text search, in NAME_fts; `search_json` for those that hold JSON.
     search: tuple[str, ...] = ()
     search_json: tuple[str, ...] = ()
+    # Columns that would be indexed as a matter of course, where no query earns it.
+    unindexed: tuple[str, ...] = ()
 
 
 class Surroundings(NamedTuple):

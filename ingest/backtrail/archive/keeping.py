@@ -33,7 +33,7 @@ class Keeper:
         self.db = archive.db
         self.withheld = withheld
         self.thorough = thorough
-        self._compressor = zstandard.ZstdCompressor(level=3)
+        self._compressor = zstandard.ZstdCompressor(level=2)
 
     def keep(self, found: Found) -> None:
         """Raises OSError if the file cannot be read; the archive is then as it was."""

@@ -193,5 +193,6 @@ def _migrate(db: sqlite3.Connection) -> None:
 
     from backtrail.archive.migrations import migrations
 
+    db.execute("pragma page_size = 8192")
     db.execute("pragma journal_mode = wal")
     migrations.apply(Database(db, execute_plugins=False))

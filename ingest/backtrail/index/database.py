@@ -57,6 +57,7 @@ def connect_for_writing(path: Path) -> sqlite3.Connection:
     try:
         format_of(db, path)
         db.executescript("""
+            pragma page_size = 8192;
             pragma journal_mode = wal;
             pragma synchronous = normal;
             pragma cache_size = -48000;

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from backtrail import __version__
+from backtrail.index.full_text import create_search
 from backtrail.index.word_breaks import UNSPACED
 from backtrail.masking import MASKING_VERSION
 from backtrail.parser import Table, sql_beside
@@ -56,15 +57,7 @@ def create_schema(db: sqlite3.Connection, parsers: Parsers) -> None:
     for table in tables_of(parsers):
         _create_indexes(db, table)
         if table.search or table.search_json:
-            _create_search(db, table)
-
-
-def searched_text(table: Table, row: str = "") -> str:
-    """The SQL for what a row gives to full-text search."""
-    # JSON writes a line break as \n, whose n would stick to the next word.
-    unescaped = r"replace(replace(replace({}, '\\', '\ '), '\n', ' '), '\t', ' ')"
-    plain = [row + column for column in table.search]
-    return ", ".join([*plain, *(unescaped.format(row + column) for column in table.search_json)])
+            create_search(db, table)
 
 
 def _create_indexes(db: sqlite3.Connection, table: Table) -> None:
@@ -74,25 +67,5 @@ def _create_indexes(db: sqlite3.Connection, table: Table) -> None:
         db.execute(f"create unique index {name}_key on {name} ({', '.join(table.key)})")
     for wanted in _COMMON_INDEXES:
         present = tuple(column for column in wanted if column in columns)
-        if wanted[0] in columns and present != table.key[: len(present)]:
+        if wanted[0] in set(columns) - set(table.unindexed) and present != table.key[: len(present)]:
             db.execute(f"create index if not exists {name}_by_{wanted[0]} on {name} ({', '.join(present)})")
-
-
-def _create_search(db: sqlite3.Connection, table: Table) -> None:
-    """New rows are added in bulk by the writer, since a trigger on insert is several times slower."""
-    name, fts, content = table.name, f"{table.name}_fts", table.name
-    columns = ", ".join(table.search + table.search_json)
-    if table.search_json:
-        content = f"{fts}_text"
-        db.execute(f"create view {content} (rowid, {columns}) as select rowid, {searched_text(table)} from {name}")
-    tokenizer = "unicode61 remove_diacritics 2"
-    db.execute(f"""create virtual table {fts} using fts5({columns}, tokenize='{tokenizer}', content="{content}")""")
-    db.execute(f"insert into {fts} ({fts}, rank) values ('hashsize', {16 << 20})")
-    db.execute(f"create virtual table {fts}_spaced using fts5(text, tokenize='{tokenizer}', content='', columnsize=0)")
-    old, new = searched_text(table, "old."), searched_text(table, "new.")
-    db.execute(f"""
-        create trigger {fts}_update after update of {columns} on {name}
-        when ({old}) is not ({new}) and exists (select 1 from {fts}_docsize where id = old.rowid) begin
-            insert into {fts} ({fts}, rowid, {columns}) values ('delete', old.rowid, {old});
-            insert into {fts} (rowid, {columns}) values (new.rowid, {new});
-        end""")

@@ -14,14 +14,17 @@ UNSPACED = (
 )
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+# All bytes but ESC and those that can open such a character in UTF-8. Dropping them is far quicker than a search.
+_TELL_NOTHING = bytes(set(range(256)) - {0x1B, 0xE0, 0xE1, *range(0xE3, 0xF1)})
 
 
 def has_unspaced(text: str) -> bool:
     return not text.isascii() and _UNSPACED_RUN.search(text) is not None
 
 
-def needs_spacing(text: str) -> bool:
-    return "\x1b" in text or has_unspaced(text)
+def needs_spacing(utf8: bytes) -> bool:
+    telling = utf8.translate(None, _TELL_NOTHING)
+    return bool(telling) and (b"\x1b" in telling or has_unspaced(utf8.decode()))
 
 
 def as_read(text: str) -> str:

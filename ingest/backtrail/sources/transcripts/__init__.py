@@ -18,7 +18,7 @@ TRANSCRIPTS = Parser(
     is_record=is_transcript_record,
     schema=sql_beside(__file__, "schema.sql") + sql_beside(__file__, "schema_derived.sql"),
     tables=(
-        Table("records"),
+        Table("records", unindexed=("timestamp",)),
         Table("messages", _BY_IDENTITY, search=("text",)),
         Table(
             "api_calls",
