@@ -144,7 +144,7 @@ def test_own_calls_are_left_out_unless_asked_for(home, ask):
 def test_the_chains_verdict_follows_a_change(home, ask):
     home.folder.create()
     for second in range(3):
-        fire(home.folder.state, "PreToolUse", second=second, tool_name="Read")
+        fire(home.folder.state, "PermissionRequest", second=second, tool_name="Read")
     home.ingest()
     assert ask("chain_verdict")["data"]["verdict"] == "intact"
     trace = next(home.folder.state.glob("trace/trace-*"))

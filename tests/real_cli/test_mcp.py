@@ -15,7 +15,7 @@ def test_setup_registers_a_server_that_answers_for_the_calling_project(rig):
     rig.ask("Remember the otter password.", cwd=shop)
     rig.ask("Remember the zebra password.", cwd=other)
     rig.run("backtrail", "setup", "--yes", "--skip", "service", env=env)
-    assert "Claude Code connects to it" in rig.run("backtrail", "status", env=env, check=False).stdout
+    assert "Registered over stdio." in rig.run("backtrail", "status", env=env, check=False).stdout
     assert "Already registered" in rig.run("backtrail", "setup", "--dry-run", "--skip", "service", env=env).stdout
 
     rig.run("backtrail", "ingest")

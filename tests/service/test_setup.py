@@ -18,7 +18,7 @@ ANALYZE = shutil.which("systemd-analyze")
 CLAUDE = """case $2 in
     add) echo > "$0.added" ;;
     remove) : > "$0.added" ;;
-    get) [ -s "$0.added" ] && echo "Status: ✓ Connected" ;;
+    get) [ -s "$0.added" ] && echo "Status: - Not checked" ;;
 esac"""
 
 
@@ -134,11 +134,12 @@ def test_status_names_each_fault_and_its_remedy(home, programs, monkeypatch):
 
     home.run("hooks", "install")
     (home.folder.path / "backtrail-recorder.py").unlink()
-    programs.add("claude", "echo 'Status: ✗ Failed to connect'; echo 'Authorization: Bearer sesame'")
+    programs.add("claude", "echo '  Command: /gone/python'; echo 'Authorization: Bearer sesame'")
     monkeypatch.setattr(processes, "__version__", "0.0.1")
     with announced(home.folder, MCP):
         faults = {part: check for part, check in checks(home, exit_code=1).items() if check["state"] == "fault"}
         assert "sesame" not in home.run("status", exit_code=1).output
     assert set(faults) == {"hooks", "mcp", "process"}
+    assert "/gone/python, is gone" in faults["mcp"]["text"]
     assert "mcp 0.0.1" in faults["process"]["text"]
     assert all(check["remedy"] for check in faults.values())

@@ -91,7 +91,7 @@ def read_session(
     The start of a session_id is enough. It begins at `line` of the transcript, as other tools cite it, or at the start.
     """
     conversation = Conversation(call.db, session_id, agent_id or None)
-    query = "select project from session_sizes where session_id = ?"
+    query = "select project from sources where session_id = ? and project is not null order by rank"
     project = next((row["project"] for row in rows(call.db, query, conversation.session_id)), None)
     _require_own(call, project)
     parts = (

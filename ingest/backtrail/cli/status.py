@@ -17,15 +17,12 @@ def command(form: str) -> None:
     from backtrail.places import DataFolder
     from backtrail.service.health import check_health, check_registration
 
-    checks = check_health(DataFolder.default())
+    folder = DataFolder.default()
+    checks = [*check_health(folder), check_registration(folder)]
     if form == "json":
-        checks.append(check_registration())
         say_json({"version": __version__, "checks": [asdict(check) for check in checks]})
     else:
         say(f"Backtrail {__version__}\n")
         say_checks(checks)
-        # Last, because Claude Code takes seconds to answer.
-        checks.append(check_registration())
-        say_checks(checks[-1:])
     if any(check.state == "fault" for check in checks):
         raise SystemExit(1)

@@ -69,7 +69,7 @@ def check_service(folder: DataFolder) -> Check:
     return Check("service", "fault", f"Installed in {manager.file}, but not running for this data folder.", remedy)
 
 
-def check_registration() -> Check:
+def check_registration(folder: DataFolder) -> Check:
     claude = find_claude()
     if claude is None:
         return Check("mcp", "off", "Not known: `claude` was not found.", "`backtrail setup` prints how to register it.")
@@ -79,11 +79,15 @@ def check_registration() -> Check:
         return Check("mcp", "fault", str(error), "Check that `claude mcp list` works.")
     if found is None:
         return Check("mcp", "off", "Not registered with Claude Code.", "Run `backtrail setup`.")
-    if found.connects:
-        return Check("mcp", "ok", f"Registered over {found.transport}, and Claude Code connects to it.")
+    text = f"Registered over {found.transport}"
+    if found.transport != "stdio" and running_site(folder) is None:
+        return Check("mcp", "fault", f"{text}, but no site is running.", "Run `backtrail service install`.")
     remedy = f"Run `{shlex.join(['claude', *REMOVE])}`, then `backtrail setup`."
-    remedy = remedy if found.transport == "stdio" else "Start the site with `backtrail service install`."
-    return Check("mcp", "fault", f"Registered over {found.transport}, but Claude Code cannot connect to it.", remedy)
+    if found.fault:
+        return Check("mcp", "fault", f"{text}, but {found.fault}.", remedy)
+    if found.data_folder not in (None, str(folder.path)):
+        return Check("mcp", "fault", f"{text}, but for another data folder, {found.data_folder}.", remedy)
+    return Check("mcp", "ok", f"{text}.")
 
 
 def _homes(folder: DataFolder) -> Iterator[Check]:

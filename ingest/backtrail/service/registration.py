@@ -1,5 +1,6 @@
 """Telling Claude Code about the MCP server. Only `claude mcp` touches .claude.json, which holds credentials."""
 
+import os
 import re
 import shutil
 from dataclasses import dataclass
@@ -15,7 +16,10 @@ REMOVE = ("mcp", "remove", "--scope", "user", SERVER_NAME)
 @dataclass(frozen=True)
 class Registration:
     transport: str
-    connects: bool
+    # None if it uses the default one.
+    data_folder: str | None
+    # Why it cannot work, if that is known.
+    fault: str
 
 
 def find_claude() -> str | None:
@@ -30,9 +34,13 @@ def add_arguments(folder: DataFolder) -> list[str]:
 
 
 def registration(claude: str) -> Registration | None:
-    """Claude Code starts the server to find out. What it prints may hold a token, so none of it is passed on."""
+    """What Claude Code prints may hold a token, so little of it is kept."""
     done = ask(claude, "mcp", "get", SERVER_NAME)
     if done.returncode:
         return None
-    transport = re.search(r"Type: (\w+)", done.stdout)
-    return Registration(transport[1] if transport else "stdio", bool(re.search(r"Status:\W*Connected", done.stdout)))
+    said = dict(re.findall(r"(?m)^\s*(Status|Type|Command|BACKTRAIL_HOME)[:=] ?(.*)$", done.stdout))
+    # It tries to connect only in a folder that the user has trusted.
+    fault = "Claude Code cannot connect to it" if "Failed" in said.get("Status", "") else ""
+    if os.path.isabs(program := said.get("Command", "")) and not os.path.exists(program):
+        fault = f"its program, {program}, is gone"
+    return Registration(said.get("Type", "stdio"), said.get("BACKTRAIL_HOME"), fault)
