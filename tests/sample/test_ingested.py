@@ -59,3 +59,7 @@ def test_instructions_are_sent_once_at_each_start_and_after_each_compaction(samp
     assert sample.sql("select count(*) from injections where kind = 'instructions'") == sample.sql(
         "select sum((fork_parent is null) + subagents + compactions) from sessions"
     )
+
+
+def test_every_rule_for_anomalies_fires_once(sample):
+    assert list(sample.lens("anomalies").totals.values()) == [1] * 5

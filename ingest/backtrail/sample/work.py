@@ -28,6 +28,8 @@ class Worker:
             return
         for _ in range(step.get("times", 1)):
             self.respond(step)
+            if nudge := step.get("nudge"):
+                conversation.attach("silent_turn_reminder", nudge, text=nudge)
 
     def respond(self, step: Json) -> None:
         conversation, transcript = self.conversation, self.transcript

@@ -204,6 +204,7 @@ sessions:
       - {Read: e2e/basket.spec.ts, recorder_misses: true}
       - Bash: npm run e2e -- basket.spec.ts --repeat-each 20
         times: 5
+        nudge: You have said nothing to the user for a while. Tell them where the work stands.
         seconds: 4
         exit: 1
         out: "Error: http://localhost:5173 is already in use. Stop the other server or set reuseExistingServer."
