@@ -58,7 +58,8 @@ class Disclosure:
         request = Request({**scope, OWN_GAPS: []}, receive)
         if scope["path"] == "/-/patterns" or "_trace" in request.args:
             # Datasette's two debugging pages stand outside the frame, and so would have no NOT measured block.
-            return await Response.text("This site has no such page.", 404).asgi_send(send)
+            await Response.text("This site has no such page.", 404).asgi_send(send)
+            return None
         if scope["path"].endswith((".json", ".csv")):
             send = _Export(self._site, request, send).send
         return await self._app(request.scope, receive, send)

@@ -35,5 +35,5 @@ def _titles(session_ids: set[str], labels: Labels) -> dict[str, str]:
     return {key: title if uses[title] == 1 else f"{title} ({key})" for key, title in short.items()}
 
 
-def _drawable(value: object) -> object:
+def _drawable(value: Any) -> Any:
     return None if isinstance(value, bytes) or (isinstance(value, float) and not math.isfinite(value)) else value

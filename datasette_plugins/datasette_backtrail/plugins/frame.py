@@ -77,7 +77,7 @@ def extra_template_vars(
     site = site_of(datasette)
 
     def read(db: sqlite3.Connection) -> Context:
-        frame = {"freshness": freshness(site, db), "projects": project_names(site, db)}
+        frame: Context = {"freshness": freshness(site, db), "projects": project_names(site, db)}
         if view_name != "backtrail":
             frame["not_measured"] = [*request.scope[OWN_GAPS], *site.not_measured(db, [table] if table else None)]
         return frame
