@@ -94,7 +94,8 @@ databases:
         totals: |-
           select sum(idle_ms) as idle_ms, sum(generating_ms) as generating_ms, sum(tools_ms) as tools_ms,
                  sum(permission_ms) as permission_ms, sum(compacting_ms) as compacting_ms,
-                 sum(subagents_ms) as subagents_ms
+                 sum(subagents_ms) as subagents_ms,
+                 round(100.0 * avg(permission_basis = 'recorded'), 1) as permission_known_pct
           from lens
         grades:
           span_ms: "inferred: first record to last, less a fork's copied history and, without `include_self`, time in Backtrail's own MCP tools"
@@ -102,6 +103,7 @@ databases:
           generating_ms: "inferred: from the latest prompt, tool result or notification to the response's last line, an interruption or an API error, retries included; a silence of over an hour is idle"
           tools_ms: "inferred: from a call to its result, which includes hooks and any wait for permission that was not recorded"
           permission_ms: "inferred: from a PermissionRequest hook event until the tool began to run or was refused; blank is unknown, and a lower bound where the basis is `in part`"
+          permission_known_pct: "inferred: sessions in which hook events show every tool call; below 100%, the total for permission is a lower bound"
           compacting_ms: "inferred: the recorded duration, else from the PreCompact hook event or the input before it; blank is unknown"
           subagents_ms: "inferred: waiting for a subagent's result, or otherwise idle while a background agent works"
         chart:
@@ -132,6 +134,7 @@ databases:
           - Thinking apart from writing, and the network apart from the model. All are generating.
           - A machine that slept during a tool call or a response. That time counts for the call or the response.
           - Commands left running in the background, and calls that have no result.
+          - Hooks that run after a response, such as Stop hooks. That time counts as idle, and `hook-cost` has it.
           - Sessions that ran side by side each count their own time, so a sum can exceed the clock's.
         empty: There is no session with timestamps yet. Run Claude Code, then `backtrail ingest`.
 
@@ -199,7 +202,7 @@ databases:
         title: Did a session loop, thrash or swarm?
         group: Behaviour
         description: >-
-          Five rules, set so that ordinary work meets none. `reminder burst`: 5 reminders in 5 minutes in one
+          Five rules, set so that ordinary work meets none. `reminder burst`: 6 reminders in 5 minutes in one
           conversation, at most two responses apart; those between the same two responses count once, and opening
           context, listings and notes that come with every call or file not at all. `compaction cascade`: 3 compactions
           of one conversation in 30 minutes. `subagent swarm`: 8 subagents started in 10 minutes, not counting Claude
@@ -278,7 +281,7 @@ databases:
                  coalesce(sum(telemetry_events), 0) as telemetry_events
           from lens
         grades:
-          tool_calls: &matched "inferred: matched by id while a recorder was running; a call whose input Claude Code rejected reaches no hook, and is no miss"
+          tool_calls: &matched "inferred: matched by id while a recorder was running; a call that was invalid, cancelled or left without a result may reach no hook, and is no miss"
           calls_in_both: *matched
           missed_by_the_recorder: *matched
           missing_from_the_transcript: *matched

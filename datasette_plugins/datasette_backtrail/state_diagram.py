@@ -16,7 +16,7 @@ _CENTRES = {
     for place, state in enumerate(_AROUND)
 }
 # How far an arrow bends to its left, which keeps it clear of the one that comes back.
-_BEND = 30
+_BEND = 16
 # How far along its arrow a count may stand, best first, and the room that it wants around it.
 _LABEL_PLACES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.12)
 _LABEL_ROOM = 30

@@ -30,18 +30,19 @@ LONGEST_WAIT = 60 * MINUTE
 _COMPACTION_LEAD = 2 * SECOND
 
 # The kinds of step, in the order that holds within one millisecond.
-_INPUT, _COMPACTION, _RESPONSE, _CUT_SHORT, _ANSWERED_LOCALLY = range(5)
+_COMMAND, _COMMAND_OUTPUT, _INPUT, _COMPACTION, _RESPONSE, _CUT_SHORT = range(6)
 
 _HERE = "session_id = :session and +agent_id is :agent and timestamp >= :since"
 _EVIDENCE = "source_id, source_line, source_offset"
-# Each is a time, a kind, a length and its evidence.
+# Each is a time, a kind, a length (-1 if unknown) and its evidence.
 _STEPS = f"""
     select {as_ms("timestamp")}, {_RESPONSE}, {as_ms("ended_at")} - {as_ms("timestamp")}, {_EVIDENCE}
     from api_calls where {_HERE} and +purpose = 'turn'
     union all
     select {as_ms("timestamp")},
            case kind
-               when 'interruption' then {_CUT_SHORT} when 'command_output' then {_ANSWERED_LOCALLY} else {_INPUT}
+               when 'command' then {_COMMAND} when 'command_output' then {_COMMAND_OUTPUT}
+               when 'interruption' then {_CUT_SHORT} else {_INPUT}
            end, 0, {_EVIDENCE}
     from messages where {_HERE} and +kind in ('prompt', 'agent_prompt', 'command', 'command_output', 'interruption')
     union all
@@ -90,19 +91,24 @@ def activity_of(db: sqlite3.Connection, session_id: str, agent_id: str | None, s
     steps += [(call[1], _INPUT, 0, 0, 0, 0) for call in calls]
     steps.sort()
     activity = Activity(calls, steps[0][0] if steps else None)
-    asked_at = None
+    # The latest input that nothing has answered yet.
+    asked_at, asked_by = None, _INPUT
     for time, kind, length, source_id, line, offset in steps:
-        if kind == _INPUT:
-            asked_at = time
+        if kind in (_INPUT, _COMMAND):
+            asked_at, asked_by = time, kind
+            continue
+        if kind == _COMMAND_OUTPUT:
+            # The client ran the command itself. A prompt typed meanwhile still waits for its response.
+            asked_at = asked_at if asked_by == _INPUT else None
             continue
         start = time if asked_at is None or time - asked_at > LONGEST_WAIT else asked_at
-        asked_at = None
         if kind == _COMPACTION:
             if length >= 0 and not 0 <= time - length - start <= _COMPACTION_LEAD:
                 start = time - length
             activity.untimed_compactions += length < 0 and start == time
             activity.stretches.append((start, time, State.COMPACTING, source_id, line, offset))
-            asked_at = time
-        elif kind != _ANSWERED_LOCALLY:
+            asked_at, asked_by = time, kind
+        else:
             activity.stretches.append((start, time + length, State.GENERATING, source_id, line, offset))
+            asked_at = None
     return activity

@@ -9,7 +9,19 @@ from typing import NamedTuple
 
 from backtrail.sources.analyses.rows import insert_rows
 from backtrail.sources.behaviour.clock import MINUTE, SECOND, as_ms
+from backtrail.sources.behaviour.states import HOUSEKEEPING_AGENTS
 
+
+class Threshold(NamedTuple):
+    least: int
+    within_ms: int
+
+
+_REMINDERS = Threshold(6, 5 * MINUTE)
+_COMPACTIONS = Threshold(3, 30 * MINUTE)
+_SUBAGENTS = Threshold(8, 10 * MINUTE)
+_TELEMETRY = Threshold(50, MINUTE)
+_FAILURES = Threshold(3, 10 * MINUTE)
 # These change nothing, so a call that fails again after one of them was simply tried again.
 _READING_TOOLS = ("Read", "Grep", "Glob", "LS")
 
@@ -63,7 +75,7 @@ def _reminder_bursts(db: sqlite3.Connection) -> Iterator[list[Event]]:
              and +kind not in ('total_tokens_reminder', 'critical_system_reminder')""",
     )
     for conversation in _conversations(reminders):
-        if not any(_bursts(conversation, 5, 5 * MINUTE)):
+        if not any(_bursts(conversation, _REMINDERS)):
             continue
         responses = [
             timestamp
@@ -82,27 +94,27 @@ def _reminder_bursts(db: sqlite3.Connection) -> Iterator[list[Event]]:
         for turn, event in by_turn.items():
             run.append(event)
             if turn + 1 not in by_turn and turn + 2 not in by_turn:
-                yield from _bursts(run, 5, 5 * MINUTE)
+                yield from _bursts(run, _REMINDERS)
                 run = []
 
 
 def _compaction_cascades(db: sqlite3.Connection) -> Iterator[list[Event]]:
     compactions = _events(db, "select *, trigger as subject from compactions where session_id in touched_sessions")
     for conversation in _conversations(compactions):
-        yield from _bursts(conversation, 3, 30 * MINUTE)
+        yield from _bursts(conversation, _COMPACTIONS)
 
 
 def _subagent_swarms(db: sqlite3.Connection) -> Iterator[list[Event]]:
     starts = _events(
         db,
-        """select session_id, null as agent_id, started_at as timestamp, agent_type as subject, project,
+        f"""select session_id, null as agent_id, started_at as timestamp, agent_type as subject, project,
                   source_id, source_line, source_offset, agent_id as identity
            from agents where session_id in touched_sessions
-             and coalesce(agent_type, '') not in ('warm-up', 'prompt suggestion', 'compaction')""",
+             and coalesce(agent_type, '') not in {HOUSEKEEPING_AGENTS}""",
         tie_break="identity",
     )
     for session in _conversations(starts):
-        yield from _bursts(session, 8, 10 * MINUTE)
+        yield from _bursts(session, _SUBAGENTS)
 
 
 def _telemetry_bursts(db: sqlite3.Connection) -> Iterator[list[Event]]:
@@ -115,7 +127,7 @@ def _telemetry_bursts(db: sqlite3.Connection) -> Iterator[list[Event]]:
     for event in retained:
         by_name[event.session_id, event.subject].append(event)
     for events in by_name.values():
-        for burst in _bursts(events, 50, MINUTE):
+        for burst in _bursts(events, _TELEMETRY):
             # A start sends some events once for each skill or plugin, all at once.
             if len({event.time // SECOND for event in burst}) >= 10:
                 yield burst
@@ -124,12 +136,13 @@ def _telemetry_bursts(db: sqlite3.Connection) -> Iterator[list[Event]]:
 def _repeated_failures(db: sqlite3.Connection) -> Iterator[list[Event]]:
     # The model words a command's description anew each time.
     repeats = db.execute(
-        """select json_group_array(id) from tool_calls
-           where session_id in (select id from sessions where id in touched_sessions and tool_errors >= 3)
-             and +status in ('error', 'refused')
+        f"""select json_group_array(id) from tool_calls
+           where +status in ('error', 'refused') and session_id in (
+               select id from sessions where id in touched_sessions and tool_errors >= {_FAILURES.least}
+           )
            group by session_id, agent_id, tool,
                     iif(tool = 'Bash' and json_valid(input), json_extract(input, '$.command'), input)
-           having count(*) >= 3"""
+           having count(*) >= {_FAILURES.least}"""
     ).fetchall()
     for (ids,) in repeats:
         failures = _events(
@@ -141,10 +154,10 @@ def _repeated_failures(db: sqlite3.Connection) -> Iterator[list[Event]]:
         run: list[Event] = []
         for failure in failures:
             if run and _worked_between(db, run[-1], failure):
-                yield from _bursts(run, 3, 10 * MINUTE)
+                yield from _bursts(run, _FAILURES)
                 run = []
             run.append(failure)
-        yield from _bursts(run, 3, 10 * MINUTE)
+        yield from _bursts(run, _FAILURES)
 
 
 def _worked_between(db: sqlite3.Connection, before: Event, after: Event) -> bool:
@@ -176,8 +189,9 @@ def _conversations(events: Iterable[Event]) -> Iterator[list[Event]]:
         yield list(same)
 
 
-def _bursts(events: list[Event], least: int, within: int) -> Iterator[list[Event]]:
-    """Stretches in which `least` events fall `within` so many milliseconds. Those that share an event are one."""
+def _bursts(events: list[Event], threshold: Threshold) -> Iterator[list[Event]]:
+    """Stretches that reach the threshold. Those that share an event are one."""
+    least, within = threshold
     start = end = 0
     for first in range(len(events) - least + 1):
         if events[first + least - 1].time - events[first].time <= within:

@@ -49,7 +49,7 @@ def permission_waits(db: sqlite3.Connection, session_id: str, tool_calls: int) -
     """No event marks the answer. The wait ends when the tool began to run, or with its refusal."""
     (watched,) = db.execute(
         """select total(calls) from compared_calls
-           where session_id = ? and finding in ('in both', 'rejected before hooks run')""",
+           where session_id = ? and finding in ('in both', 'stopped before hooks run')""",
         [session_id],
     ).fetchone()
     has_events = db.execute("select 1 from hook_event_counts where session_id = ?", [session_id]).fetchone()

@@ -36,9 +36,12 @@ where hook.session_id in touched_sessions and not hook.repeated and hook.tool_us
   and +hook.event in ('PreToolUse', 'PostToolUse', 'PostToolUseFailure', 'PermissionDenied')
 group by hook.session_id, hook.tool_use_id;
 
--- Claude Code checks a call's input before it runs any hook.
+-- No hook hears of a call whose input is rejected, or that is cancelled while it waits behind another.
 insert into checked_calls
-select iif(result.is_error and result.text glob '<tool_use_error>*', 'rejected before hooks run', 'missed by the recorder'),
+select iif(
+           result.id is null or result.refused_by = 'person' or (result.is_error and result.text glob '<tool_use_error>*'),
+           'stopped before hooks run', 'missed by the recorder'
+       ),
        call.tool, call.summary, call.timestamp, call.session_id, call.agent_id, call.project,
        call.tool_use_id, call.source_id, call.source_line, call.source_offset
 from recorder_runs as run

@@ -11,11 +11,13 @@ from backtrail.sources.behaviour.clock import as_ms, as_stored
 from backtrail.sources.behaviour.permission import RECORDED, permission_waits
 
 _NAMES = [state.name.lower().replace("_", " ") for state in State]
+# Claude Code starts these for itself. They are no work of the session.
+HOUSEKEEPING_AGENTS = ("warm-up", "prompt suggestion", "compaction")
 
-# Agents that the main conversation did not wait for. Claude Code's own are no work of the session.
+# Agents that the main conversation did not wait for.
 _BACKGROUND_AGENTS = f"""
     select agent.agent_id from agents as agent left join tool_calls as call on call.id = agent.parent_call_id
-    where agent.session_id = ? and coalesce(agent.agent_type, '') not in ('warm-up', 'prompt suggestion', 'compaction')
+    where agent.session_id = ? and coalesce(agent.agent_type, '') not in {HOUSEKEEPING_AGENTS}
       and (
           call.agent_id is null and {as_ms("agent.ended_at")} <= {as_ms("call.timestamp")} + call.duration_ms
       ) is not true"""
