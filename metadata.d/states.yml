@@ -28,8 +28,8 @@ plugins:
       hook_events_without_session:
         about: [hook_event_counts]
         sql: select count(*) as n from hook_events where session_id is null
-        text: "{n:,} hook events name no session, and are not in the totals."
-        one: One hook event names no session, and is not in the totals.
+        text: "{n:,} hook events name no session, and are not counted."
+        one: One hook event names no session, and is not counted.
         rows: /backtrail/hook_events?session_id__isnull=1
 
 databases:
@@ -324,21 +324,22 @@ databases:
       hook-timeline:
         title: When did hooks fire?
         group: Behaviour
-        description: Hook events by minute and type, for the minutes that hold the latest 10,000 events within the filters.
+        description: Hook events by minute and type, back to about the 10,000th latest event within the filters.
         sql: |-
-          with chosen as not materialized (
-            select timestamp, event, session_id from hook_events
-            where not repeated and (:project = '' or project = :project)
-              and timestamp >= iif(:since = '', '', strftime('%Y-%m-%dT%H:%M', :since, 'utc'))
-              and timestamp < iif(:until = '', 'Z', strftime('%Y-%m-%dT%H:%M', :until, '+1 day', 'utc'))
-              and (:include_self != '' or coalesce(tool, '') not glob 'mcp__backtrail__*')
+          with quarter as (
+            select session_id, timestamp as began,
+                   total(sum(events)) over (order by timestamp desc groups between unbounded preceding and 1 preceding) as later
+            from hook_event_counts
+            where (:project = '' or project = :project)
+              and (:since = '' or date(timestamp, 'localtime') >= :since)
+              and (:until = '' or date(timestamp, 'localtime') <= :until)
+            group by session_id, timestamp
           )
           select substr(timestamp, 1, 16) || ':00.000Z' as timestamp, event, count(*) as events,
                  count(distinct session_id) as sessions
-          from chosen
-          where timestamp >= (
-            select substr(min(timestamp), 1, 16) from (select timestamp from chosen order by timestamp desc limit 10000)
-          )
+          from quarter cross join hook_events using (session_id)
+          where later < 10000 and timestamp >= began and timestamp < strftime('%Y-%m-%dT%H:%M', began, '+15 minutes')
+            and not repeated and (:include_self != '' or coalesce(tool, '') not glob 'mcp__backtrail__*')
           group by 1, event order by 1 desc, event
         totals: select sum(events) as events from lens
         grades:
@@ -352,5 +353,5 @@ databases:
             size: {field: events, type: quantitative}
         related: [correlations]
         not_measured:
-          - Minutes before those of the latest 10,000 events. Choose earlier dates to see them.
+          - Events older than about the latest 10,000. Choose earlier dates to see them.
         empty: No hook event is recorded. `backtrail hooks install` starts the recorder.

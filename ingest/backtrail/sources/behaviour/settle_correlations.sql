@@ -12,16 +12,20 @@ group by session_id, quarter, event, own;
 -- A recorder is known to run from one of its events to the next, unless the first ends the session or the second
 -- starts it anew. Events that name no call, as in old versions, cannot be set against a transcript.
 create temp table recorder_runs as
-with edge as (
-    select session_id, timestamp, event = 'PreToolUse' and tool_use_id is null as nameless,
-           coalesce(lag(event) over in_order = 'SessionEnd', 0)
-               or (event = 'SessionStart' and detail is not 'compact') as opens
-    from hook_events where session_id in touched_sessions and not repeated and timestamp is not null
-    window in_order as (partition by session_id order by timestamp, identity)
+with cut as (
+    select session_id, '' as since from hook_event_counts where session_id in touched_sessions
+    union
+    -- The letter puts the cut just after the end.
+    select session_id, timestamp || iif(event = 'SessionEnd', 'z', '') from hook_events
+    where session_id in touched_sessions and timestamp is not null and not repeated
+      and (+event = 'SessionEnd' or (+event = 'SessionStart' and detail is not 'compact'))
 ),
-numbered as (select *, sum(opens) over (partition by session_id order by timestamp) as run from edge)
-select session_id, min(timestamp) as started_at, max(timestamp) as ended_at
-from numbered group by session_id, run having not max(nameless);
+part as (select *, lead(since, 1, 'z') over (partition by session_id order by since) as until from cut)
+select part.session_id, min(hook.timestamp) as started_at, max(hook.timestamp) as ended_at
+from part cross join hook_events as hook
+where hook.session_id = part.session_id and hook.timestamp >= since and hook.timestamp < until and not hook.repeated
+group by part.session_id, since
+having not max(hook.event = 'PreToolUse' and hook.tool_use_id is null);
 
 create temp table checked_calls as
 select case
