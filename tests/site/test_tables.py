@@ -67,7 +67,14 @@ def test_rows_that_tie_are_each_on_one_page(busy_site):
     assert len(seen) == len(set(seen)) == 1108
 
 
-@pytest.mark.parametrize("address", ["/backtrail/messages.csv", "/backtrail.csv?sql=select+id,text+from+messages"])
+@pytest.mark.parametrize(
+    "address",
+    [
+        "/backtrail/messages.csv",
+        "/backtrail/messages.csv?_labels=on",
+        "/backtrail.csv?sql=select+id,text+from+messages",
+    ],
+)
 def test_csv_is_whole_and_holds_no_formula(busy_site, address):
     response = busy_site.get(address)
     rows = csv_rows(response)

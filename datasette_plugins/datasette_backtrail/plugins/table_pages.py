@@ -1,12 +1,11 @@
-"""What our templates for Datasette's database, table, row and query pages call."""
+"""What our templates for Datasette's table, row and query pages call."""
 
-import sqlite3
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlencode
 
 from datasette import Request
-from datasette.utils import escape_sqlite, path_with_replaced_args
+from datasette.utils import path_with_replaced_args
 
 from datasette_backtrail.addresses import sql_url
 from datasette_backtrail.grid import Grid, Sorting, column_heading
@@ -15,7 +14,7 @@ from datasette_backtrail.labels import Labels
 from datasette_backtrail.pages import Context, hookimpl, with_index
 from datasette_backtrail.selection import Selection
 from datasette_backtrail.site import site_of
-from datasette_backtrail.table_rows import Fact, TableRows, query_grid, table_metadata
+from datasette_backtrail.table_rows import Fact, TableRows, query_grid
 
 T = TypeVar("T")
 
@@ -40,9 +39,6 @@ def extra_template_vars(
     async def result_grid(rows: Sequence[Any]) -> Grid:
         return await with_index(site, lambda db: query_grid(Labels(site, db, selection), columns, rows))
 
-    async def row_counts() -> dict[str, int]:
-        return await with_index(site, lambda db: site.cached(db, "row counts", lambda: _row_counts(db)))
-
     def changed_url(**changes: object) -> str:
         return str(path_with_replaced_args(request, changes))
 
@@ -54,17 +50,9 @@ def extra_template_vars(
         "table_grid": table_grid,
         "row_facts": row_facts,
         "result_grid": result_grid,
-        "row_counts": row_counts,
         "changed_url": changed_url,
         "url_without": url_without,
         "sql_url": sql_url,
-        "table_metadata": table_metadata,
         "column_heading": column_heading,
         "is_charting": wants_explorer(request),
     }
-
-
-def _row_counts(db: sqlite3.Connection) -> dict[str, int]:
-    tables = [name for (name,) in db.execute("select name from pragma_table_list where type = 'table'")]
-    described = [name for name in tables if not name.startswith("sqlite_")]
-    return {name: db.execute(f"select count(*) from {escape_sqlite(name)}").fetchone()[0] for name in described}
