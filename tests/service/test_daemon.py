@@ -53,6 +53,7 @@ def test_it_waits_for_its_port_follows_changes_and_is_what_backtrail_opens(home,
         home.write(session.name, session.bytes)
         wait_for(lambda: titles(home) == [("hello",)], 90)
 
+        assert "already running" in home.run("serve", "--port", port, exit_code=1).output
         assert "already running" in home.run().output
         assert httpx.get(*opened, follow_redirects=True, trust_env=False, timeout=60).status_code == 200
         token = home.folder.token.read_text().strip()

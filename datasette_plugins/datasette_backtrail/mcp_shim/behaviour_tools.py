@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from backtrail.lenses.coverage import Gap
+from backtrail.lenses.exports import grade_lines
 from backtrail.lenses.running import Report
 from datasette_backtrail.mcp_shim.answers import fitted
 from datasette_backtrail.mcp_shim.calls import Call, Page, clamped, page_of
@@ -25,7 +26,7 @@ def state_model(call: Call, limit: int = 100, include_self: bool = False, offset
     data |= _listed("anomalies", [call.cited(row) for row in anomalies.rows[:50]], 50, "anomalies", anomalies.row_count)
     stretches = [call.cited(row) for row in timeline.rows[offset : offset + limit]]
     page = Page(stretches, offset, more=len(timeline.rows) > offset + limit)
-    return _joined(call, data, [states, transitions, anomalies], page)
+    return _joined(call, data, [states, transitions, anomalies, timeline], page)
 
 
 def correlations(
@@ -60,6 +61,7 @@ def _listed(name: str, rows: Sequence[Row], limit: int, lens: str, total: int | 
 
 
 def _joined(call: Call, data: dict[str, Any], reports: Sequence[Report], page: Page) -> str:
-    grades = {column: grade for report in reversed(reports) for column, grade in report.lens.grades.items()}
+    """Lenses share names of columns, so each keeps its own grades, beside the rules that they refer to."""
+    grades = {report.lens.name: [report.lens.description, *grade_lines(report)] for report in reports}
     gaps: list[Gap] = [gap for report in reports for gap in report.not_measured]
     return call.answer(data, grades, gaps, page)

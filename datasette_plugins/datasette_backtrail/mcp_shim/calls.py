@@ -80,7 +80,7 @@ class Call:
     def answer(
         self,
         data: Mapping[str, Any],
-        grades: Mapping[str, str],
+        grades: Mapping[str, object],
         gaps: Iterable[Gap],
         page: Page | None = None,
         chars: int = USUAL_CHARS,

@@ -20,7 +20,7 @@ from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
 from backtrail.places import DataFolder, own_claude_homes
 from backtrail.sample.store import ingest_sample
-from backtrail.service.processes import DAEMON, SITE, announced, running_site
+from backtrail.service.processes import DAEMON, SITE, announced, running, running_site
 from backtrail.upkeep.keeper import Keeper
 from datasette_backtrail.app import create_app
 from datasette_backtrail.login import HOST, load_token, login_address
@@ -49,6 +49,8 @@ def serve_history_or_sample(port: int, open_browser: bool) -> None:
 
 def serve_history(port: int, open_browser: bool) -> None:
     folder = DataFolder.default()
+    if any(process.port == port for process in running(folder)):
+        raise BacktrailError(f"Backtrail is already running on port {port}. Run `backtrail` to open it.")
     _exit_cleanly_on_signals()
     with listen(port) as listener, announced(folder, SITE, listener.getsockname()[1]):
         token = load_token(folder)

@@ -2,12 +2,12 @@
 
 import os
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
 
 from backtrail.places import DataFolder
+from backtrail.service.programs import own_command
 
 
 class OnDemand:
@@ -43,9 +43,8 @@ class OnDemand:
             return None
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        # -P keeps the working directory, which may be anyone's repository, off the import path.
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "backtrail", "ingest"],
+            own_command("ingest"),
             env={**os.environ, "BACKTRAIL_HOME": str(self._folder.path)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
