@@ -142,7 +142,8 @@ class _Pass:
         db.execute("begin immediate")
         for parser in self.parsers.all:
             if parser.conclude:
-                parser.conclude(self.archive, db)
+                with self.parsers.blaming(parser):
+                    parser.conclude(self.archive, db)
         catalog.mirror_journal(db, self.archive)
         set_meta(db, ingested_at=now(), files_waiting=0)
         unanalyzed = (get_meta(db, "unanalyzed_bytes") or 0) + loader.bytes_read
@@ -174,7 +175,11 @@ class _Pass:
         rows = db.execute("select distinct home, project from sources where kind = 'transcript' and project like '/%'")
         projects = sorted({Path(project) for home, project in rows if Path(home) in own_homes})
         surroundings = Surroundings(self.folder, own_homes, projects, named, self.request.discover)
-        roots = [root for parser in self.parsers.all if parser.find_roots for root in parser.find_roots(surroundings)]
+        roots: list[Root] = []
+        for parser in self.parsers.all:
+            if parser.find_roots:
+                with self.parsers.blaming(parser):
+                    roots += parser.find_roots(surroundings)
         # Roots that are no longer found are listed too, so that their files are marked as gone.
         earlier = self.archive.db.execute(
             "select distinct root_kind, root from files where root_kind != ?", [CLAUDE_HOME]

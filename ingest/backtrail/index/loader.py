@@ -142,12 +142,13 @@ class Loader:
         self._flag_superseded(writer)
         self._spread_projects(writer)
         for parser in self.parsers.all:
-            for step in parser.settle:
-                if callable(step):
-                    step(db)
-                else:
-                    for statement in statements(step):
-                        db.execute(statement)
+            with self.parsers.blaming(parser):
+                for step in parser.settle:
+                    if callable(step):
+                        step(db)
+                    else:
+                        for statement in statements(step):
+                            db.execute(statement)
         writer.update_search()
         writer.sessions.clear()
         db.execute("delete from touched_sessions")

@@ -2,10 +2,11 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from backtrail import __version__
 from backtrail.index.full_text import create_search
+from backtrail.index.upserts import FILE_COLUMNS, POSITION_COLUMNS, upsert
 from backtrail.index.word_breaks import UNSPACED
 from backtrail.masking import MASKING_VERSION
 from backtrail.parser import Table, sql_beside
@@ -51,10 +52,32 @@ def columns_of(db: sqlite3.Connection, table: str) -> list[str]:
 
 
 def create_schema(db: sqlite3.Connection, parsers: Parsers) -> None:
-    for script in CORE_SCHEMA, *(parser.schema for parser in parsers.all):
+    built_in = [parser for parser in parsers.all if parser.name not in parsers.packages]
+    _create(
+        db,
+        [CORE_SCHEMA, *(parser.schema for parser in built_in)],
+        [*CORE_TABLES, *(table for parser in built_in for table in parser.tables)],
+    )
+    for parser in parsers.all:
+        if parser.name in parsers.packages:
+            with parsers.blaming(parser):
+                _create(db, [parser.schema], parser.tables)
+                for table in parser.tables:
+                    _try_out(db, table)
+
+
+def _try_out(db: sqlite3.Connection, table: Table) -> None:
+    """A table that cannot be written to or searched fails now, and not in the middle of an ingest."""
+    statement = upsert(table, columns_of(db, table.name), (), 1)
+    db.execute(f"explain {statement}", [None] * len(FILE_COLUMNS + POSITION_COLUMNS)).fetchall()
+    db.execute(f"select {', '.join(('rowid', *table.search, *table.search_json))} from {table.name}").fetchall()
+
+
+def _create(db: sqlite3.Connection, scripts: list[str], tables: Iterable[Table]) -> None:
+    for script in scripts:
         for statement in statements(script.replace("PROVENANCE", PROVENANCE)):
             db.execute(statement)
-    for table in tables_of(parsers):
+    for table in tables:
         _create_indexes(db, table)
         if table.search or table.search_json:
             create_search(db, table)

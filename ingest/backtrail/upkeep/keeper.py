@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass
 
 from backtrail.places import DataFolder
+from backtrail.plugins import installed_parsers
 from backtrail.upkeep.watching import Watcher, find_targets
 
 
@@ -39,6 +40,8 @@ class Keeper:
         self._thread = threading.Thread(target=self._keep, daemon=True)
 
     def __enter__(self) -> "Keeper":
+        # A broken plugin is reported here, where the user hears of it, and not in the thread.
+        installed_parsers()
         self._thread.start()
         return self
 
