@@ -120,13 +120,13 @@ databases:
             x: {field: minutes, type: quantitative, title: "minutes, without idle time"}
             color: {field: state, type: nominal, scale: {domain: [generating, tools, permission, compacting, subagents]}}
         links:
-          span_ms: /backtrail/state_spans?session_id={session_id}
-          idle_ms: /backtrail/state_spans?session_id={session_id}&state=idle&_sort_desc=duration_ms
-          generating_ms: /backtrail/state_spans?session_id={session_id}&state=generating&_sort_desc=duration_ms
-          tools_ms: /backtrail/state_spans?session_id={session_id}&state=tools&_sort_desc=duration_ms
-          permission_ms: /backtrail/state_spans?session_id={session_id}&state=permission&_sort_desc=duration_ms
-          compacting_ms: /backtrail/state_spans?session_id={session_id}&state=compacting&_sort_desc=duration_ms
-          subagents_ms: /backtrail/state_spans?session_id={session_id}&state=subagents&_sort_desc=duration_ms
+          span_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=
+          idle_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=idle&_sort_desc=duration_ms
+          generating_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=generating&_sort_desc=duration_ms
+          tools_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=tools&_sort_desc=duration_ms
+          permission_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=permission&_sort_desc=duration_ms
+          compacting_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=compacting&_sort_desc=duration_ms
+          subagents_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=subagents&_sort_desc=duration_ms
         essential: [session_id, idle_ms, generating_ms, tools_ms, permission_ms, compacting_ms, subagents_ms]
         related: [transitions, state-timeline, anomalies]
         state_diagram: true
@@ -224,7 +224,7 @@ databases:
                  sum(anomaly = 'repeated failure') as repeated_failures
           from lens
         grades:
-          anomaly: &met "inferred: by the rules above; stretches that overlap are one finding, whose evidence is its first record"
+          anomaly: &met "inferred: by the rules in the lens's description; stretches that overlap are one finding, whose evidence is its first record"
           times: *met
           duration_ms: *met
           reminder_bursts: *met

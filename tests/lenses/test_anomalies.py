@@ -133,6 +133,10 @@ def test_backtrails_own_calls_are_left_out_unless_asked_for(home, include_self, 
     assert len(found(home, include_self=include_self)) == findings
 
 
+def test_the_sample_meets_every_rule(sample_site):
+    assert all(sample_site.get("/backtrail/anomalies.json").json()["totals"].values())
+
+
 def test_a_fork_does_not_repeat_its_parents_finding(home):
     parent, fork = failing("parent"), Transcript("fork")
     fork.records = [record | {"sessionId": "fork", "forkedFrom": {"sessionId": "parent"}} for record in parent.records]

@@ -1,8 +1,8 @@
 """Each session's span, cut into states that do not overlap."""
 
-import heapq
 import sqlite3
 from collections import Counter
+from heapq import heappop, heappush
 from itertools import pairwise
 
 from backtrail.sources.analyses.rows import insert_rows, named_rows
@@ -56,7 +56,7 @@ def _settle_session(db: sqlite3.Connection, session: sqlite3.Row) -> None:
             for began, ended, state, source_id, line, offset in spans
         ],
     )
-    changes = Counter(pairwise(span[2] for span in spans))
+    changes = Counter(pairwise([span[2] for span in spans]))
     db.executemany(
         "insert into state_changes values (?, ?, ?, ?)",
         [(session_id, _NAMES[before], _NAMES[after], times) for (before, after), times in changes.items()],
@@ -81,24 +81,25 @@ def _settle_session(db: sqlite3.Connection, session: sqlite3.Row) -> None:
 def flatten(stretches: list[Stretch], whole: Stretch) -> list[Stretch]:
     """Cover `whole` exactly once: each moment goes to the first state, in the order of `State`, that lasts over it."""
     now, end = whole[:2]
-    waiting = sorted(stretches, reverse=True)
+    # The empty stretch at the end is never taken, so there always is a next one.
+    waiting = sorted([*stretches, (end, *whole[1:])], reverse=True)
     # By state, then by end. Source ids come last, since they depend on the order in which files were read.
     lasting: list[tuple[int, int, int, int, int]] = []
     spans: list[Stretch] = []
-    idle = int(State.IDLE)
-    source_id, line, offset = whole[3:]
+    _, _, idle, source_id, line, offset = whole
     while now < end:
-        while waiting and waiting[-1][0] <= now:
+        while waiting[-1][0] <= now:
             _, until, state, its_source, its_line, its_offset = waiting.pop()
-            heapq.heappush(lasting, (state, until, its_line, its_offset, its_source))
+            heappush(lasting, (state, until, its_line, its_offset, its_source))
         while lasting and lasting[0][1] <= now:
-            heapq.heappop(lasting)
+            heappop(lasting)
         if lasting:
             state, until, line, offset, source_id = lasting[0]
         else:
             # Idleness has no record of its own, and keeps that of what came before it.
             state, until = idle, end
-        until = min(until, waiting[-1][0] if waiting else end, end)
+        if waiting[-1][0] < until:
+            until = waiting[-1][0]
         if spans and spans[-1][2] == state:
             spans[-1] = (spans[-1][0], until, *spans[-1][2:])
         else:

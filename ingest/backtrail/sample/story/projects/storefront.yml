@@ -203,7 +203,7 @@ sessions:
       - user: e2e/basket.spec.ts fails about one run in five in CI. Make it reliable.
       - {Read: e2e/basket.spec.ts, recorder_misses: true}
       - Bash: npm run e2e -- basket.spec.ts --repeat-each 20
-        times: 5
+        times: 6
         nudge: You have said nothing to the user for a while. Tell them where the work stands.
         seconds: 4
         exit: 1
