@@ -114,7 +114,7 @@ def _short_form(column: str, value: str, labels: Labels, whole: bool) -> Markup 
     if whole:
         return None
     if column == "project":
-        return Markup('<span class="clip" title="{}">{}</span>').format(value, labels.project(value))
+        return Markup('<span class="clip short" title="{}">{}</span>').format(value, labels.project(value))
     if column.endswith(("_id", "_hash", "_ref", "uuid")):
         return Markup('<span class="clip id" title="{0}">{0}</span>').format(value[:_SUMMARY_CHARS])
     return None

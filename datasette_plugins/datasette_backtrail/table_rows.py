@@ -26,6 +26,7 @@ _INTERNAL = {
 _TELLING_ONLY_IF_SET = ("superseded", "echoed", "images", "unfinished_bytes")
 _PLACE_IN_TIME = ("timestamp", "started_at")
 _MAIN_TEXT = ("text", "preview")
+_OF_A_CALL = ("message_id", "context_tokens", "output_tokens")
 _LONGEST_LABEL = 80
 
 
@@ -89,7 +90,7 @@ class TableRows:
     def _in_reading_order(self, names: Sequence[str]) -> list[str]:
         """When, what kind and what was said come first; the schema puts long text last."""
         time = [name for name in names if name in _PLACE_IN_TIME][:1]
-        request = ["message_id"] if self._table == "api_calls" and "message_id" in names else []
+        request = [name for name in _OF_A_CALL if self._table == "api_calls" and name in names]
         kind = [name for name in names if name not in (*time, *request, *_INTERNAL, *_MAIN_TEXT)][:1]
         first = [*time, *kind, *request, *(name for name in names if name in _MAIN_TEXT)]
         return list(dict.fromkeys([*first, *names]))

@@ -44,7 +44,7 @@ def test_a_thorough_pass_comes_once_when_changes_stop(home):
 def test_a_failure_is_told_and_then_outlived(home):
     home.folder.create()
     home.folder.archive.write_bytes(b"not a database" * 100)
-    with Keeper(home.folder, Pace(pause=0)) as keeper:
+    with Keeper(home.folder, Pace(pause_after_failure=0)) as keeper:
         wait_until(keeper.first_pass_done.is_set)
         assert "archive.db" in keeper.error
         home.folder.archive.unlink()

@@ -2,17 +2,18 @@
 (() => {
   "use strict";
   const BAR_STEP = 24;
+  const LONGEST_SPAN_BY_DAY = 180 * 24 * 3600 * 1000;
 
-  function colour(token) {
+  function colour(token, strength = 100) {
     const probe = document.body.appendChild(document.createElement("span"));
-    probe.style.color = `var(--${token})`;
+    probe.style.color = strength < 100 ? `color-mix(in srgb, var(--${token}) ${strength}%, var(--surface))` : `var(--${token})`;
     const resolved = getComputedStyle(probe).color;
     probe.remove();
     return resolved;
   }
 
   function theme(width) {
-    const series = Array.from({ length: 10 }, (_, index) => colour(`series-${index + 1}`));
+    const series = [100, 45].flatMap((strength) => Array.from({ length: 10 }, (_, index) => colour(`series-${index + 1}`, strength)));
     const words = { labelColor: colour("muted"), titleColor: colour("muted"), labelFontSize: 12, titleFontSize: 12, titleFontWeight: 500 };
     return {
       font: getComputedStyle(document.body).fontFamily,
@@ -38,12 +39,20 @@
 
   const fieldTitle = (field) => (field.field ?? field.aggregate ?? "").replace(/_id$/, "").replace(/_pct$/, " (%)").replace(/_(ms|usd)$/, " ($1)").replaceAll("_", " ");
 
+  // Over a long history a day's bar is a hairline.
+  function sumByMonthIfLong({ encoding: { x, y } = {}, data }) {
+    if (x?.timeUnit !== "utcyearmonthdate" || !["sum", "count"].includes(y?.aggregate)) return;
+    const times = data.values.map((row) => Date.parse(row[x.field])).filter(Number.isFinite);
+    if (Math.max(...times) - Math.min(...times) > LONGEST_SPAN_BY_DAY) Object.assign(x, { timeUnit: "utcyearmonth", title: "by month" });
+  }
+
   async function draw(figure) {
     const plot = figure.querySelector(".plot");
     const spec = JSON.parse(figure.querySelector("script").textContent);
     const y = spec.encoding?.y ?? spec.layer?.[0].encoding?.y;
     const hasRowPerLabel = ["nominal", "ordinal"].includes(y?.type);
     const size = { width: plot.clientWidth, ...(hasRowPerLabel ? {} : { height: 260 }), autosize: { type: "fit-x", contains: "padding" } };
+    sumByMonthIfLong(spec);
     // A fold turns the names of columns into values.
     if (spec.transform?.some((step) => step.fold) && spec.encoding?.color?.field && spec.encoding.color.legend === undefined) {
       spec.encoding.color.legend = { labelExpr: "replace(replace(datum.label, regexp('_(ms|usd|pct)$'), ''), regexp('_', 'g'), ' ')" };

@@ -19,6 +19,7 @@ class Pace:
 
     # The least time between two passes, while a session writes without a break.
     pause: float = 2
+    pause_after_failure: float = 60
     # Finds what no watcher reports, such as a new root or a change on a network drive.
     poll: float = 300
     poll_when_unwatched: float = 30
@@ -72,14 +73,15 @@ class Keeper:
                 self._changed.set()
             ended = time.monotonic()
             has_changed = self._changed.wait(self._patience(watcher, owes_thorough))
-            self._stopped.wait(ended + self._pace.pause - time.monotonic())
+            pause = self._pace.pause_after_failure if self.error else self._pace.pause
+            self._stopped.wait(ended + pause - time.monotonic())
             self._changed.clear()
             self._ingest(thorough=owes_thorough and not has_changed)
             owes_thorough = has_changed
         watcher.stop()
 
     def _patience(self, watcher: Watcher, owes_thorough: bool) -> float:
-        if watcher.has_failed or self.error:
+        if watcher.has_failed:
             return self._pace.poll_when_unwatched
         return self._pace.quiet_before_thorough if owes_thorough else self._pace.poll
 
