@@ -53,6 +53,8 @@
     const hasRowPerLabel = ["nominal", "ordinal"].includes(y?.type);
     const size = { width: plot.clientWidth, ...(hasRowPerLabel ? {} : { height: 260 }), autosize: { type: "fit-x", contains: "padding" } };
     sumByMonthIfLong(spec);
+    // A period's bar stands over its label, and not between it and the next.
+    if ((spec.mark?.type ?? spec.mark) === "bar" && spec.encoding?.x?.timeUnit) spec.encoding.x.bandPosition ??= 0;
     // A fold turns the names of columns into values.
     if (spec.transform?.some((step) => step.fold) && spec.encoding?.color?.field && spec.encoding.color.legend === undefined) {
       spec.encoding.color.legend = { labelExpr: "replace(replace(datum.label, regexp('_(ms|usd|pct)$'), ''), regexp('_', 'g'), ' ')" };
@@ -61,7 +63,8 @@
       const compiled = vegaLite.compile({ ...size, ...spec }, { config: theme(plot.clientWidth), fieldTitle, logger: vega.logger(vega.Error) }).spec;
       figure.drawn?.finalize();
       // With `ast`, expressions are interpreted rather than compiled, which would need eval.
-      figure.drawn = await vegaEmbed(plot, compiled, { mode: "vega", ast: true, actions: false, renderer: "svg", tooltip: { theme: "backtrail" } });
+      figure.drawn = await vegaEmbed(plot, compiled, { mode: "vega", ast: true, actions: false, renderer: "svg", logLevel: vega.Error, tooltip: { theme: "backtrail" } });
+      if (!plot.querySelector(".role-mark > *")) plot.textContent = "These rows hold nothing that the chart could draw.";
     } catch (error) {
       plot.textContent = `This chart could not be drawn: ${error.message}`;
     }
