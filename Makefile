@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+COG := $(BIN)/cog -I docs --verbosity=1
+
+.PHONY: run test lint docs check-docs check-wheel
 
 run: .venv/.run
 	$(BIN)/backtrail
@@ -14,6 +16,15 @@ lint: .venv/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.lint
+	$(COG) -r docs/*.md
+
+check-docs: .venv/.lint
+	$(COG) --check --diff --check-fail-msg='Run `make docs`.' docs/*.md
+
+check-wheel: | $(BIN)/python
+	$(BIN)/python .ci/check_wheel.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Backtrail needs Python 3.11 or newer: make PYTHON=python3.12")'

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from backtrail.cli import cli
-from backtrail.index.schema import columns_of, create_schema
+from backtrail.index.schema import create_schema
 from backtrail.lenses.definitions import Lens, built_in_lenses
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
 from backtrail.plugins import installed_parsers
@@ -98,7 +98,11 @@ def shown_tables() -> dict[str, list[str]]:
         rows = db.execute("""select name from pragma_table_list
                              where type in ('table', 'view') and name not glob 'sqlite_*' and name not glob '*_fts_text'
                              order by name""").fetchall()
-        return {name: columns_of(db, name) for (name,) in rows if not table_metadata(name).get("hidden")}
+        return {name: columns_in(db, name) for (name,) in rows if not table_metadata(name).get("hidden")}
+
+
+def columns_in(db: sqlite3.Connection, name: str) -> list[str]:
+    return [column[0] for column in db.execute(f"select * from {name}").description]
 
 
 def table_metadata(name: str) -> dict[str, Any]:

@@ -238,6 +238,8 @@ databases:
           tokens: "measured: input, output, cache read and cache creation together"
           list_price_usd: &list_price "estimated: tokens at list price"
           share_pct: "estimated: of the list price of all calls in those hours"
+          hits: "inferred: refusals within ten minutes, or with the same wording within five hours, are one hit"
+          rank: "estimated: by list price"
         chart:
           transform:
             - window: [{op: rank, as: recency}]
@@ -293,6 +295,7 @@ databases:
           subagent_list_price_usd: *list_price
           list_price_usd: *list_price
           branch_price_usd: *list_price
+          subagents: measured
         chart:
           transform:
             - filter: datum.agent_id != null
@@ -397,6 +400,7 @@ databases:
           prompts: measured
           files: "measured: read or edited with a file tool"
           files_not_named: "inferred: the summary lacks the file's name, and the file was not attached again"
+          compactions: measured
         chart:
           transform:
             - window: [{op: row_number, as: place}]
@@ -690,6 +694,10 @@ databases:
           lines_removed: *patched
           diff: "measured: the recorded patch, or else the text that the call gave"
           prompt: "inferred: the session's last prompt before the change, or before its subagent started"
+          changes: measured
+          changes_shown: measured
+          files: measured
+          sessions: measured
         links:
           file_path: /backtrail/file-history?path={file_path}
         not_measured:
@@ -730,6 +738,8 @@ databases:
           kind: "measured: except a switch without /model, which is inferred, and for which requested is the model before"
           served: "measured: as the response names it; for a fallback with no calls, the model that was tried"
           calls: measured
+          stretches: "inferred: counts of the rows, of which a switch without /model rests on a rule"
+          sessions: "inferred: counts of the rows, of which a switch without /model rests on a rule"
         chart:
           transform:
             - calculate: datum.requested + ' → ' + datum.served

@@ -67,6 +67,8 @@ databases:
           sessions: measured
           projects: measured
           files_on_disk: "measured: as of the latest ingest"
+          secrets: "inferred: distinct values that have a credential's shape, or a name that says so"
+          still_on_disk: "measured: as of the latest ingest"
         links:
           places: /backtrail/secret-places?fingerprint={fingerprint}
         not_measured:
@@ -92,5 +94,6 @@ databases:
         grades:
           kind: *by_shape
           state: "measured: as of the latest ingest"
+          version: measured
         not_measured: [*shape_only, *not_archived]
         empty: Nothing shaped like a credential was found, or none with this fingerprint.

@@ -71,6 +71,12 @@ databases:
           tools: measured
           instruction_chars: measured
           schema_chars: "measured: the JSON of the tools that were loaded from the start"
+          sessions: measured
+          held: "inferred: sessions with that verdict"
+          got_through: "inferred: sessions with that verdict"
+          not_applied: "inferred: sessions with that verdict"
+          unsure: "inferred: sessions with that verdict"
+          no_profile: "inferred: sessions with that verdict"
         chart:
           transform:
             - calculate: "peek(split(datum.project || '', '/'))"
@@ -164,6 +170,10 @@ databases:
           chars: "measured: its entry in the newest session; for a server, its instructions and its tools' entries"
           tokens: "estimated: characters ÷ 4"
           chars_in_all: "measured: its entry once for each session, though every call sends it again"
+          skills: measured
+          agents: measured
+          servers: measured
+          offered_in_every_session: measured
         chart:
           transform:
             - window: [{op: row_number, as: place}]

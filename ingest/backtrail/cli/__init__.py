@@ -39,6 +39,8 @@ def cli(ctx: click.Context, port: int, no_open: bool) -> None:
     """Local, read-only forensics for Claude Code.
 
     Without a command, it reads your history and opens it in the browser.
+
+    Example: backtrail --port 8001
     """
     if ctx.invoked_subcommand is None:
         from backtrail.cli._serving import serve_history_or_sample
