@@ -3,14 +3,12 @@
 import json
 import re
 import sqlite3
-from datetime import UTC, datetime
 
 import pytest
 
 from backtrail.archive.belonging import folder_name
 from backtrail.index.database import read_index
 from backtrail.lenses.definitions import all_lenses
-from backtrail.sample.store import ingest_sample
 from datasette_backtrail.mcp_shim.own_rows import keep_to, without_hints
 from datasette_backtrail.mcp_shim.server import TOOLS
 from support.homes import Transcript, as_lines
@@ -173,8 +171,8 @@ def test_sql_is_offered_only_with_all_projects(ask):
     assert "Unknown tool" in ask.refusal("sql", query="select text from messages")
 
 
-def test_every_lens_runs_on_one_projects_rows_and_the_real_tables_are_shut(tmp_path):
-    folder = ingest_sample(tmp_path.resolve(), datetime.now(UTC))
+def test_every_lens_runs_on_one_projects_rows_and_the_real_tables_are_shut(sample_site):
+    folder = sample_site.state.folder
     with read_index(folder) as db:
         keep_to(db, ["/home/dev/code/storefront"])
         for lens in all_lenses(folder).values():

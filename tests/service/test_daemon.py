@@ -2,12 +2,14 @@ import json
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import webbrowser
 from contextlib import contextmanager, suppress
 
 import httpx
 
+from backtrail.archive.store import read_archive
 from backtrail.errors import BacktrailError
 from backtrail.places import DataFolder
 from backtrail.service.managers import daemon_command
@@ -74,12 +76,13 @@ def test_another_process_finishes_the_ingest_of_a_daemon_that_was_killed(home, t
             session.result(session.call("Bash", {"command": f"make {number}"}))
         home.write(session.name, session.bytes)
 
-    def is_archiving():
-        with suppress(OSError):
-            return home.folder.path.joinpath("archive.db-wal").stat().st_size > 90_000
+    def is_archived():
+        """Indexing comes next, and takes many times as long."""
+        with suppress(BacktrailError, sqlite3.Error), read_archive(home.folder) as archive:
+            return bool(archive.files())
 
     with daemon():
-        wait_for(is_archiving, 90)
+        wait_for(is_archived, 90)
     assert home.sql("select count(*) from meta where name = 'ingested_at'") == [(0,)], "the ingest had finished"
     assert running(home.folder) == []
 

@@ -73,11 +73,11 @@ def test_one_part_that_fails_does_not_stop_the_others(home, programs, daemon):
 
 def test_without_the_programs_it_prints_what_to_run(home, programs):
     programs.add("systemctl", "exit 1")
-    said = home.run("setup", "--yes", "--skip", "hooks").output
+    said = home.run("setup", "--yes").output
+    assert "Left for you to run, as shown above: mcp, service." in said
     assert "claude mcp add" in said
     assert "backtrail service run --port 8001" in home.run("service", "install", "--port", 8001).output
     assert not Systemd().file.exists()
-    assert not (home.path / "settings.json").exists()
 
 
 def test_a_daemon_that_does_not_come_up_is_not_called_installed(home, programs, monkeypatch):
@@ -129,7 +129,7 @@ def test_status_names_each_fault_and_its_remedy(home, programs, monkeypatch):
     session.prompt("hello")
     home.ingest(session)
     healthy = checks(home, exit_code=0)
-    assert healthy["home"]["text"] == f"{home.path}: 1 session."
+    assert healthy["home"]["text"] == f"{home.path}: 1 session in the index."
     assert [healthy[part]["state"] for part in ("hooks", "mcp", "service")] == ["off"] * 3
 
     home.run("hooks", "install")

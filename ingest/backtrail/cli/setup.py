@@ -16,6 +16,7 @@ class Step(NamedTuple):
     text: str
     # None if there is nothing that Backtrail can or need do.
     take: Callable[[], object] | None = None
+    is_left_to_user: bool = False
 
 
 @click.command("setup")
@@ -51,8 +52,10 @@ def command(undo: bool, skip: tuple[str, ...], dry_run: bool, yes: bool, port: i
         except BacktrailError as error:
             say(f"{part}: {error}", err=True)
             failed.append(part)
+    if left := [part for part, step in steps.items() if step.is_left_to_user]:
+        say(f"Left for you to run, as shown above: {', '.join(left)}.")
     if failed:
-        raise BacktrailError(f"Not done: {', '.join(failed)}. The rest is. It is safe to run this again.")
+        raise BacktrailError(f"Not done: {', '.join(failed)}. It is safe to run this again.")
     if undo:
         say(f"Done. What was archived stays in {folder.path}.")
     else:
@@ -80,7 +83,7 @@ def _mcp(folder: DataFolder, undo: bool) -> Step:
     shown = shlex.join(["claude", *arguments])
     claude = find_claude()
     if claude is None:
-        return Step(f"`claude` was not found. Run this yourself:\n  {shown}")
+        return Step(f"`claude` was not found. Run this yourself:\n  {shown}", is_left_to_user=True)
     is_registered = registration(claude) is not None
     if is_registered != undo:
         return Step("Already registered, and left as it is." if is_registered else "Not registered.")
@@ -93,7 +96,7 @@ def _service(folder: DataFolder, undo: bool, port: int) -> Step:
 
     manager = installed_manager() if undo else find_manager()
     if manager is None:
-        return Step("Not installed." if undo else by_hand(folder, port))
+        return Step("Not installed.") if undo else Step(by_hand(folder, port), is_left_to_user=True)
     if undo:
         return Step(f"Stop the daemon and remove {manager.file}.", lambda: uninstall_service(manager))
     text = f"Write {manager.file}, and start the daemon on 127.0.0.1:{port}, now and at every login."

@@ -96,8 +96,8 @@ def _homes(folder: DataFolder) -> Iterator[Check]:
         sessions = dict(db.execute("select home, count(*) from sessions where home is not null group by 1").fetchall())
     homes = dict.fromkeys([*map(str, own_claude_homes()), *sessions])
     for home in homes:
-        text = f"{home}: {counted(sessions.get(home, 0), 'session')}"
-        yield Check("home", "ok", text + ("." if os.path.isdir(home) else ", now only in the archive."))
+        text = f"{home}: {counted(sessions.get(home, 0), 'session')} in the index"
+        yield Check("home", "ok", text + ("." if os.path.isdir(home) else ". The folder is gone."))
     if not homes:
         looked = " or ".join(map(str, claude_home_candidates()))
         yield Check("home", "fault", f"No Claude home at {looked}.", "Run `backtrail ingest --claude-home DIR`.")
