@@ -47,10 +47,16 @@ def test_every_chart_is_drawn_and_fits_a_phone(sample_site, browse):
     for path in "/", "/-/lenses", "/backtrail", "/backtrail/messages", "/backtrail/tool_calls/1", *charted:
         page.goto(path)
         if page.locator(".chart").count():
-            expect(page.locator(DRAWN).first, path).to_be_attached(timeout=30_000)
+            expect(page.locator(f"{DRAWN}:visible").first, path).to_be_visible(timeout=30_000)
             drawn += 1
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, path
     assert drawn > 10
+
+
+def test_a_days_bar_shows_its_figures(sample_site, browse):
+    page = browse(sample_site, "/backtrail/usage")
+    page.locator(f"{DRAWN}:visible").first.hover()
+    expect(page.locator("#vg-tooltip-element")).to_contain_text("output tokens")
 
 
 def test_a_query_of_ones_own_can_be_charted(sample_site, browse):

@@ -20,7 +20,6 @@
       background: null,
       view: { stroke: null, step: BAR_STEP },
       mark: { color: series[0], tooltip: true },
-      bar: { cornerRadiusEnd: 2 },
       rule: { color: colour("muted") },
       text: { color: colour("text") },
       scale: { bandPaddingInner: 0.25 },
