@@ -5,7 +5,7 @@ from backtrail.sources.telemetry import neo, sinks
 
 TELEMETRY = Parser(
     name="telemetry",
-    version=1,
+    version=2,
     claims=(sinks.SINK,),
     parse=sinks.sink_rows,
     schema=sql_beside(__file__, "schema.sql") + sql_beside(__file__, "views.sql"),

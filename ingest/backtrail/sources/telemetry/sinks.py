@@ -90,7 +90,8 @@ def sink_rows(record: Fields, source: Source) -> Iterator[Row]:
     }
     if sink == HOOK_EVENTS and "seq" in record.raw:
         recorded = {"origin": "recorder", "seq": record.count("seq"), "payload_bytes": record.count("bytes")}
-        yield "hook_events", {**row, **hook_event(record), **recorded}
+        # Its time and number make it unique, so it is one event also after the data folder has moved.
+        yield "hook_events", {**row, **hook_event(record), **recorded, "identity": identity(sink, whole)}
         return
     if sink in _COLUMNS_BY_SINK:
         row |= {"seq": record.count("seq"), "tool_use_id": record.text("tool_use_id"), **_COLUMNS_BY_SINK[sink](record)}
