@@ -54,6 +54,10 @@
     sumByMonthIfLong(spec);
     // A period's bar stands over its label, and not between it and the next.
     if ((spec.mark?.type ?? spec.mark) === "bar" && spec.encoding?.x?.timeUnit) spec.encoding.x.bandPosition ??= 0;
+    // One unknown value in a stack would hide the known ones beside it.
+    if (spec.transform) {
+      spec.transform = spec.transform.flatMap((step) => (step.fold ? [step, { filter: { field: step.as?.[1] ?? "value", valid: true } }] : step));
+    }
     // A fold turns the names of columns into values.
     if (spec.transform?.some((step) => step.fold) && spec.encoding?.color?.field && spec.encoding.color.legend === undefined) {
       spec.encoding.color.legend = { labelExpr: "replace(replace(datum.label, regexp('_(ms|usd|pct)$'), ''), regexp('_', 'g'), ' ')" };
