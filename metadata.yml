@@ -25,6 +25,7 @@ plugins:
         text: "{n:,} lines could not be read, or only in part."
         one: One line could not be read, or only in part.
         rows: /backtrail/problems?kind__in=damaged_line,too_long,too_deep,parser_failed
+        worth_a_look: {level: note}
       unread_files:
         sql: >-
           select count(*) as n from problems
@@ -32,6 +33,7 @@ plugins:
         text: "{n:,} files or folders could not be read, or only in part."
         one: One file or folder could not be read, or only in part.
         rows: /backtrail/problems?kind__in=unreadable,vanished,link_not_followed,damaged_file,damaged_archive
+        worth_a_look: {level: warning}
       wrong_types:
         sql: select count(*) as n from problems where kind = 'wrong_type'
         text: "{n:,} records have a field of the wrong type, which was left out."
@@ -47,6 +49,10 @@ plugins:
         text: Files were rewritten on disk {n:,} times. Records of every version are counted, each once.
         one: One file was rewritten on disk. Records of both versions are counted, each once.
         rows: /backtrail/problems?kind=rewritten
+        worth_a_look:
+          level: warning
+          text: Files were rewritten on disk {n:,} times. The archive has every version.
+          one: One file was rewritten on disk. The archive has both versions.
       unknown_records:
         sql: select count(*) as n from records where understood = 0
         text: "{n:,} records are of a type that this release does not know. They are kept, and not interpreted."
@@ -111,9 +117,717 @@ plugins:
         text: The pasted text of {n:,} prompts was deleted before it could be archived.
         one: The pasted text of one prompt was deleted before it could be archived.
         rows: /backtrail/prompt_history?pastes_missing__gt=0
+      books_before_first_sight:
+        about: &books [books, book_files, findings, trace_events]
+        sql: select count(*) as n, date(min(first_seen), 'localtime') as first, date(max(first_seen), 'localtime') as last from books
+        text: >-
+          Changes made before Backtrail first archived a book (the last of them on {last}), or to records written since
+          the last ingest, if the hashes were made anew or the newest lines cut off. Only an older anchor shows those.
+        one: >-
+          Changes made before Backtrail first archived this book ({first}), or to records written since the last
+          ingest, if the hashes were made anew or the newest lines cut off. Only an older anchor shows those.
+      books_hashless:
+        about: *books
+        sql: select sum(hashless_records) as n, sum(records) as records from books
+        text: "{n:,} of {records:,} trace records have no hash. Only the archive's copy vouches for them."
+        one: "1 of {records:,} trace records has no hash. Only the archive's copy vouches for it."
+        rows: /backtrail/trace_events?chain_hash__isnull=1
+      books_discontinuous:
+        about: *books
+        sql: select count(*) as n from findings where verdict = 'discontinuous' and book in (select path from books)
+        text: Whether records were removed at the {n:,} gaps that the writer likely caused.
+        one: Whether records were removed at the one gap that the writer likely caused.
+        rows: /backtrail/findings?verdict=discontinuous
+        worth_a_look:
+          level: warning
+          sql: select count(*) as n from findings where verdict = 'discontinuous' and reason is null
+          text: The trace has {n:,} gaps, of a kind that its writer causes.
+          one: The trace has one gap, of a kind that its writer causes.
+          rows: /-/chain
+      books_acknowledged:
+        about: *books
+        sql: select sum(findings - unacknowledged) as n from books
+        text: Whether the reasons given for {n:,} acknowledged findings are true.
+        one: Whether the reason given for one acknowledged finding is true.
+        rows: /backtrail/findings?reason__notnull=1
+        worth_a_look:
+          level: note
+          sql: select count(distinct book) as n from findings where verdict = 'broken' and reason is not null
+          text: "{n:,} trace books have a break that was acknowledged."
+          one: One trace book has a break that was acknowledged.
+          rows: /-/chain
+      archive_damaged:
+        sql: >-
+          select json_array_length(body, '$.damaged') as n from journal
+          where kind = 'books_verified' order by id desc limit 1
+        text: The archive's copies of {n:,} files failed their own hashes at the last `backtrail verify`.
+        one: The archive's copy of one file failed its own hashes at the last `backtrail verify`.
+        rows: /-/chain
+        worth_a_look: {level: alarm}
+      books_gone:
+        about: *books
+        sql: select count(*) as n from books where from_archive
+        text: "{n:,} books belong to a project that is gone from the disk. They were verified from the archive, as last seen."
+        one: One book belongs to a project that is gone from the disk. It was verified from the archive, as last seen.
+        rows: /backtrail/books?from_archive=1
+      books_stray_files:
+        about: *books
+        sql: >-
+          select count(*) as n from sources
+          where kind = 'trace' and state = 'on disk' and root in (select path from books)
+          and id not in (select source_id from book_files where source_id is not null)
+        text: "{n:,} files in a trace folder are not part of its chain, going by their names. They were not checked."
+        one: One file in a trace folder is not part of its chain, going by its name. It was not checked.
+        rows: /backtrail/sources?kind=trace
+      books_authorship:
+        about: *books
+        sql: select count(*) as n from books
+        text: >-
+          Who wrote a record, and whether it is true. Actors are self-reported, and the hashes use no key: whoever can
+          write to a book can append a valid record. An event that was never written leaves no gap.
+      books_telemetry:
+        about: [books, book_files, findings]
+        sql: select count(*) as n from books
+        text: The telemetry book, which has no chain. Only its list of sessions is compared with the trace.
+      books_archive_rewritten:
+        about: *books
+        sql: select count(*) as n from books
+        text: >-
+          Someone who can also rewrite the archive. Against that, keep what `backtrail anchor` prints on another
+          machine, and check it with `backtrail verify --anchor`.
+      unpriced_calls:
+        about: [spend, call_costs, cost_rollup, cache_miss_calls, agent_branches, prices]
+        sql: >-
+          select sum(calls) as n, group_concat(model, ', ') as models from (
+            select coalesce(model, 'no model named') as model, sum(unpriced_calls) as calls
+            from cost_rollup where unpriced_calls > 0 group by 1 order by 1
+          )
+        text: "{n:,} calls have no list price for their model or speed, and are in no sum of money: {models}."
+        one: "One call has no list price for its model or speed, and is in no sum of money: {models}."
+        rows: /backtrail/call_costs?list_price_usd__isnull=1
+      sessions_without_client_cost:
+        about: [spend, client_costs]
+        sql: >-
+          select sum(reported_cost_usd is null) as n, count(*) as sessions from sessions where api_calls > 0
+        text: "{n:,} of {sessions:,} sessions have no cost figure from Claude Code, which only recent versions write, on exit."
+        one: "1 of {sessions:,} sessions has no cost figure from Claude Code, which only recent versions write, on exit."
+        rows: /backtrail/sessions?reported_cost_usd__isnull=1&api_calls__gt=0
+      inherited_client_costs:
+        about: [spend, client_costs]
+        sql: select count(*) as n from client_costs where client_cost_usd is null
+        text: "{n:,} forks began with the cost of an original whose own figure is missing. Their first total is left out."
+        one: One fork began with the cost of an original whose own figure is missing. Its first total is left out.
+        rows: /backtrail/client_costs?client_cost_usd__isnull=1
+      requested_model_unknown:
+        about: [model_changes]
+        sql: select sum(calls - calls_naming_request) as n, sum(calls) as calls from version_figures
+        text: "{n:,} of {calls:,} calls do not record which model was asked for. For them only a switch or a subagent's model shows."
+        one: "1 of {calls:,} calls does not record which model was asked for. For it only a switch or a subagent's model shows."
+        rows: /backtrail/api_calls?requested_model__isnull=1&purpose=turn
+      versions_without_prompt:
+        about: [version_novelties, upgrade_diffs]
+        sql: >-
+          select count(distinct version) as n from version_figures where version not in (select version from opening_requests)
+        text: "{n:,} versions recorded no system prompt or tools, so those cannot be compared."
+        one: One version recorded no system prompt or tools, so those cannot be compared.
+      agents_without_spawn:
+        about: [agent_branches]
+        sql: select count(*) as n from agents where parent_call_id is null
+        text: "{n:,} subagents have no spawning call on record, as with Claude Code's own warm-ups. They hang from their session."
+        one: One subagent has no spawning call on record, as with Claude Code's own warm-ups. It hangs from its session.
+        rows: /backtrail/agents?parent_call_id__isnull=1
+      untimed_hook_runs:
+        about: [hook_rollup]
+        sql: select sum(runs - timed_runs) as n, sum(runs) as runs from hook_rollup
+        text: "{n:,} of {runs:,} hook runs have no recorded duration, and add no time."
+        one: "1 of {runs:,} hook runs has no recorded duration, and adds no time."
+        rows: /backtrail/hook_runs?duration_ms__isnull=1
+      excluded_projects:
+        sql: >-
+          select total(kind = 'exclusion') - total(kind = 'exclusion_lifted') as n from journal
+          where kind in ('exclusion', 'exclusion_lifted')
+        text: "{n:,.0f} projects are excluded, so what was done in them since is missing, and their books are no longer checked. `backtrail exclusions` lists them."
+        one: One project is excluded, so what was done in it since is missing, and its books are no longer checked. `backtrail exclusions` names it.
+        rows: /backtrail/journal?kind__in=exclusion,exclusion_lifted
+      forgotten:
+        sql: >-
+          select count(*) as n, sum(json_array_length(body, '$.sessions')) as sessions from journal
+          where kind = 'tombstone'
+        text: "What {n:,} runs of `backtrail forget` removed (sessions: {sessions:,}) is in no figure, unless a fork holds a copy."
+        one: "What `backtrail forget` removed (sessions: {sessions:,}) is in no figure, unless a fork holds a copy."
+        rows: /backtrail/journal?kind=tombstone
+      files_not_searched_for_secrets:
+        about: [secret_sightings]
+        sql: select count(distinct path) as n from sources where kind = 'session-file'
+        text: "{n:,} archived files, such as images and workflow scripts, are not read, so they were not searched for secrets."
+        one: One archived file, such as an image, is not read, so it was not searched for secrets.
+        rows: /backtrail/sources?kind=session-file
+      telemetry_records_lost:
+        about: &telemetry
+          [hook_events, telemetry_records, skill_invocations, script_runs, script_and_tool_runs, subagent_runs,
+           session_shapes, session_workflows, risk_events, skill_observations]
+        sql: select count(*) as n from problems where kind in ('records_lost', 'generation_lost')
+        text: Telemetry was rotated away or rewritten before an ingest saw it, in {n:,} places. Those records are not counted.
+        one: Some telemetry was rotated away or rewritten before an ingest saw it. Those records are not counted.
+        rows: /backtrail/problems?kind__in=records_lost,generation_lost
+      telemetry_without_session:
+        about: [skill_invocations, script_runs, script_and_tool_runs, subagent_runs, session_shapes, session_workflows]
+        sql: >-
+          select count(*) as n from telemetry_records
+          where sink in ('invocations', 'sessions', 'hook-telemetry', 'subagent-outcomes') and session_id is null
+        text: "{n:,} telemetry records name no session. They are in no session's chain or shape, and may repeat a transcript."
+        one: One telemetry record names no session. It is in no session's chain or shape, and may repeat a transcript.
+        rows: /backtrail/telemetry_records?session_id__isnull=1
+      neo_local_times:
+        about: [hook_events]
+        sql: select count(*) as n from hook_events where origin = 'neo'
+        text: "{n:,} hook events come from neo, which writes local time with no zone. They were read in this machine's zone."
+        one: One hook event comes from neo, which writes local time with no zone. It was read in this machine's zone.
+        rows: /backtrail/hook_events?origin=neo
+      trace_not_intact:
+        about: [gate_decisions, risk_events]
+        sql: select count(*) as n from books where verdict = 'broken'
+        text: "{n:,} trace books are broken. Their records count as first archived, which may have been after an edit."
+        one: One trace book is broken. Its records count as first archived, which may have been after an edit.
+        rows: /-/chain
+        worth_a_look:
+          level: alarm
+          sql: select count(distinct book) as n from findings where verdict = 'broken' and reason is null
+          text: The chains of {n:,} trace books are broken. Records were changed, added, removed or damaged.
+          one: The chain of one trace book is broken. Records were changed, added, removed or damaged.
+      observations_under_reported:
+        about: [skill_observations]
+        sql: |-
+          select count(*) as n from (
+            select book from telemetry_records where sink in ('invocations', 'observations') and seq is null
+            group by book having sum(sink = 'invocations') >= 5 and sum(sink = 'observations') = 0
+          )
+        text: "{n:,} harnesses ran five skills or more and noted no observation. They are probably under-reporting."
+        one: One harness ran five skills or more and noted no observation. It is probably under-reporting.
+      sessions_without_listings:
+        about: [listings, offers, scope_checks]
+        sql: select count(*) as n from sessions where id not in (select session_id from scope_checks)
+        text: "{n:,} sessions recorded no listing of their own: they are forks, or their version did not keep it."
+        one: "One session recorded no listing of its own: it is a fork, or its version did not keep it."
+      listings_before_a_mod:
+        about: [listings, offers, scope_checks]
+        sql: >-
+          select count(*) as n from scope_checks where profile is not null
+          and exists (select 1 from listings where session_id = scope_checks.session_id and not as_sent)
+        text: >-
+          {n:,} sessions with a profile ran on a version before 2.1.333, which stored skills and tools as they were
+          before a Mod filtered them. Their sizes may be too high.
+        one: >-
+          One session with a profile ran on a version before 2.1.333, which stored skills and tools as they were
+          before a Mod filtered them. Its sizes may be too high.
+      sessions_without_tool_schemas:
+        about: [listings, offers, scope_checks]
+        sql: select count(*) as n from scope_checks where schema_chars is null
+        text: "{n:,} sessions did not record the tools that are always loaded. Older versions also left out agents."
+        one: One session did not record the tools that are always loaded. Older versions also left out agents.
+        rows: /backtrail/scope_checks?schema_chars__isnull=1
+      permission_not_recorded:
+        about: &states [state_times, state_spans, state_changes]
+        sql: >-
+          select sum(permission_basis != 'recorded') as n, count(*) as sessions from state_times
+        text: >-
+          Waits for permission are unknown, or known in part, in {n:,} of {sessions:,} sessions in the index. They count as
+          time in tools or subagents. `backtrail hooks install` records them from now on.
+        one: >-
+          Waits for permission are unknown, or known in part, in one session. They count as time in tools or subagents.
+          `backtrail hooks install` records them from now on.
+        rows: /backtrail/state_times?permission_basis__not=recorded
+      untimed_compactions:
+        about: *states
+        sql: select sum(untimed_compactions) as n from state_times
+        text: Nothing says how long {n:,} compactions took. That time counts as idle.
+        one: Nothing says how long one compaction took. That time counts as idle.
+        rows: /backtrail/state_times?untimed_compactions__gt=0
+      calls_not_compared:
+        about: [compared_calls, unmatched_calls]
+        sql: |-
+          select (select count(*) from tool_calls) - coalesce(sum(calls), 0) as n from compared_calls
+          where finding not in ('missing from the transcript', 'session has no transcript')
+        text: "{n:,} tool calls in the index were made while no recorder is known to have run, and are not compared."
+        one: One tool call in the index was made while no recorder is known to have run, and is not compared.
+      hook_events_without_session:
+        about: [hook_event_counts]
+        sql: select count(*) as n from hook_events where session_id is null
+        text: "{n:,} hook events name no session, and are not counted."
+        one: One hook event names no session, and is not counted.
+        rows: /backtrail/hook_events?session_id__isnull=1
 
 databases:
   backtrail:
+    tables:
+      sessions:
+        description: One row for each main transcript in which someone speaks. Counts include its subagents and leave out history copied from another session.
+        label_column: title
+        sort_desc: started_at
+        facets: [project, model, version, home]
+        columns:
+          title: The name you gave it, else the title Claude Code made, else its first prompt.
+          project: The directory that it started in.
+          prompts: Prompts that were typed or sent by a script, those queued mid-turn included.
+          tool_errors: Results marked as errors, refusals included.
+          lower_bound_calls: Calls whose final output count was never written.
+          reported_cost_usd: Claude Code's own last total. A session made with --fork-session starts from its parent's.
+          model: The model that answered most calls of the main conversation.
+          fork_basis: "`recorded` if the copied records name the original; `shared responses` if the direction is only inferred."
+          on_disk: 0 once the transcript survives only in the archive.
+      messages:
+        description: What was said - prompts, commands, answers and thinking. Text that the harness added is in injections.
+        sort_desc: timestamp
+        facets: [kind, project, home]
+        fts_table: messages_fts
+        columns:
+          kind: "`prompt` and `queued_prompt` are yours; `agent_prompt` is what a subagent was told; `notice` was written by the client, not the model."
+          superseded: 1 if the file was rewritten and its latest version no longer holds this.
+      api_calls:
+        description: One row for each response, with the largest usage on any of the lines and files that repeat it.
+        label_column: call_id
+        sort_desc: timestamp
+        facets: [model, project, version, output_is_lower_bound, home]
+        columns:
+          purpose: "`turn`, or the kind of side call, such as `compact`."
+          context_tokens: Input, cache read and cache creation together, which is all that the model was sent.
+          output_is_lower_bound: 1 if no line has a stop reason, so the final count may never have been written.
+          cache_creation_1h_tokens: The part of cache creation kept for an hour; blank if the tiers were not recorded.
+          output_on_line: The output count on the line given as evidence.
+          echoed: 1 if it survives only inside a progress record.
+      advisor_calls:
+        description: A second model's share of a response. Its tokens are in the totals, and it is not counted as a call.
+        facets: [model, project]
+      tool_calls:
+        description: One row for each tool_use id, with its input and how it ended.
+        label_column: summary
+        sort_desc: timestamp
+        facets: [tool, status, project, home]
+        fts_table: tool_calls_fts
+        columns:
+          duration_ms: From the call's record to its result's, any wait for permission included.
+          refused_by: A person, a rule, a hook, the classifier, or `nobody to ask` when permission was needed and no one could give it.
+          input: As JSON, with secrets masked.
+      tool_results:
+        description: What each tool call gave back to the model, without the reminders that the harness joined to it.
+        label_column: tool_use_id
+        sort_desc: timestamp
+        facets: [is_error, project, home]
+        fts_table: tool_results_fts
+        columns:
+          refusal_basis: "`recorded` if a field says who refused; `wording` if that is inferred from the text."
+          decided_by: Where the permission decision came from, in versions that record it.
+          spawned: The agent or workflow run that the call started.
+          spilled_file: The name, in spilled_results, of the whole output when the model got only a preview.
+      spilled_results:
+        description: Tool output too large for the transcript. The model was sent a preview of it.
+        label_column: name
+        facets: [project, home]
+        fts_table: spilled_results_fts
+      injections:
+        description: One row for each piece of text that the harness put in front of the model.
+        label_column: kind
+        sort_desc: timestamp
+        facets: [kind, basis, project, home]
+        fts_table: injected_texts_fts
+        fts_pk: text_id
+        columns:
+          text_id: The whole text, which is stored once however often it was sent.
+          carrier: Where it sat - an attachment record, a meta message, a user message or a tool result.
+          basis: "`stored` is the exact wording (measured). `rebuilt from fields` and `wording not stored` are estimates. `position` is inferred from where a tag stands."
+      injected_texts:
+        description: Each distinct injected text, whole, with one of the lines that holds it.
+        label_column: text
+        fts_table: injected_texts_fts
+      agents:
+        description: One row for each subagent, in any of the four layouts, with the call that started it.
+        label_column: description
+        sort_desc: started_at
+        facets: [agent_type, layout, project, model, home]
+        columns:
+          link_basis: "`recorded` if an id ties it to its call; `same prompt` if that is inferred from its opening words."
+      agent_metadata:
+        description: Each version of a subagent's meta.json.
+        facets: [agent_type]
+      compactions:
+        description: Each time that a conversation was replaced by a summary.
+        sort_desc: timestamp
+        facets: [trigger, project, home]
+        columns:
+          has_boundary: 0 in the oldest format, which records the summary alone.
+      skill_uses:
+        description: Skills and custom commands, called by the model or typed.
+        sort_desc: timestamp
+        facets: [skill, via, status, project, home]
+      hook_runs:
+        description: Hook runs that left a trace in a transcript. A silent hook on any event but Stop usually leaves none.
+        sort_desc: timestamp
+        facets: [event, outcome, project, home]
+        columns:
+          detail: How fully it was recorded - 0 its start, 1 a summary, 2 its own report.
+      api_errors:
+        description: Requests that failed or were retried, and usage limits that were hit.
+        sort_desc: timestamp
+        facets: [kind, status, project, home]
+      notices:
+        description: Claude Code's other system records, such as model fallbacks and turn durations.
+        sort_desc: timestamp
+        facets: [kind, project, home]
+      titles:
+        description: Every title that a session was given. A `summary` belongs to the session that holds its leaf record.
+        facets: [kind]
+      reported_costs:
+        description: Claude Code's own running totals, written at exit. They are cumulative, so do not add them up.
+        facets: [project, home]
+      records:
+        description: Every record of every transcript, copies and unknown types included.
+        facets: [type, understood]
+        columns:
+          copied_from: The session that a fork copied it from, where the record says so.
+          piece: Its place among the records salvaged from one damaged line.
+      usage_rollup:
+        description: Tokens by quarter of an hour (UTC), session, agent and model, advisors included.
+        sort_desc: timestamp
+        facets: [model, project, home]
+      session_sizes:
+        description: Tokens, bytes and characters for each session, also for those known only from a subagent or a fork.
+        facets: [project, home]
+      memory_files:
+        description: Each version of each memory file. The time is the file's.
+        label_column: name
+        sort_desc: timestamp
+        facets: [project, superseded, home]
+        fts_table: memory_files_fts
+      plans:
+        description: Each version of each plan. The time is the file's.
+        label_column: title
+        sort_desc: timestamp
+        facets: [superseded, home]
+        fts_table: plans_fts
+      tasks:
+        description: Each version of each task that an ingest saw. The time is the file's.
+        label_column: subject
+        sort_desc: timestamp
+        facets: [status, superseded, project, home]
+        fts_table: tasks_fts
+      prompt_history:
+        description: Everything typed into the terminal UI, with the text that was pasted. It reaches further back than the transcripts.
+        sort_desc: timestamp
+        facets: [project, home]
+        fts_table: prompt_history_fts
+      pastes:
+        description: Each distinct pasted text.
+        label_column: name
+      client_telemetry:
+        description: Claude Code's own telemetry events whose upload failed. They are no sample of activity.
+        sort_desc: timestamp
+        facets: [event, version, home]
+      sources:
+        description: One row for each version of each archived file.
+        label_column: path
+        sort_desc: modified_at
+        facets: [kind, state, home]
+        columns:
+          state: "`on disk`, `gone` from it, or `replaced` by a later version."
+          unfinished_bytes: The size of a last line that is not complete yet.
+          rank: Of the files that hold a record, the one whose rank sorts first owns it.
+      problems:
+        description: Damaged lines, repaired text, rewritten files and paths that could not be read.
+        facets: [kind, home]
+      secret_sightings:
+        description: Each place where something shaped like a credential was masked. The value is never stored here.
+        sort_desc: timestamp
+        facets: [kind, fingerprint, project, home]
+      journal:
+        description: The archive's journal, masked - roots, exclusions, tombstones, findings and acknowledgements.
+        facets: [kind]
+      meta:
+        description: The state of the index itself.
+        hidden: true
+      tool_calls_fts_text:
+        hidden: true
+      session_records:
+        description: The same rows as records, each with the session whose file holds it.
+        hidden: true
+      trace_events:
+        description: Gate, approval and decision events from the trace books, one row for each record.
+        sort_desc: timestamp
+        facets: [event, hook, actor, status]
+        columns:
+          actor: Who the writer says it ran as. Self-reported.
+          hook: The component that wrote the record.
+          payload_hash: The start of a SHA-256 over the tool's input.
+          chain_hash: As stored. Whether it holds is in `findings`.
+          other_fields: As JSON, the fields that have no column here, or a value of another type than their column's.
+          book: The folder that holds `trace/`.
+          superseded: 1 if the record was archived and has since been changed or removed on disk.
+      books:
+        description: The latest verdict on each trace book.
+        columns:
+          path: The folder that holds `trace/`.
+          verdict: intact, discontinuous, broken, unchained or empty.
+          verified_at: The last ingest. Each one verifies the files that changed.
+          reread_at: The last `backtrail verify`, which reads every record again.
+          unacknowledged: Findings that nobody has acknowledged. Acknowledging does not change the verdict.
+          writer: "`backtrail` for the recorder's own book, in which the harness's faults are no excuse."
+          from_archive: 1 if the project is gone from the disk, and the book was verified as last archived.
+          anchor: The anchor that was last checked against this book.
+      book_files:
+        description: Each file of a trace book, with the verdict on it and its checkpoint.
+        facets: [verdict]
+        columns:
+          day: The UTC day in the file's name.
+          session_tag: The start of the session's id, for a file that holds one session.
+          checkpoint: 1 if a readable checkpoint closes this day.
+      book_checks:
+        description: The verifier's result for each file, kept so that an ingest reads only the files that changed.
+        hidden: true
+      findings:
+        description: Where a trace book is broken or has a gap, with the lines concerned.
+        facets: [verdict, kind, basis]
+        columns:
+          id: What `backtrail acknowledge` takes.
+          basis: What showed it - chain, checkpoint, witness (the archive's earlier copy), telemetry, anchor or archive.
+          records: How many records it concerns.
+          undone: 1 if the file has since been put back as it was. The finding still counts.
+          excerpts: As JSON, the lines as they were and as they are, and those before and after.
+          was_source_id: The archived version that holds the lines as they were.
+          now_source_id: The archived version in which the fault was found.
+      prices:
+        description: >-
+          Anthropic's list prices for the models in the index, in US dollars for a million tokens or a thousand web
+          searches. A model that is not listed has one row, without prices.
+        facets: [model, speed]
+        columns:
+          priced_as: The model's name in the price list.
+          from_day: The first day, in UTC, on which these rates held.
+          from_context_tokens: These rates apply to all the tokens of a call whose context is at least this large.
+      call_costs:
+        description: Each call at list price (estimated), with the prompt that it worked for. An advisor model has a row of its own.
+        sort_desc: timestamp
+        columns:
+          tokens: Input, output, cache read and cache creation together.
+          list_price_usd: Blank if the model, or its speed, has no list price.
+      call_prompts:
+        description: The prompt that each call worked for. For a subagent, that is the one under which it started.
+      cost_rollup:
+        description: call_costs by the quarter of an hour, session, agent and model.
+      client_costs:
+        description: >-
+          What each of Claude Code's running cost totals added to the one before, by model. What a fork inherited is
+          taken off, so these rows can be summed; those of reported_costs cannot.
+        sort_desc: timestamp
+        columns:
+          timestamp: When the total was written, which is at exit or /clear.
+          client_cost_usd: Blank if the total includes an inherited amount that is not on record.
+      spend:
+        description: Tokens, list prices and the client's own figures together, each in rows of its own, to be summed.
+      limits_reached:
+        description: Each time that a usage or rate limit was reached, with the number of calls that it turned away.
+      context_parts:
+        description: For each conversation, the growth of its context shared out among what entered it (estimated).
+        sort_desc: tokens
+        facets: [part, name]
+        columns:
+          source_line: The largest piece.
+      cache_miss_calls:
+        description: Calls that paid again for tokens that the call before had cached.
+        sort_desc: timestamp
+        facets: [reason, basis]
+      model_changes:
+        description: Stretches of a conversation that were answered by another model than was asked for or used before.
+        sort_desc: timestamp
+      model_fallbacks:
+        description: Each fallback that Claude Code announced, with the calls that the other model then answered.
+      version_figures:
+        description: Each conversation's calls, errors and kinds of injection under each version of Claude Code.
+        facets: [version]
+        columns:
+          first_call_tokens: The context of a session's first call. Blank for subagents and forks.
+          calls_naming_request: Calls that record which model was asked for.
+          final_calls: Calls whose output count is final, not a lower bound.
+      version_novelties:
+        description: For each version, the kinds of injection first seen with it and a summary of upgrade_diffs.
+      opening_requests:
+        description: The first answered request of each session under each version.
+      upgrades_compared:
+        description: The pair of system prompts and tools that stands for each upgrade.
+        columns:
+          also_differs: What else differed between the two requests, where no like pair exists.
+      upgrade_diffs:
+        description: The changes to the system prompt and to each tool, from the version before.
+      compaction_outcomes:
+        description: Compactions, each with the time and context of the first call after it.
+      compacted_items:
+        description: The prompts and files that came before each compaction, and whether its summary holds them.
+        facets: [kind, fate]
+      patches:
+        description: The patch that Claude Code recorded for an edit. A new file has none; its text is in the tool call.
+      file_edits:
+        description: Successful calls to Edit, MultiEdit, Write and NotebookEdit, without their text.
+      file_changes:
+        description: The same calls with their prompt and diff. Where no patch was recorded, the diff is made from the call's input.
+      hook_rollup:
+        description: Hook runs and the text that they injected, by the quarter of an hour, session, event and command.
+        columns:
+          source_line: The slowest run.
+      bypasses:
+        description: Stretches of a session with permissions bypassed, and the tool calls that ran in them.
+        sort_desc: started_at
+      bypassed_calls:
+        description: Tool calls, of subagents too, that ran while their session had permissions bypassed.
+      agent_branches:
+        description: The main conversation and the subagents of each session that has any, in the order of their tree.
+        columns:
+          branch_price_usd: With all the subagents below it.
+      hook_events:
+        description: Each hook event taken by Backtrail's recorder or by neo's.
+        sort_desc: timestamp
+        facets: [event, tool, origin]
+        columns:
+          event: Claude Code's name for it, or Unreadable.
+          target: The path, skill, agent type or other name that it was about.
+          detail: Its source, reason or trigger, such as startup or manual.
+          origin: recorder or neo.
+          repeated: 1 for an event of neo's that the recorder took as well. Leave these out when counting.
+          payload_hash: The start of a SHA-256 over the tool's input, or over the payload if it has none.
+          seq: The recorder's running number.
+          payload: What Claude Code sent, as JSON. Only neo keeps it.
+      telemetry_records:
+        description: Each line of a telemetry sink, known or not. A column is filled for the sinks that have that field.
+        sort_desc: timestamp
+        facets: [sink, actor]
+        columns:
+          sink: The file's name, less .bak and any session tag.
+          disabled: 1 for a request for a skill that was turned off.
+          skills: The skills that the session listed as used so far, as JSON.
+          tools: Calls to each tool so far, as JSON.
+          book: The folder that holds `telemetry/`.
+          seq: The running number that Backtrail's recorder gives.
+          record: The whole line as JSON, unknown fields included.
+      session_shapes:
+        description: Length and size of each session, from its transcript or else from the `sessions` sink.
+        sort_desc: ended_at
+        facets: [origin, actor]
+      session_tools:
+        description: Calls to each tool in each session, from the same origin as its shape.
+      skill_chains:
+        description: Each hop of each chain in a skill-chains.yaml.
+        columns:
+          place: The project for which it holds. Blank for all projects.
+      harness_skills:
+        description: The skills in a harness's plugins folder.
+      skill_names:
+        description: Each spelling of a skill's name, and the name under which it is reported.
+        hidden: true
+      declared_hops:
+        description: The hops that are declared now, under the names that reports use.
+        hidden: true
+      skill_invocations:
+        description: Each use of a skill, once, from a transcript or a telemetry book.
+        columns:
+          state: ran, failed (refused or unknown), or disabled (asked for while a harness had it turned off).
+          origin: transcript, or the folder of a book.
+      session_workflows:
+        description: The skills that each session ran, in order, set against the declared chains and its own list.
+      script_runs:
+        description: Each run of a script, once, from the telemetry books.
+      script_and_tool_runs:
+        description: Runs of scripts, and the other tool calls that the recorder saw finish.
+      subagent_runs:
+        description: Each subagent that was asked for, once, with how it ended.
+      gate_decisions:
+        description: Each decision of a gate in a trace book, and each other block by a hook in a transcript.
+      skill_observations:
+        description: The signals that a harness's skills noted.
+      trace_once:
+        description: Trace records as first archived, less later edits and copies.
+        hidden: true
+      telemetry_once:
+        description: Telemetry records, less copies in another book.
+        hidden: true
+      risk_events:
+        description: Writes around a guard, and overrides and downgrades of gates.
+      requests:
+        description: >-
+          Each attempt to call the API, as Claude Code recorded it; retries have rows of their own. Older versions
+          record none. `api_calls.request_ref` names the attempt that was answered, and `/-/request/ID` replays any.
+        sort_desc: timestamp
+        facets: [project, model, version, query_source]
+        columns:
+          query_source: Which part of Claude Code asked, such as the terminal, the SDK or a subagent.
+          model: The model that was asked for. The one that answered is in api_calls.
+          params_id: All the parameters, as JSON.
+          shape_hash: The system prompt and tools.
+          messages: How many messages were sent.
+          base: The earlier request that this one is written against. A resumed session starts without one.
+          keep: How many messages at the start are those of the base. Without a base it is 0, whatever was sent before.
+          tail: The hashes of the messages after those.
+      request_shapes:
+        description: Each distinct pair of system prompt and tools that was sent. Sizes are in characters.
+        sort_desc: first_seen
+        columns:
+          tools_chars: The tools' names, descriptions and schemas, as compact JSON.
+      request_parts:
+        description: The blocks of the system prompt and the tools of each shape, in the order in which they were sent.
+        facets: [kind, name]
+        columns:
+          deferred: 1 for a tool that the model loaded on demand.
+      request_texts:
+        description: Each distinct block of a system prompt, tool, or set of request parameters, stored once.
+        label_column: name
+        facets: [kind, name]
+      request_blobs:
+        description: >-
+          Where Claude Code stored a message exactly as it was sent, which it does when the transcript's other lines
+          do not spell it out.
+      listings:
+        description: Each time that the model was given a list of skills, agents, tools, servers or instruction files.
+        facets: [kind, rewritten]
+      offers:
+        description: >-
+          Each entry of each listing, read from the text that was sent. `chars` is its size, and `server` the MCP server
+          that it belongs to.
+      scope_checks:
+        description: For each session, the size of what it was offered, and whether its scope profile held.
+        facets: [verdict, profile]
+      listing_contents: {hidden: true}
+      listing_entries: {hidden: true}
+      usable_entries: {hidden: true}
+      offer_uses: {hidden: true}
+      state_spans:
+        description: Each stretch that a session spent in one state, by the rule of the `states` lens.
+        columns:
+          state: "`own calls` is time in Backtrail's own MCP tools."
+          source_line: The response, call, permission request or compaction behind it. For idle time, the one before it.
+      state_times:
+        description: Each session's time in each state, by the rule of the `states` lens. The times add up to its span.
+        sort_desc: ended_at
+        columns:
+          own_calls_ms: Time in Backtrail's own MCP tools.
+          permission_ms: Blank where nothing records it.
+          permission_basis: Whether hook events show all of the session's tool calls, some or none.
+      state_changes:
+        description: How often each session went from one state to another.
+      anomaly_findings:
+        description: Each time that a rule of the `anomalies` lens was met.
+        sort_desc: started_at
+        facets: [anomaly]
+        columns: &own
+          own: 1 if it concerns Backtrail's own MCP tools.
+      hook_event_counts:
+        description: Hook events by session, event and quarter of an hour. One that two recorders took counts once.
+        columns: *own
+      compared_calls:
+        description: Tool calls set against hook events, by session, finding and quarter of an hour.
+        facets: [finding]
+        columns: *own
+      unmatched_calls:
+        description: Each tool call that only the transcript or only the recorder has, while the recorder was running.
+        sort_desc: timestamp
+        facets: [finding]
+        columns: *own
+
     queries:
       usage:
         title: How many tokens did I use, and what would they cost?
@@ -331,3 +1045,1675 @@ databases:
         not_measured:
           - Damage that leaves valid JSON behind, and changes made before a file was first archived.
         empty: Every line was read, and no file was rewritten.
+
+      cache-misses:
+        title: Why did the cache miss, and what did it cost?
+        group: Spend
+        essential: [timestamp, reason, basis, missed_tokens, extra_cost_usd]
+        description: >-
+          Calls that paid again for at least 2,000 tokens that the call before had cached, or for which the API
+          recorded a reason; the dearest first. Without a recorded reason, the first that applies is inferred: another
+          model, a compaction, more idle time than the cache lasts, the first changed part of the request, another
+          version of Claude Code and, where the request is not recorded, a tool loaded by ToolSearch.
+        sql: |-
+          select timestamp, reason, basis, detail, missed_tokens, extra_cost_usd, idle_ms, model,
+                 session_id, agent_id, project, message_id, source_id, source_line
+          from cache_miss_calls
+          where (:project = '' or project = :project)
+            and (:since = '' or date(timestamp, 'localtime') >= :since)
+            and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
+          order by extra_cost_usd desc, missed_tokens desc, timestamp
+        totals: select count(*) as misses, sum(missed_tokens) as missed_tokens, sum(extra_cost_usd) as extra_cost_usd from lens
+        grades:
+          misses: "inferred: calls that meet the rule above"
+          reason: "inferred: by the rule above, unless the basis is recorded"
+          missed_tokens: "estimated: what the call before read or wrote, at most this call's context, less what this call read"
+          extra_cost_usd: "estimated: the missed tokens at the list price paid, less their price as a cache read"
+          idle_ms: "estimated: from request to request, each timed by its own record or else by the last text before it"
+        chart:
+          mark: bar
+          encoding:
+            y: {field: reason, type: nominal, sort: -x}
+            x: {field: missed_tokens, type: quantitative, aggregate: sum, title: tokens paid for again}
+            color: {field: basis, type: nominal}
+        links:
+          message_id: /-/request/{message_id}
+        not_measured:
+          - The first call of a session, fork or subagent, which has no call before it to compare with.
+          - Causes on the API's side, such as an entry dropped early. They show as unknown.
+          - What a miss takes from a subscription's limit.
+        empty: No call paid again for 2,000 tokens or more that the call before had cached.
+
+      limit-hits:
+        title: What burned my limit?
+        group: Spend
+        essential: [hit_at, kind, what, list_price_usd, share_pct]
+        description: >-
+          For each time that a limit was reached, the five sessions, prompts and subagents that spent most in the five
+          hours before; set `hours` to 168 for a weekly limit. A prompt includes its subagents, and a session its
+          prompts. Filters pick the hits; what led to them is counted across all projects of that Claude home.
+        sql: |-
+          with hit as materialized (
+            select *, strftime('%Y-%m-%dT%H:%M:%fZ', timestamp, -coalesce(nullif(:hours, ''), 5) || ' hours') as opened_at
+            from limits_reached
+            where (:project = '' or project = :project)
+              and (:since = '' or date(timestamp, 'localtime') >= :since)
+              and (:until = '' or date(timestamp, 'localtime') <= :until)
+          ),
+          spent as materialized (
+            select hit.timestamp as hit_at, hit.home, cost.session_id, agent_id, prompt_id,
+                   sum(not is_advisor) as calls, sum(tokens) as tokens, sum(list_price_usd) as usd
+            from hit cross join call_costs as cost
+            where cost.timestamp between opened_at and hit.timestamp and +cost.home is hit.home
+            group by 1, 2, 3, 4, 5
+          ),
+          ranked as (
+            select hit_at, home, kind, session_id, iif(kind = 'subagent', agent_id, null) as agent,
+                   iif(kind = 'prompt', prompt_id, null) as prompt, sum(calls) as calls, sum(tokens) as tokens, sum(usd) as usd,
+                   round(100 * sum(usd) / sum(sum(usd)) over (partition by hit_at, home, kind), 1) as share
+            from spent, (select 'session' as kind union all select 'prompt' union all select 'subagent')
+            group by 1, 2, 3, 4, 5, 6
+          ),
+          placed as (
+            select *, row_number() over (partition by hit_at, home, kind order by usd desc, tokens desc, session_id, agent) as rank
+            from ranked where kind != 'subagent' or agent is not null
+          )
+          select hit.timestamp as hit_at, coalesce(placed.kind, 'nothing recorded') as kind, rank,
+                 case placed.kind
+                   when 'session' then sessions.title
+                   when 'prompt' then coalesce(substr(messages.text, 1, 100) || iif(chars > 100, '…', ''), '(no prompt on record)')
+                   else coalesce(agent_type || ': ', '') || description
+                 end as what,
+                 calls, tokens, usd as list_price_usd, share as share_pct,
+                 coalesce(placed.session_id, hit.session_id) as session_id,
+                 iif(rank is null, hit.project, coalesce(sessions.project, agents.project)) as project, hit.text as notice,
+                 coalesce(messages.source_id, agents.source_id, sessions.source_id, hit.source_id) as source_id,
+                 coalesce(messages.source_line, agents.source_line, sessions.source_line, hit.source_line) as source_line
+          from hit
+          left join placed on hit_at = hit.timestamp and placed.home is hit.home and rank <= 5
+          left join sessions on sessions.id = placed.session_id
+          left join messages on messages.id = prompt
+          left join agents on agents.session_id = placed.session_id and agents.agent_id = agent
+          order by hit.timestamp desc, hit.home, instr('session prompt subagent', placed.kind), rank
+        totals: select count(distinct hit_at) as hits, max(hit_at) as last_seen from lens
+        grades:
+          hit_at: "inferred: refusals within ten minutes, or with the same wording within five hours, are one hit"
+          calls: measured
+          tokens: "measured: input, output, cache read and cache creation together"
+          list_price_usd: &list_price "estimated: tokens at list price"
+          share_pct: "estimated: of the list price of all calls in those hours"
+          hits: "inferred: refusals within ten minutes, or with the same wording within five hours, are one hit"
+          rank: "estimated: by list price"
+        chart:
+          transform:
+            - window: [{op: rank, as: recency}]
+              sort: [{field: hit_at, order: descending}]
+            - filter: datum.recency == 1 && datum.kind == 'prompt'
+          mark: bar
+          encoding:
+            y: {field: what, type: nominal, sort: null}
+            x: {field: share_pct, type: quantitative, title: share of the spend before the latest hit (%)}
+        links:
+          hit_at: /backtrail/api_errors?kind=limit&timestamp__gte={hit_at}&_sort=timestamp
+        not_measured:
+          - The limit's own formula and when its window opened. Neither is on disk, so list price stands in for weight.
+          - Use of the same account on other machines, or in Claude's other apps.
+        empty: No limit was reached in any recorded session.
+        worth_a_look:
+          level: warning
+          sql: select count(distinct hit_at) as n, date(max(hit_at), 'localtime') as last from lens
+          text: You reached a usage limit {n:,} times, last on {last}. See what burned it.
+          one: You reached a usage limit on {last}. See what burned it.
+
+      agent-tree:
+        title: Who spawned whom, at what cost and with what result?
+        group: Spend
+        essential: [agent, task, list_price_usd, outcome]
+        description: >-
+          Each session that had subagents, newest first, with its agents as a tree. A branch is an agent with all
+          those below it. A date filter picks sessions; each is then shown whole.
+        sql: |-
+          select iif(depth = 0, 'main', substr('│ │ │ │ │ │ │ │ ', 1, 2 * depth - 2) || '└ ' || coalesce(agent_type, 'subagent')) as agent,
+                 iif(depth = 0, coalesce(title, '(transcript missing)'), description) as task,
+                 coalesce(agent.started_at, sessions.started_at) as started_at, iif(depth = 0, sessions.model, agent.model) as model,
+                 iif(depth = 0, main_tokens, agent.input_tokens + agent.output_tokens + agent.cache_read_tokens + agent.cache_creation_tokens) as tokens,
+                 list_price_usd, nullif(branch_price_usd, 0) as branch_price_usd,
+                 round((julianday(agent.ended_at) - julianday(agent.started_at)) * 86400000) as duration_ms,
+                 outcome, result, branch.session_id, branch.agent_id, size.project,
+                 coalesce(agent.source_id, sessions.source_id) as source_id,
+                 coalesce(agent.source_line, sessions.source_line) as source_line
+          from agent_branches as branch
+          join session_sizes as size using (session_id)
+          left join agents as agent using (session_id, agent_id)
+          left join sessions on sessions.id = branch.session_id
+          where (:project = '' or size.project = :project)
+            and (:since = '' or date(size.ended_at, 'localtime') >= :since)
+            and (:until = '' or date(size.started_at, 'localtime') <= :until)
+            and (:session = '' or instr(branch.session_id, :session) = 1)
+          order by coalesce(sessions.started_at, size.started_at) desc, branch.session_id, position
+        totals: |-
+          select count(*) as subagents, sum(tokens) as subagent_tokens, sum(list_price_usd) as subagent_list_price_usd
+          from lens where agent_id is not null
+        grades:
+          agent: "measured: the link to its parent, or inferred from an equal prompt in versions that record none"
+          tokens: measured
+          duration_ms: "measured: from its first record to its last"
+          outcome: "measured: from the spawning call's result, or the notification of an agent in the background"
+          result: "measured: the start of its last answer, or of the error that its parent got"
+          subagent_tokens: measured
+          subagent_list_price_usd: *list_price
+          list_price_usd: *list_price
+          branch_price_usd: *list_price
+          subagents: measured
+        chart:
+          transform:
+            - filter: datum.agent_id != null
+            - calculate: replace(datum.agent, /^[│└ ]+/, '')
+              as: agent_type
+          mark: bar
+          encoding:
+            y: {field: agent_type, type: nominal, sort: -x}
+            x: {field: tokens, type: quantitative, aggregate: sum}
+        links:
+          agent_id: /backtrail/api_calls?session_id={session_id}&agent_id={agent_id}
+        not_measured:
+          - Whether an agent that completed did what it was asked.
+        empty: No session had a subagent.
+
+      context:
+        title: What ate my context?
+        group: Context
+        essential: [part, name, tokens, share_pct]
+        description: >-
+          The growth of the context from call to call is measured. It is shared out among the texts that entered in
+          between, at 3.5 characters a token; the model's own output counts as recorded. If they come to more than the
+          growth they are scaled down, and if to less the rest is unattributed. After a compaction the count starts
+          again. A date filter picks conversations; each is then counted whole.
+        sql: |-
+          select part, name, cast(round(total(iif(agent_id is null, tokens, 0))) as integer) as tokens,
+                 round(100 * total(iif(agent_id is null, tokens, 0)) / sum(total(iif(agent_id is null, tokens, 0))) over (), 1) as share_pct,
+                 cast(round(total(iif(agent_id is null, 0, tokens))) as integer) as subagent_tokens,
+                 sum(pieces) as pieces, largest_tokens, source_id, source_line
+          from context_parts
+          where (:project = '' or project = :project)
+            and (:since = '' or date(ended_at, 'localtime') >= :since)
+            and (:until = '' or date(started_at, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
+          group by part, name having max(largest_tokens) >= 0
+          order by 3 desc, 5 desc, part, name
+        totals: |-
+          select sum(tokens) as growth_tokens, sum(subagent_tokens) as subagent_growth_tokens,
+                 round(100.0 * total(iif(part = 'unattributed', tokens, 0)) / nullif(sum(tokens), 0), 1) as unattributed_pct
+          from lens
+        grades:
+          growth_tokens: &growth "measured: input + cache read + cache creation, less the same of the call before"
+          subagent_growth_tokens: *growth
+          unattributed_pct: "estimated: the share of main conversations' growth that no recorded text accounts for"
+          tokens: &main_share "estimated: in main conversations, by the method above"
+          share_pct: *main_share
+          subagent_tokens: "estimated: in subagents, each of which has a context of its own"
+          pieces: measured
+          largest_tokens: "estimated: the largest single piece, which is the line that the row links to"
+        chart:
+          transform:
+            - window: [{op: row_number, as: place}]
+            - filter: datum.place <= 15
+          mark: bar
+          encoding:
+            y: {field: name, type: nominal, sort: null}
+            x: {field: tokens, type: quantitative}
+            color: {field: part, type: nominal}
+        links:
+          pieces: /backtrail/context_parts?part={part}&name={name}
+        not_measured:
+          - Exact tokens for any one text. Code and newer models take more tokens than the estimate, and that excess is unattributed.
+          - Images and documents, which are unattributed too.
+          - What entered before a call whose context shrank, as when old thinking or tool results were cleared.
+          - Each piece counts once, though it is sent again with every later call.
+        empty: No API call with token counts is recorded.
+
+      compaction-loss:
+        title: What did compaction drop?
+        group: Context
+        description: >-
+          Each compaction, newest first, with the prompts and files of its conversation since the one before. For
+          the whole summary beside all of them, follow a row's id, or run `backtrail lens compaction-items -p compaction ID`.
+        sql: |-
+          select timestamp, id as compaction_id, trigger, tokens_before, tokens_after, next_call_tokens,
+                 round(100.0 * (tokens_before - next_call_tokens) / nullif(tokens_before, 0), 1) as freed_pct,
+                 (select count(*) from compacted_items where compaction_id = c.id and kind = 'prompt') as prompts,
+                 (select count(*) from compacted_items where compaction_id = c.id and kind = 'file') as files,
+                 (
+                   select group_concat(replace(item, project || '/', ''), ', ') from compacted_items
+                   where compaction_id = c.id and kind = 'file' and fate = 'not named'
+                 ) as files_not_named,
+                 (
+                   select substr(gist, 1, 240) || iif(length(gist) > 240, '…', '')
+                   from (select iif(instr(text, 'Summary:'), substr(text, instr(text, 'Summary:') + 9), text) as gist
+                         from injected_texts where id = summary_id)
+                 ) as summary,
+                 session_id, agent_id, project, source_id, source_line
+          from compaction_outcomes as c
+          where (:project = '' or project = :project)
+            and (:since = '' or date(timestamp, 'localtime') >= :since)
+            and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
+          order by timestamp desc, source_line desc
+        totals: select count(*) as compactions, sum(tokens_before - next_call_tokens) as tokens_freed from lens
+        grades:
+          tokens_before: "measured: Claude Code's own count"
+          tokens_after: "measured: Claude Code's own count, which leaves out the system prompt and tools"
+          next_call_tokens: "measured: the whole context of the next call, if there was one"
+          freed_pct: &freed "estimated: tokens before, less those of the next call"
+          tokens_freed: *freed
+          prompts: measured
+          files: "measured: read or edited with a file tool"
+          files_not_named: "inferred: the summary lacks the file's name, and the file was not attached again"
+          compactions: measured
+        chart:
+          transform:
+            - window: [{op: row_number, as: place}]
+            - filter: datum.place <= 15
+            - calculate: timeFormat(toDate(datum.timestamp), '%Y-%m-%d %H:%M:%S')
+              as: compacted
+            - calculate: datum.tokens_before
+              as: before
+            - calculate: datum.next_call_tokens
+              as: next call
+            - fold: [before, next call]
+              as: [count, tokens]
+          mark: bar
+          encoding:
+            y: {field: compacted, type: nominal, sort: null}
+            x: {field: tokens, type: quantitative, stack: null}
+            color: {field: count, type: nominal}
+        links:
+          compaction_id: &items /backtrail/compaction-items?compaction={compaction_id}
+          prompts: *items
+          files: *items
+        not_measured: &compaction_gaps
+          - Whether what the summary left out mattered, or whether it says the same in other words.
+          - Files that only a shell command touched.
+          - Old tool results that Claude Code clears without a compaction.
+        empty: No conversation was compacted.
+
+      compaction-items:
+        title: What did this summary replace?
+        group: Context
+        description: >-
+          One compaction's summary, then the prompts and files that came before it. `compaction` is an id from
+          `compaction-loss`; without one, this is the latest.
+        sql: |-
+          with chosen as (
+            select * from compactions
+            where (:compaction = '' or id = :compaction)
+              and (:project = '' or project = :project)
+              and (:since = '' or date(timestamp, 'localtime') >= :since)
+              and (:until = '' or date(timestamp, 'localtime') <= :until)
+            order by timestamp desc limit 1
+          )
+          select 'summary' as kind, null as item, null as fate, coalesce(text, '(not recorded)') as full_text, timestamp,
+                 session_id, chosen.source_id, chosen.source_line
+          from chosen left join injected_texts on injected_texts.id = summary_id
+          union all
+          select kind, item, fate, null, timestamp, session_id, source_id, source_line
+          from compacted_items where compaction_id = (select id from chosen)
+          order by kind desc, timestamp
+        grades:
+          fate: "inferred: a search of the summary for the prompt's exact words or the file's name; kept and attached again are recorded"
+        not_measured: *compaction_gaps
+        empty: No such compaction is recorded.
+
+      upgrades:
+        title: What changed with this Claude Code version?
+        group: Context
+        essential: [version, first_call_tokens, first_call_change, tool_error_pct, prompt_and_tools]
+        description: >-
+          Each version that you ran, newest first, against the one below it. The system prompt and tools are compared
+          between the first requests of two sessions, alike in model, entry point and project where such a pair exists;
+          `upgrade-diff` shows the lines.
+        sql: |-
+          with run as (
+            select *, row_number() over (partition by version order by first_call_tokens nulls last) as place,
+                   count(first_call_tokens) over (partition by version) as openings
+            from version_figures
+            where version is not null and (:project = '' or project = :project)
+              and (:since = '' or date(ended_at, 'localtime') >= :since)
+              and (:until = '' or date(started_at, 'localtime') <= :until)
+          ),
+          release as (
+            select version, version_order, min(started_at) as first_seen, source_id, source_line, openings, sum(calls) as calls,
+                   cast(avg(iif(place in ((openings + 1) / 2, openings / 2 + 1), first_call_tokens, null)) as integer) as first_call_tokens,
+                   sum(tools_run) as tools_run, round(100.0 * sum(tool_errors) / nullif(sum(tools_run), 0), 1) as tool_error_pct,
+                   iif(sum(final_calls) >= 0.95 * sum(calls), sum(final_output_tokens) / sum(final_calls), null) as output_per_call
+            from run group by version
+          )
+          select version, first_seen, openings as sessions_begun, calls, first_call_tokens,
+                 first_call_tokens - lag(first_call_tokens) over (partition by openings > 0 order by version_order) as first_call_change,
+                 tools_run, tool_error_pct, (
+                   select count(*) from api_errors
+                   where version = release.version and kind != 'limit' and (:project = '' or project = :project)
+                     and (:since = '' or date(timestamp, 'localtime') >= :since)
+                     and (:until = '' or date(timestamp, 'localtime') <= :until)
+                 ) as api_errors,
+                 output_per_call, prompt_and_tools, new_injections, source_id, source_line
+          from release left join version_novelties using (version)
+          order by version_order desc
+        grades:
+          sessions_begun: measured
+          calls: measured
+          tools_run: measured
+          api_errors: measured
+          first_call_tokens: &opening "measured: the median context of a session's first call, forks aside"
+          first_call_change: *opening
+          tool_error_pct: "inferred: errors ÷ tools run, with refusals told apart as in the tools lens"
+          output_per_call: "measured: the mean of final counts; blank if more than 5% of the calls have only a lower bound"
+          new_injections: "inferred: first seen with this version, which may also mean that you first used the feature"
+          prompt_and_tools: "measured: lines added and removed, without the tools of MCP servers"
+        chart:
+          transform:
+            - window: [{op: row_number, as: place}]
+            - filter: datum.place <= 40 && datum.first_call_tokens != null
+          mark: bar
+          encoding:
+            x: {field: version, type: ordinal, sort: {field: place, order: descending}}
+            y: {field: first_call_tokens, type: quantitative, title: tokens of a first call}
+        links:
+          calls: /backtrail/api_calls?version={version}
+          api_errors: /backtrail/api_errors?version={version}&kind__not=limit
+          prompt_and_tools: /backtrail/upgrade-diff?version={version}
+        not_measured:
+          - Whether the version caused a change. Your projects, prompts, settings and models changed too.
+          - Filters do not narrow new injections, or the comparison of system prompt and tools.
+        empty: No call names the version of Claude Code that made it.
+
+      upgrade-diff:
+        title: How did the system prompt and tools change?
+        group: Context
+        description: >-
+          The lines that changed with each version, or with one `version`. Filters pick the versions that ran in that
+          project or on those days.
+        sql: |-
+          select version, compared_with, part, change, lines_added, lines_removed, nullif(also_differs, '') as also_differs,
+                 diff, source_id, source_line
+          from upgrade_diffs
+          join upgrades_compared using (version)
+          join request_shapes on request_shapes.shape_hash = upgrade_diffs.shape_hash
+          join (
+            select distinct version, version_order from version_figures
+            where (:project = '' or project = :project)
+              and (:since = '' or date(ended_at, 'localtime') >= :since)
+              and (:until = '' or date(started_at, 'localtime') <= :until)
+          ) using (version)
+          where :version = '' or version = :version
+          order by version_order desc, part != 'system prompt', part
+        grades:
+          diff: "measured: between two recorded requests"
+          lines_added: measured
+          lines_removed: measured
+        not_measured:
+          - Whether the version caused a change. Settings and Anthropic's remote switches shape a request too.
+          - Tools of MCP servers, and tools that are loaded on demand.
+        empty: No change is recorded. It takes sessions under two versions that store their requests, as recent ones do.
+
+      refusals:
+        title: What was refused, by whom, and what ran with permissions bypassed?
+        group: Actions
+        essential: [timestamp, outcome, refused_by, tool, what]
+        description: >-
+          Each refused tool call and each prompt that a hook blocked, newest first, and one row for each stretch of a
+          session with permissions bypassed. "Nobody to ask" is a call that needed permission under `claude -p`.
+        sql: |-
+          with event as (
+            select call.timestamp, 'refused' as outcome, call.refused_by, 1 as calls, tool, summary as what,
+                   case
+                     when call.refused_by != 'person' then substr(result.text, 1, 200)
+                     when instr(result.text, 'the user said:') then substr(result.text, instr(result.text, 'the user said:') + 15, 200)
+                   end as reason, refusal_basis as basis,
+                   call.session_id, call.project, result.source_id, result.source_line, call.timestamp as ended_at
+            from tool_calls as call cross join tool_results as result on result.id = result_id where status = 'refused'
+            union all
+            select timestamp, 'refused', 'hook', null, null, 'a prompt', substr(output, instr(output, char(10)) + 1, 200), 'recorded',
+                   session_id, project, source_id, source_line, timestamp
+            from hook_runs where outcome = 'blocked' and event = 'UserPromptSubmit'
+            union all
+            select started_at, 'bypassed', null, calls, null, tools, null, 'recorded', session_id, project, source_id, source_line,
+                   coalesce(ended_at, (select ended_at from session_sizes where session_id = bypasses.session_id))
+            from bypasses where calls > 0
+          )
+          select timestamp, outcome, refused_by, tool, what, reason, iif(outcome = 'bypassed', calls, null) as bypassed_calls,
+                 basis, session_id, project, source_id, source_line
+          from event
+          where (:project = '' or project = :project)
+            and (:since = '' or date(max(timestamp, ended_at), 'localtime') >= :since)
+            and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
+            and (:include_self != '' or coalesce(tool, '') not glob 'mcp__backtrail__*')
+          order by timestamp desc, source_line desc
+        totals: |-
+          select sum(refused_by is 'person') as by_person, sum(refused_by is 'rule') as by_rule, sum(refused_by is 'hook') as by_hook,
+                 count(iif(refused_by not in ('person', 'rule', 'hook'), 1, null)) as otherwise_refused,
+                 coalesce(sum(bypassed_calls), 0) as bypassed_calls
+          from lens
+        grades:
+          refused_by: &by_wording "inferred: from the wording of the refusal, unless the basis is recorded"
+          by_person: *by_wording
+          by_rule: *by_wording
+          by_hook: *by_wording
+          otherwise_refused: *by_wording
+          bypassed_calls: "inferred: a recorded mode is taken to hold until the next, for subagents too"
+        chart:
+          transform:
+            - filter: datum.outcome == 'refused'
+            - calculate: datum.tool || 'a prompt'
+              as: refused
+          mark: bar
+          encoding:
+            y: {field: refused, type: nominal, sort: -x}
+            x: {aggregate: count, type: quantitative, title: refusals}
+            color: {field: refused_by, type: nominal}
+        links:
+          bypassed_calls: /backtrail/bypassed_calls?session_id={session_id}&bypassed_at={timestamp}
+        not_measured:
+          - Bypassed permissions in versions that did not record the mode, and a change of mode until it is next written down.
+          - A subagent whose own definition sets another permission mode.
+          - What an allowed command did in turn, and what a sandbox stopped.
+        empty: Nothing was refused, and no tool is known to have run with permissions bypassed.
+
+      hook-cost:
+        title: Which hooks are slow, fail, or inject the most?
+        group: Actions
+        essential: [event, command, runs, failed, total_time_ms]
+        description: >-
+          Each hook by event and command, from the traces that it left in transcripts; most time first. A row links to
+          its slowest run.
+        sql: |-
+          select event, coalesce(command, '(command not recorded)') as command, sum(runs) as runs, sum(failed) as failed,
+                 sum(blocked) as blocked, sum(total_time_ms) as total_time_ms, sum(total_time_ms) / nullif(sum(timed_runs), 0) as mean_ms,
+                 slowest_ms, sum(injected_chars) as injected_chars, source_id, source_line
+          from hook_rollup
+          where (:project = '' or project = :project)
+            and (:since = '' or date(timestamp, 'localtime') >= :since)
+            and (:until = '' or date(timestamp, 'localtime') <= :until)
+          group by event, command having max(coalesce(slowest_ms, -1) + (failed > 0) / 2.0) is not null
+          order by 6 desc, failed desc, injected_chars desc, event, command
+        totals: |-
+          select sum(runs) as runs, sum(failed) as failed, sum(total_time_ms) as total_time_ms, sum(injected_chars) as injected_chars from lens
+        grades:
+          runs: measured
+          failed: measured
+          blocked: measured
+          total_time_ms: &timed "measured: over the runs that have a duration"
+          mean_ms: *timed
+          slowest_ms: *timed
+          injected_chars: "inferred: text is credited to the run on its own line, or to a nearby run whose output it repeats"
+        chart:
+          transform:
+            - window: [{op: row_number, as: place}]
+            - filter: datum.place <= 15 && datum.total_time_ms > 0
+            - calculate: datum.total_time_ms / 1000
+              as: seconds
+          mark: bar
+          encoding:
+            y: {field: command, type: nominal, sort: null}
+            x: {field: seconds, type: quantitative}
+            color: {field: event, type: nominal}
+        links:
+          runs: /backtrail/hook_runs?event={event}&command={command}
+          failed: /backtrail/hook_runs?event={event}&command={command}&outcome=failed
+          blocked: /backtrail/hook_runs?event={event}&command={command}&outcome=blocked
+        not_measured:
+          - Runs that succeeded and printed nothing. Except for Stop hooks, most versions leave no trace of them.
+          - How long you waited. The hooks of one event run side by side, and asynchronous ones hold nothing up.
+        empty: No hook left a trace in a transcript.
+
+      file-history:
+        title: Which session changed this file, on which prompt, with what diff?
+        group: Actions
+        description: >-
+          The newest 200 changes made with Edit, MultiEdit, Write or NotebookEdit, or as many as `top` says. Give
+          as `path` any part of a file's path; without it, long diffs are cut short.
+        sql: |-
+          select timestamp, file_path, session_id, change, lines_added, lines_removed,
+                 substr(prompt, 1, 200) || iif(length(prompt) > 200, '…', '') as prompt,
+                 iif(:path = '' and length(diff) > 800, substr(diff, 1, 800) || '…', diff) as diff,
+                 agent_id, project, source_id, source_line
+          from file_changes
+          where id in (
+            select id from file_edits
+            where (:path = '' or instr(file_path, :path))
+              and (:project = '' or project = :project)
+              and (:since = '' or date(timestamp, 'localtime') >= :since)
+              and (:until = '' or date(timestamp, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
+            order by timestamp desc limit coalesce(nullif(:top, ''), 200)
+          )
+          order by timestamp desc, source_line desc
+        totals: |-
+          select count(*) as changes, count(distinct file_path) as files, count(distinct session_id) as sessions,
+                 (select count(*) from lens) as changes_shown
+          from file_edits
+          where (:path = '' or instr(file_path, :path))
+            and (:project = '' or project = :project)
+            and (:since = '' or date(timestamp, 'localtime') >= :since)
+            and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
+        grades:
+          lines_added: &patched "measured: blank where no patch was recorded"
+          lines_removed: *patched
+          diff: "measured: the recorded patch, or else the text that the call gave"
+          prompt: "inferred: the session's last prompt before the change, or before its subagent started"
+          changes: measured
+          changes_shown: measured
+          files: measured
+          sessions: measured
+        links:
+          file_path: /backtrail/file-history?path={file_path}
+        not_measured:
+          - Changes made by shell commands, hooks, MCP tools or you.
+          - Whether a change was later undone, or is still in the file.
+        empty: No change to such a file is recorded.
+
+      model-mismatch:
+        title: Did I get the model I asked for?
+        group: Trust
+        essential: [kind, requested, served, calls]
+        description: >-
+          Stretches that another model answered, newest first: the response names another model than the request;
+          Claude Code fell back; a subagent ran on another model than its parent asked for; or, in versions that do not
+          record the request, the model changed with no /model before it. An alias such as `opus` matches its whole
+          family, and a date or a provider's prefix makes no difference.
+        sql: |-
+          select timestamp, kind, requested, served, calls, reason, session_id, agent_id, project, source_id, source_line
+          from (
+            select timestamp, kind, requested, served, calls, null as reason, session_id, agent_id, project, source_id, source_line
+            from model_changes as change
+            where not exists (
+              select 1 from notices
+              where session_id = change.session_id and agent_id is change.agent_id and +kind = 'model_fallback'
+                and timestamp between change.call_before_at and change.timestamp
+                and instr(change.served, json_extract(details, '$.fallbackModel'))
+            )
+            union all
+            select timestamp, 'fallback', requested, fallback, calls, text, session_id, agent_id, project, source_id, source_line
+            from model_fallbacks
+          )
+          where (:project = '' or project = :project)
+            and (:since = '' or date(timestamp, 'localtime') >= :since)
+            and (:until = '' or date(timestamp, 'localtime') <= :until)
+          order by timestamp desc
+        totals: select count(*) as stretches, sum(calls) as calls, count(distinct session_id) as sessions from lens
+        grades:
+          kind: "measured: except a switch without /model, which is inferred, and for which requested is the model before"
+          served: "measured: as the response names it; for a fallback with no calls, the model that was tried"
+          calls: measured
+          stretches: "inferred: counts of the rows, of which a switch without /model rests on a rule"
+          sessions: "inferred: counts of the rows, of which a switch without /model rests on a rule"
+        chart:
+          transform:
+            - calculate: datum.requested + ' → ' + datum.served
+              as: change
+          mark: bar
+          encoding:
+            y: {field: change, type: nominal, sort: -x}
+            x: {field: calls, type: quantitative, aggregate: sum}
+            color: {field: kind, type: nominal}
+        not_measured:
+          - Which model really ran. The name in a response is the API's word, or a gateway's.
+          - Whether a switch was your doing. The opusplan setting, a skill's own model and a resume with --model look the same.
+        empty: No recorded call was answered by another model than the one asked for.
+        worth_a_look:
+          level: note
+          sql: select count(distinct session_id) as n from lens
+          text: In {n:,} sessions, another model answered than the one asked for.
+          one: In one session, another model answered than the one asked for.
+
+      secrets:
+        title: Did a key land in a transcript, and where else?
+        group: Trust
+        description: >-
+          One row for each distinct secret that was masked, with a fingerprint in place of its value. Revoke any that
+          is real: masking does not take it out of the transcripts, or back from the API.
+        sql: |-
+          with sighting as (
+            select seen.kind, fingerprint, seen.session_id, seen.project, source_id, source_line,
+                   sources.path, sources.kind as file_kind, sources.state,
+                   coalesce(timestamp, iif(sources.kind in ('memory', 'plan', 'paste', 'task', 'spilled-result'),
+                                           sources.modified_at, null)) as seen_at
+            from secret_sightings as seen join sources on sources.id = source_id
+          ),
+          ranked as (
+            select *, row_number() over (partition by fingerprint order by seen_at nulls last, path, source_line) as place
+            from sighting
+            -- A filter chooses secrets; each is still counted wherever it was seen.
+            where fingerprint in (
+              select fingerprint from sighting
+              where (:project = '' or project = :project)
+                and (:since = '' or date(seen_at, 'localtime') >= :since)
+                and (:until = '' or date(seen_at, 'localtime') <= :until)
+            )
+          )
+          select max(iif(place = 1, kind, null)) as kind, fingerprint,
+                 min(seen_at) as first_seen, max(seen_at) as last_seen,
+                 count(distinct path || ':' || source_line) as places,
+                 count(distinct session_id) as sessions, count(distinct project) as projects,
+                 count(distinct iif(state = 'on disk', path, null)) as files_on_disk,
+                 replace(group_concat(distinct file_kind), ',', ', ') as found_in,
+                 max(iif(place = 1, source_id, null)) as source_id, max(iif(place = 1, source_line, null)) as source_line
+          from ranked group by fingerprint order by last_seen desc, fingerprint
+        totals: select count(*) as secrets, sum(files_on_disk > 0) as still_on_disk from lens
+        grades:
+          kind: &by_shape "inferred: text is a secret if it has a credential's shape, or a name that says so"
+          first_seen: &seen "measured: the record's time or, for a file that holds none, the file's"
+          last_seen: *seen
+          places: "measured: distinct lines; a text file is one place"
+          sessions: measured
+          projects: measured
+          files_on_disk: "measured: as of the latest ingest"
+          secrets: "inferred: distinct values that have a credential's shape, or a name that says so"
+          still_on_disk: "measured: as of the latest ingest"
+        links:
+          places: /backtrail/secret-places?fingerprint={fingerprint}
+        not_measured:
+          - &shape_only >-
+            Detection is by shape. A secret with no known prefix and no telling name beside it is missed, as is one
+            that is encoded, split or in an image; a made-up value of the right shape is listed.
+          - Whether a secret is real, still valid, or was used by anyone else.
+          - &not_archived Copies in files that are not archived, such as Claude Code's file-history and debug logs.
+        empty: Nothing shaped like a credential was found.
+        worth_a_look:
+          level: alarm
+          text: "{n:,} secrets landed in your history. Revoke any that is real."
+          one: A secret landed in your history. Revoke it if it is real.
+
+      secret-places:
+        title: Where is each secret?
+        group: Trust
+        description: Every line of the archive on which a secret was masked. A fingerprint narrows it to one secret.
+        sql: |-
+          select seen.kind, fingerprint, timestamp, seen.session_id, sources.path, sources.state,
+                 group_concat(distinct nullif(field, 'text')) as fields, source_id, source_line, max(sources.version) as version
+          from secret_sightings as seen join sources on sources.id = source_id
+          where (:fingerprint = '' or fingerprint = :fingerprint)
+            and (:project = '' or seen.project = :project)
+          group by fingerprint, sources.path, source_line
+          order by fingerprint, timestamp nulls last, sources.path, source_line
+        grades:
+          kind: *by_shape
+          state: "measured: as of the latest ingest"
+          version: measured
+        not_measured: [*shape_only, *not_archived]
+        empty: Nothing shaped like a credential was found, or none with this fingerprint.
+
+      gates:
+        title: What did my gates and hooks let through, and what did they stop?
+        group: Harness
+        description: Decisions by hook and actor, from the trace books and from blocks in transcripts.
+        sql: |-
+          with decided as (
+            select *, count(*) over (partition by hook, actor, decision, reason) as with_reason
+            from gate_decisions
+            where (:project = '' or project = :project)
+              and (:since = '' or date(timestamp, 'localtime') >= :since)
+              and (:until = '' or date(timestamp, 'localtime') <= :until)
+          ),
+          explained as (
+            select *, first_value(iif(decision = 'block', reason, null)) over (
+              partition by hook, actor order by decision != 'block', reason is null, with_reason desc, timestamp
+            ) as commonest
+            from decided
+          ),
+          gate as (
+            select hook, actor, count(*) as decisions, sum(decision = 'pass') as passed, sum(decision = 'block') as blocked,
+                   sum(decision = 'advisory') as advisory, sum(decision = 'skip') as skipped,
+                   min(origin = 'trace') as traced, substr(commonest, 1, 80) as top_block_reason
+            from explained group by hook, actor
+          )
+          select hook, actor, decisions, iif(traced, passed, nullif(passed, 0)) as passed, blocked, advisory, skipped,
+                 iif(blocked < decisions and decisions >= 5, round(100.0 * blocked / decisions, 1), null) as block_pct,
+                 case
+                   when decisions < 5 then 'too few to judge'
+                   when blocked = decisions then 'only blocks are recorded'
+                   when 2 * skipped > decisions then 'mostly skipped'
+                   when 2 * blocked > decisions then 'mostly blocks'
+                   when blocked then 'sometimes blocks'
+                   else 'never blocks'
+                 end as verdict,
+                 top_block_reason
+          from gate order by blocked desc, decisions desc, hook, actor
+        totals: >-
+          select sum(passed) as passed, sum(blocked) as blocked, sum(advisory) as advisory, sum(skipped) as skipped
+          from lens
+        grades:
+          passed: measured
+          advisory: measured
+          skipped: measured
+          decisions: &block_once "inferred: a block in a transcript is one in the trace, if that has one for the session within 10 seconds"
+          blocked: *block_once
+          block_pct: "measured: blocked ÷ decisions, from five decisions, unless only blocks are recorded"
+          verdict: "inferred: mostly means more than half; withheld below five decisions"
+        chart:
+          transform:
+            - fold: [passed, blocked, advisory, skipped]
+              as: [decision, times]
+          mark: bar
+          encoding:
+            y: {field: hook, type: nominal, sort: null}
+            x: {field: times, type: quantitative, aggregate: sum, title: decisions}
+            color: {field: decision, type: nominal, scale: {domain: [passed, advisory, skipped, blocked]}}
+        links:
+          decisions: /backtrail/gate_decisions?hook={hook}&actor={actor}
+          blocked: /backtrail/gate_decisions?hook={hook}&actor={actor}&decision=block
+        not_measured:
+          - Passes of a hook that writes no trace. A transcript shows only its blocks, and no actor.
+          - Whether a block was right, or a pass safe.
+        empty: >-
+          No gate has decided anything, and no hook has blocked. A gate script can report its decisions with
+          `backtrail record`.
+
+      workflow:
+        title: Did skills run in the order that was declared?
+        group: Harness
+        description: >-
+          The chains of skills that sessions ran, judged hop by hop against skill-chains.yaml, and each session's own list
+          of skills against its invocations. A date filter picks sessions; each is then judged whole.
+        sql: |-
+          with session as materialized (
+            select * from session_workflows
+            where (:project = '' or project = :project)
+              and (:since = '' or date(ended_at, 'localtime') >= :since)
+              and (:until = '' or date(started_at, 'localtime') <= :until)
+          ),
+          ran as (
+            select coalesce(chain, '(none)') as chain, count(*) as sessions,
+                   case
+                     when undeclared_hops is not null then 'deviates'
+                     when coalesce(listed_not_invoked, invoked_not_listed) is not null then 'differs from its list'
+                     when not has_declared_chains then 'nothing declared'
+                     when hops = 0 then 'one skill'
+                     else 'as declared'
+                   end as verdict,
+                   undeclared_hops, listed_not_invoked, invoked_not_listed, max(skills_offered) as skills_offered,
+                   min(session_id) as session_id
+            from session group by chain, verdict, undeclared_hops, listed_not_invoked, invoked_not_listed
+            union all
+            select distinct from_skill || ' → ' || to_skill, 0, 'declared, never ran', null, null, null, null, null
+            from declared_hops
+            where (:project = '' or place is null or instr(:project || '/', place || '/') = 1) and not exists (
+              select 1 from session where instr(' → ' || chain || ' → ', ' → ' || from_skill || ' → ' || to_skill || ' → ')
+            )
+          )
+          select chain, sessions, iif(sum(sessions) over () < 5, 'too few to judge', verdict) as verdict,
+                 undeclared_hops, listed_not_invoked, invoked_not_listed, skills_offered, session_id
+          from ran order by sessions desc, chain, session_id
+        totals: >-
+          select sum(sessions) as sessions, sum(iif(undeclared_hops is null, 0, sessions)) as with_undeclared_hops,
+                 sum(sessions = 0) as declared_never_ran
+          from lens
+        grades:
+          sessions: &fullest "inferred: where a transcript and books saw the same session, the one that saw most counts"
+          with_undeclared_hops: *fullest
+          declared_never_ran: measured
+          skills_offered: "measured: the most that such a session's transcript listed for the model"
+          undeclared_hops: "measured: two skills in a row that no declared chain has in a row"
+          listed_not_invoked: "measured: against the list in the session's telemetry"
+          invoked_not_listed: "measured: against that list, or else the skills that its transcript offered the model"
+          verdict: "inferred: a chain deviates if any hop is undeclared; withheld below five sessions"
+        chart:
+          transform:
+            - window: [{op: row_number, as: place}]
+            - filter: datum.place <= 15 && datum.sessions > 0
+          mark: bar
+          encoding:
+            y: {field: chain, type: nominal, sort: null}
+            x: {field: sessions, type: quantitative}
+            color: {field: verdict, type: nominal}
+        links:
+          chain: /backtrail/session_workflows?chain={chain}
+        not_measured:
+          - Whether a deviation was a mistake. Every session is judged against the chains as they are declared now.
+          - Steps taken without a skill, and work that one session hands to the next.
+          - A skill that only a person may type is never offered to the model, so it can show as not listed.
+        empty: No skill has been used. Declare the order that you expect in `.claude/skill-chains.yaml` in a project.
+
+      skill-usage:
+        title: Which skills get used?
+        group: Harness
+        description: Uses of each skill, typed or called by the model, and the skills of a harness that nobody uses.
+        sql: |-
+          with used as (
+            select skill, sum(state = 'ran') as invocations, count(distinct iif(state = 'ran', session_id, null)) as sessions,
+                   sum(state = 'ran' and via = 'typed') as typed, sum(state = 'failed') as failed,
+                   sum(state = 'disabled') as asked_while_off,
+                   count(distinct iif(state = 'disabled', session_id, null)) as sessions_asking,
+                   max(iif(state = 'ran', timestamp, null)) as last_used_at
+            from skill_invocations
+            where (:project = '' or project = :project)
+              and (:since = '' or date(timestamp, 'localtime') >= :since)
+              and (:until = '' or date(timestamp, 'localtime') <= :until)
+            group by skill
+          ),
+          catalogue as (
+            select distinct skill from harness_skills
+            where not superseded and (:project = '' or instr(:project || '/', place || '/') = 1)
+          ),
+          every as (
+            select * from used
+            union all
+            select skill, 0, 0, 0, 0, 0, 0, null from catalogue where skill not in (select skill from used)
+          )
+          select skill, invocations, sessions, typed, invocations - typed as called, failed, asked_while_off, last_used_at,
+                 case
+                   when sum(invocations) over () < 5 then 'too few to judge'
+                   when invocations then 'in use'
+                   when sessions_asking >= 3 then 'off, but wanted'
+                   when asked_while_off then 'off'
+                   when failed then 'never ran'
+                   when sum(invocations * (skill in catalogue)) over () < (select count(*) from catalogue)
+                     then 'too few to judge'
+                   else 'never used'
+                 end as verdict
+          from every order by invocations desc, skill
+        totals: select sum(invocations) as invocations, sum(invocations > 0) as skills_used from lens
+        grades:
+          invocations: *fullest
+          skills_used: measured
+          sessions: *fullest
+          typed: *fullest
+          called: *fullest
+          failed: measured
+          asked_while_off: measured
+          verdict: >-
+            inferred: withheld below five invocations. "Never used" needs as many uses of the harness's skills as it has
+            skills, and "wanted" needs requests in three sessions
+        chart:
+          transform:
+            - window: [{op: row_number, as: place}]
+            - filter: datum.place <= 15 && datum.invocations > 0
+            - fold: [typed, called]
+              as: [via, times]
+          mark: bar
+          encoding:
+            y: {field: skill, type: nominal, sort: null}
+            x: {field: times, type: quantitative, title: invocations}
+            color: {field: via, type: nominal}
+        links:
+          invocations: /backtrail/skill_invocations?skill={skill}&state=ran
+        not_measured:
+          - Whether a skill helped, and skills whose file the model read without invoking them.
+          - A harness writes one invocation for a skill in any one minute, so quick repeats count once unless a transcript shows them.
+        empty: No skill has been used, by a slash command or by the model.
+
+      reliability:
+        title: Which scripts fail?
+        group: Harness
+        description: Runs, failures and times of each script in the telemetry, then of the other tool calls that the recorder saw.
+        sql: |-
+          with ranked as (
+            select *, row_number() over (partition by kind, script, project order by duration_ms nulls last) - 1 as place,
+                   count(duration_ms) over (partition by kind, script, project) - 1 as last
+            from script_and_tool_runs
+            where (:project = '' or project = :project)
+              and (:since = '' or date(timestamp, 'localtime') >= :since)
+              and (:until = '' or date(timestamp, 'localtime') <= :until)
+          )
+          select script, kind, count(*) as runs, count(nullif(exit, 0)) as failures,
+                 round(100.0 * count(nullif(exit, 0)) / count(exit), 1) as failure_pct,
+                 max(iif(place = (50 * last + 49 + 50 * last / 100 % 2) / 100, duration_ms, null)) as p50_ms,
+                 max(iif(place = (95 * last + 49 + 95 * last / 100 % 2) / 100, duration_ms, null)) as p95_ms,
+                 case
+                   when count(exit) < 5 then 'too few to judge'
+                   when count(nullif(exit, 0)) = 0 then 'never failed'
+                   when 5 * count(nullif(exit, 0)) > count(exit) then 'fails often'
+                   else 'fails at times'
+                 end as verdict,
+                 project
+          from ranked group by kind, script, project order by kind, failure_pct desc, runs desc, script, project
+        totals: >-
+          select sum(runs * (kind = 'script')) as script_runs, sum(failures * (kind = 'script')) as script_failures
+          from lens
+        grades:
+          runs: &fuller_book "inferred: where two books saw a script in the same session, the one that saw more runs counts"
+          script_runs: *fuller_book
+          failures: &failure "inferred: a run fails if its tool call did, as hooks are not told the exit code"
+          failure_pct: *failure
+          script_failures: *failure
+          p50_ms: &percentile "measured: the timed run at place q × (n − 1), a half rounding to even"
+          p95_ms: *percentile
+          verdict: "inferred: often means more than one run in five; withheld below five runs"
+        chart:
+          transform:
+            - aggregate: [{op: sum, field: runs, as: runs}, {op: sum, field: failures, as: failures}]
+              groupby: [script]
+            - window: [{op: row_number, as: place}]
+            - filter: datum.place <= 15
+            - {calculate: datum.runs - datum.failures, as: other runs}
+            - fold: [failures, other runs]
+              as: [result, times]
+          mark: bar
+          encoding:
+            y: {field: script, type: nominal, sort: null}
+            x: {field: times, type: quantitative, title: runs}
+            color: {field: result, type: nominal, scale: {domain: [other runs, failures]}}
+        links:
+          runs: /backtrail/script_and_tool_runs?kind={kind}&script={script}&project={project}
+        not_measured:
+          - Why a run failed. A test script that finds a fault counts as a failure.
+          - Scripts run outside Claude Code, in the background, or as one part of a longer command.
+        empty: >-
+          No run is recorded. They come from a harness's telemetry, or after `backtrail hooks install`. For failures in
+          transcripts, see the tools lens.
+
+      perf-trend:
+        title: Is any script getting slower?
+        group: Harness
+        description: The 95th percentile of each script's later runs against that of its earlier ones. Advice only.
+        sql: |-
+          with timed as (
+            select script, project, duration_ms, count(*) over of_script as samples,
+                   row_number() over (of_script order by timestamp, source_line) > count(*) over of_script / 2 as later
+            from script_runs
+            where duration_ms is not null and timestamp is not null
+              and (:project = '' or project = :project)
+              and (:since = '' or date(timestamp, 'localtime') >= :since)
+              and (:until = '' or date(timestamp, 'localtime') <= :until)
+            window of_script as (partition by script, project)
+          ),
+          ranked as (
+            select *, row_number() over (half order by duration_ms) - 1 as place, count(*) over half - 1 as last
+            from timed window half as (partition by script, project, later)
+          ),
+          trend as (
+            select script, project, samples,
+                   max(iif(later, null, duration_ms)) as earlier_p95_ms, max(iif(later, duration_ms, null)) as later_p95_ms
+            from ranked where place = (95 * last + 49 + 95 * last / 100 % 2) / 100 group by script, project
+          ),
+          judged as (
+            select *, iif(samples >= 5, round(100 * (later_p95_ms - earlier_p95_ms) / earlier_p95_ms, 1), null) as change_pct,
+                   iif(samples >= 5, earlier_p95_ms > 0 and 5 * later_p95_ms > 6 * earlier_p95_ms, null) as regressed
+            from trend
+          )
+          select script, samples, earlier_p95_ms, later_p95_ms, change_pct, regressed,
+                 case regressed when 1 then 'slower' when 0 then 'no regression' else 'too few to judge' end as verdict,
+                 project
+          from judged order by regressed desc, change_pct desc, later_p95_ms desc, script, project
+        totals: select count(*) as scripts, count(regressed) as judged, count(nullif(regressed, 0)) as regressed from lens
+        grades:
+          scripts: measured
+          judged: measured
+          samples: *fuller_book
+          earlier_p95_ms: *percentile
+          later_p95_ms: *percentile
+          change_pct: "measured: the later half of the runs against the earlier half"
+          regressed: &regression "inferred: a rise of more than 20%; withheld below five runs"
+          verdict: *regression
+        chart:
+          transform:
+            - window: [{op: row_number, as: place}]
+            - filter: datum.place <= 15 && isValid(datum.change_pct)
+          mark: bar
+          encoding:
+            y: {field: script, type: nominal, sort: null}
+            x: {field: change_pct, type: quantitative, stack: null, title: change in p95 (%)}
+            color: {field: verdict, type: nominal, scale: {domain: [no regression, slower]}}
+        links:
+          samples: /backtrail/script_runs?script={script}&project={project}&duration_ms__notnull=1
+        not_measured:
+          - The cause. Other arguments, more data or a busy machine look the same as slower code.
+          - Significance. With few runs the 95th percentile is the slowest one, so a single slow run can raise the flag.
+        empty: No timed run of a script is recorded. They come from a harness's telemetry, or after `backtrail hooks install`.
+
+      subagent-outcomes:
+        title: How did subagents end?
+        group: Harness
+        description: Outcomes for each type of subagent, from transcripts and telemetry.
+        sql: |-
+          with agent as (
+            select agent_type, count(*) as runs, sum(outcome = 'success') as success, sum(outcome = 'api_error') as api_error,
+                   sum(outcome = 'timeout') as timeout, sum(outcome = 'blocked') as blocked,
+                   sum(outcome not in ('success', 'api_error', 'timeout', 'blocked', 'unknown')) as failed,
+                   sum(outcome = 'unknown') as unknown
+            from subagent_runs
+            where (:project = '' or project = :project)
+              and (:since = '' or date(timestamp, 'localtime') >= :since)
+              and (:until = '' or date(timestamp, 'localtime') <= :until)
+            group by agent_type
+          )
+          select *, round(100.0 * (runs - unknown) / runs, 1) as known_pct,
+                 case
+                   when runs - unknown < 5 then 'too few to judge'
+                   when 5 * success >= 4 * (runs - unknown) then 'usually finishes'
+                   else 'often stops short'
+                 end as verdict
+          from agent order by runs desc, agent_type
+        totals: >-
+          select sum(runs) as runs, sum(success) as success,
+                 round(100.0 * sum(runs - unknown) / sum(runs), 1) as known_pct
+          from lens
+        grades:
+          runs: *fullest
+          success: &outcome >-
+            inferred: as the telemetry says or, in a transcript, api error if it ends in one, blocked if its call was
+            refused or stopped, failed if that gave another error, and success if it handed back a report
+          api_error: *outcome
+          timeout: *outcome
+          blocked: *outcome
+          failed: *outcome
+          unknown: *outcome
+          known_pct: *outcome
+          verdict: "inferred: usually means four in five of the known outcomes; withheld below five of them"
+        chart:
+          transform:
+            - window: [{op: row_number, as: place}]
+            - filter: datum.place <= 15
+            - fold: [success, api_error, timeout, blocked, failed, unknown]
+              as: [outcome, times]
+          mark: bar
+          encoding:
+            y: {field: agent_type, type: nominal, sort: null}
+            x: {field: times, type: quantitative, title: runs}
+            color: {field: outcome, type: nominal, scale: {domain: [success, blocked, unknown, failed, api_error, timeout]}}
+        links:
+          runs: /backtrail/subagent_runs?agent_type={agent_type}
+        not_measured:
+          - Whether a report was right. Success means only that the subagent finished.
+          - The helpers that Claude Code starts for itself, for warm-up, compaction and prompt suggestions.
+          - An unknown outcome stays unknown. The file that a telemetry record names is never opened.
+        empty: No subagent has run.
+
+      session-shape:
+        title: What does a typical session look like?
+        group: Harness
+        description: Length, tools, edits and subagents of the sessions in each project. Dates go by a session's end.
+        sql: |-
+          with session as materialized (
+            select *, row_number() over (partition by project order by duration_ms nulls last) - 1 as place,
+                   count(duration_ms) over (partition by project) - 1 as last
+            from session_shapes
+            where (:project = '' or project = :project)
+              and (:since = '' or date(ended_at, 'localtime') >= :since)
+              and (:until = '' or date(ended_at, 'localtime') <= :until)
+          ),
+          used as materialized (
+            select project, tool, sum(calls) as calls
+            from session cross join session_tools using (session_id)
+            where :include_self != '' or tool not glob 'mcp__backtrail__*' group by project, tool
+          )
+          select project, count(*) as sessions, count(distinct date(ended_at, 'localtime')) as active_days,
+                 max(iif(last >= 4 and place = (50 * last + 49 + 50 * last / 100 % 2) / 100, duration_ms, null)) as p50_length_ms,
+                 max(iif(last >= 4 and place = (90 * last + 49 + 90 * last / 100 % 2) / 100, duration_ms, null)) as p90_length_ms,
+                 (select coalesce(sum(calls), 0) from used where project is session.project) as tool_calls,
+                 sum(files_modified) as files_modified, sum(subagents) as subagents,
+                 (
+                   select group_concat(tool || ' ' || calls, ', ')
+                   from (select * from used where project is session.project order by calls desc, tool limit 6)
+                 ) as top_tools,
+                 (
+                   select actor from session as own where own.project is session.project and actor is not null
+                   group by actor order by count(*) desc, actor
+                 ) as top_actor,
+                 case
+                   when last < 4 then 'too few to judge'
+                   when 2 * sum(files_modified > 0) > count(*) then 'mostly edits'
+                   else 'often no edits'
+                 end as verdict
+          from session group by project order by sessions desc, project
+        totals: >-
+          select sum(sessions) as sessions, sum(tool_calls) as tool_calls, sum(files_modified) as files_modified,
+                 sum(subagents) as subagents
+          from lens
+        grades:
+          sessions: measured
+          active_days: measured
+          p50_length_ms: &length "measured: first record to last, of the session at place q × (n − 1), from five sessions"
+          p90_length_ms: *length
+          tool_calls: &shape "measured: from the transcript, or else a lower bound from the session's highest running total"
+          files_modified: *shape
+          subagents: *shape
+          verdict: "inferred: mostly means that over half of the sessions edited a file; withheld below five sessions"
+        chart:
+          transform:
+            - window: [{op: row_number, as: place}]
+            - filter: datum.place <= 15
+            - {calculate: "datum.project || '(not recorded)'", as: project}
+          mark: bar
+          encoding:
+            y: {field: project, type: nominal, sort: null}
+            x: {field: sessions, type: quantitative}
+        links:
+          sessions: /backtrail/session_shapes?project={project}
+        not_measured:
+          - Time at work. A session's length includes every pause, and the days before it was resumed.
+          - Files changed by shell commands. A file counts once for each session that edited it.
+          - Which subagents were asked for. The count includes the helpers that Claude Code starts for itself.
+        empty: There is no session yet. Run Claude Code, then `backtrail ingest`.
+
+      risk-flags:
+        title: Did anything get around a guard?
+        group: Harness
+        description: Shell writes to guarded files, and overrides and downgrades of gates, by what they touched.
+        sql: |-
+          select flag, target, count(*) as times, count(distinct session_id) as sessions, max(timestamp) as last_seen,
+                 case
+                   when sum(count(*)) over () < 5 then 'too few to judge'
+                   when count(distinct session_id) > 1 then 'recurs'
+                   else 'one session'
+                 end as verdict
+          from risk_events
+          where (:project = '' or project = :project)
+            and (:since = '' or date(timestamp, 'localtime') >= :since)
+            and (:until = '' or date(timestamp, 'localtime') <= :until)
+          group by flag, target order by times desc, target, flag
+        totals: select sum(times) as flags, count(distinct target) as targets from lens
+        grades:
+          times: &as_reported "measured: as the harness reported it"
+          flags: *as_reported
+          targets: *as_reported
+          sessions: *as_reported
+          verdict: "inferred: recurs means in two sessions or more; withheld below five flags in all"
+        chart:
+          transform:
+            - window: [{op: row_number, as: place}]
+            - filter: datum.place <= 15
+          mark: bar
+          encoding:
+            y: {field: target, type: nominal, sort: null}
+            x: {field: times, type: quantitative}
+            color: {field: flag, type: nominal}
+        links:
+          times: /backtrail/risk_events?flag={flag}&target={target}
+        not_measured:
+          - A way around a guard that the guard did not notice. No flag is no proof of safety.
+          - Whether a write did harm, or was asked for.
+        empty: >-
+          Nothing is flagged. Flags come from a harness's guards, or from your own gate through
+          `backtrail record gate_override`.
+        worth_a_look:
+          level: warning
+          sql: select sum(times) as n from lens
+          text: Something got around a guard {n:,} times.
+          one: Something got around a guard once.
+
+      observations:
+        title: What trouble did skills report themselves?
+        group: Harness
+        description: The signals that a harness's skills noted while they ran, such as thin evidence or a repeated block.
+        sql: |-
+          with noted as materialized (
+            select coalesce(signal, '(none)') as signal, coalesce(skill, '(none)') as skill, session_id, timestamp, note
+            from skill_observations
+            where (:project = '' or project = :project)
+              and (:since = '' or date(timestamp, 'localtime') >= :since)
+              and (:until = '' or date(timestamp, 'localtime') <= :until)
+          )
+          select signal, count(*) as observations, count(distinct session_id) as sessions,
+                 (
+                   select group_concat(skill || ' ' || times, ', ') from (
+                     select skill, count(*) as times from noted as own where own.signal = noted.signal
+                     group by skill order by times desc, skill
+                   )
+                 ) as skills,
+                 max(timestamp) as last_seen,
+                 (select substr(note, 1, 120) from noted as own where own.signal = noted.signal order by timestamp desc)
+                   as last_note,
+                 case
+                   when (select count(*) from noted) < 5 then 'too few to judge'
+                   when count(distinct session_id) > 1 then 'recurs'
+                   else 'one session'
+                 end as verdict
+          from noted group by signal order by observations desc, signal
+        totals: select sum(observations) as observations, count(*) as signals from lens
+        grades:
+          observations: *as_reported
+          signals: *as_reported
+          sessions: *as_reported
+          verdict: "inferred: recurs means in two sessions or more; withheld below five observations in all"
+        chart:
+          mark: bar
+          encoding:
+            y: {field: signal, type: nominal, sort: null}
+            x: {field: observations, type: quantitative}
+        links:
+          observations: /backtrail/skill_observations?signal={signal}
+        not_measured:
+          - Trouble that a skill did not notice or did not note. These are the model's own reports.
+        empty: No observation is recorded. Only a harness writes them, to `telemetry/observations.jsonl`.
+
+      scope:
+        title: Did my scope profile hold?
+        group: Context
+        description: >-
+          Each session's profile, as far as the archive knows it, against what the model was really offered. Sessions
+          in which something that is off got through come first.
+        sql: |-
+          select started_at, project, verdict, profile, items_through, why, listing_chars, session_id, got_through,
+                 skills, agents, tools, instruction_chars, schema_chars, source_id, source_line
+          from scope_checks
+          where verdict is not null and (:project = '' or project = :project)
+            and (:since = '' or date(started_at, 'localtime') >= :since)
+            and (:until = '' or date(started_at, 'localtime') <= :until)
+          order by verdict != 'got through', verdict = 'no profile', verdict = 'held', started_at desc, session_id
+        totals: |-
+          select count(*) as sessions, sum(verdict = 'held') as held, sum(verdict = 'got through') as got_through,
+                 sum(verdict = 'not applied') as not_applied,
+                 sum(verdict in ('may have got through', 'unknown')) as unsure, sum(verdict = 'no profile') as no_profile
+          from lens
+        grades:
+          verdict: "inferred: the listings that were sent, against the files as they were last saved before the session"
+          profile: "inferred: named by the repo file as it was last saved before the session"
+          items_through: "inferred: offered, off under that profile, and never seen among the repo's own"
+          listing_chars: "measured: the entries for skills, agents, deferred tools and MCP servers, each once"
+          skills: measured
+          agents: measured
+          tools: measured
+          instruction_chars: measured
+          schema_chars: "measured: the JSON of the tools that were loaded from the start"
+          sessions: measured
+          held: "inferred: sessions with that verdict"
+          got_through: "inferred: sessions with that verdict"
+          not_applied: "inferred: sessions with that verdict"
+          unsure: "inferred: sessions with that verdict"
+          no_profile: "inferred: sessions with that verdict"
+        chart:
+          transform:
+            - calculate: "peek(split(datum.project || '', '/'))"
+              as: repo
+          mark: {type: line, point: true, interpolate: step-after}
+          encoding:
+            x: {field: started_at, type: temporal, title: session start}
+            y: {field: listing_chars, type: quantitative, title: characters of listing}
+            color: {field: repo, type: nominal}
+            detail: {field: project, type: nominal}
+        links:
+          listing_chars: /backtrail/offers?session_id={session_id}
+        not_measured:
+          - >-
+            A repo file or profile that came and went between two ingests, or was last saved after the session.
+            "No profile" means that none is known.
+          - Repo files on other machines, and a profile that is a symbolic link.
+          - A file that is off only because the file that imports it is. The importer is flagged.
+        empty: No session has recorded a listing of skills, agents or tools. Current Claude Code versions do.
+        worth_a_look:
+          level: warning
+          sql: select count(*) as n from lens where verdict = 'got through'
+          text: In {n:,} sessions, something that the scope profile turns off got through.
+          one: In one session, something that the scope profile turns off got through.
+
+      unused:
+        title: Which skills, agents and MCP servers are offered and never used?
+        group: Context
+        description: >-
+          What the model was offered, and neither it nor you asked for in any session that the filters cover. What
+          was offered most, and is largest, comes first. `backtrail scope suggest` drafts a profile without them.
+        sql: |-
+          with listing as (
+            select * from listings
+            -- A fork records only its tools anew. Its other listings count for the original.
+            where session_id in (select session_id from scope_checks where listing_chars is not null)
+              and (:project = '' or project = :project)
+              and (:since = '' or date(timestamp, 'localtime') >= :since)
+              and (:until = '' or date(timestamp, 'localtime') <= :until)
+          ),
+          used as materialized (
+            select distinct category, name from offer_uses
+            where name is not null and (:project = '' or project = :project)
+              and (:since = '' or date(timestamp, 'localtime') >= :since)
+              and (:until = '' or date(timestamp, 'localtime') <= :until)
+          ),
+          -- Sessions that got the same listings are counted together, and the newest stands for them.
+          mix as materialized (
+            select digests, count(*) as sessions, max(timestamp) as timestamp, session_id
+            from (select session_id, json_group_array(distinct digest) as digests, max(timestamp) as timestamp
+                  from listing group by session_id)
+            group by digests
+          ),
+          entry as (
+            select mix.*, category, item, max(chars) as chars, alias, min(digest) as digest
+            from mix, json_each(digests) join usable_entries on digest = value
+            group by digests, category, item, name
+          ),
+          offered as (
+            select sessions, timestamp, session_id, category, item, sum(chars) as chars, alias, min(digest) as digest
+            from entry group by digests, category, item
+          ),
+          idle as (
+            select category, item, alias, sum(sessions) as sessions, chars, sum(sessions * chars) as chars_in_all,
+                   max(timestamp) as timestamp, session_id, digest
+            from offered group by category, item
+          ),
+          recorded as materialized (
+            select count(distinct iif(kind = 'skills', session_id, null)) as skills,
+                   count(distinct iif(kind = 'agents', session_id, null)) as agents, count(distinct session_id) as anything
+            from listing
+          )
+          select category, item as name, sessions,
+                 round(100.0 * sessions / case category when 'skill' then skills when 'agent' then agents else anything end, 1)
+                   as offered_pct,
+                 idle.chars, (idle.chars + 2) / 4 as tokens, chars_in_all,
+                 proof.timestamp as last_seen, proof.session_id, proof.source_id, proof.source_line
+          from idle, recorded
+          join listings as proof on proof.id = (
+            select id from listings where session_id = idle.session_id and +digest = idle.digest order by timestamp desc
+          )
+          where not exists (
+            -- A plugin's skill can be called without its prefix, unless another has that name.
+            select 1 from used where used.category = idle.category and (used.name in (item, alias) or (
+              used.name = substr(item, instr(item, ':') + 1) and used.name not in (select item from idle)))
+          )
+          order by chars_in_all desc, category, item
+        totals: |-
+          select sum(category = 'skill') as skills, sum(category = 'agent') as agents,
+                 sum(category = 'mcp-server') as servers, sum(offered_pct = 100) as offered_in_every_session,
+                 sum(chars_in_all) as chars_in_all
+          from lens
+        grades:
+          sessions: measured
+          offered_pct: "measured: of the sessions that recorded such a listing"
+          chars: "measured: its entry in the newest session; for a server, its instructions and its tools' entries"
+          tokens: "estimated: characters ÷ 4"
+          chars_in_all: "measured: its entry once for each session, though every call sends it again"
+          skills: measured
+          agents: measured
+          servers: measured
+          offered_in_every_session: measured
+        chart:
+          transform:
+            - window: [{op: row_number, as: place}]
+            - filter: datum.place <= 20
+          mark: bar
+          encoding:
+            y: {field: name, type: nominal, sort: null, title: null}
+            x: {field: chars_in_all, type: quantitative, title: characters over all sessions}
+            color: {field: category, type: nominal}
+        not_measured:
+          - Use that leaves no call, such as a skill that an agent preloads, or a server's instructions being heeded.
+          - Use in sessions that the index does not have, or that the filters leave out.
+        empty: Everything that was offered was used, or no session has recorded a listing.
+
+      states:
+        title: Where did each session's time go?
+        group: Behaviour
+        description: >-
+          Each session's span, from its first record to its last, cut into six states that add up to it. Where things
+          overlap, the moment counts once, for the first of: compacting, generating, permission, tools, subagents. A fork
+          starts at its first own input. A date filter picks sessions; each is then counted whole.
+        sql: |-
+          with session as (
+            select *, tools_ms + iif(:include_self = '', 0, own_calls_ms) as in_tools
+            from state_times
+            where (:project = '' or project = :project)
+              and (:since = '' or date(ended_at, 'localtime') >= :since)
+              and (:until = '' or date(started_at, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
+          ),
+          summed as (
+            select *, generating_ms + in_tools + subagents_ms + coalesce(compacting_ms, 0) as working from session
+          )
+          select session_id, project, started_at, working + idle_ms + coalesce(permission_ms, 0) as span_ms,
+                 idle_ms, generating_ms, in_tools as tools_ms, permission_ms, compacting_ms, subagents_ms, permission_basis
+          from summed order by working desc, session_id
+        totals: |-
+          select sum(idle_ms) as idle_ms, sum(generating_ms) as generating_ms, sum(tools_ms) as tools_ms,
+                 sum(permission_ms) as permission_ms, sum(compacting_ms) as compacting_ms,
+                 sum(subagents_ms) as subagents_ms,
+                 round(100.0 * avg(permission_basis = 'recorded'), 1) as permission_known_pct
+          from lens
+        grades:
+          span_ms: "inferred: first record to last, less a fork's copied history and, without `include_self`, time in Backtrail's own MCP tools"
+          idle_ms: "inferred: all other time, such as waiting for your prompt or your answer to a question or plan, or closed until resumed"
+          generating_ms: "inferred: from the latest prompt, tool result or notification to the response's last line, an interruption or an API error, retries included; a silence of over an hour is idle"
+          tools_ms: "inferred: from a call to its result, which includes hooks and any wait for permission that was not recorded"
+          permission_ms: "inferred: from a PermissionRequest hook event until the tool began to run or was refused; blank is unknown, and a lower bound where the basis is `in part`"
+          permission_known_pct: "inferred: sessions in which hook events show every tool call; below 100%, the total for permission is a lower bound"
+          compacting_ms: "inferred: the recorded duration, else from the PreCompact hook event or the input before it; blank is unknown"
+          subagents_ms: "inferred: waiting for a subagent's result, or otherwise idle while a background agent works"
+        chart:
+          transform:
+            - window: [{op: row_number, as: place}]
+            - filter: datum.place <= 15
+            - fold: [generating_ms, tools_ms, permission_ms, compacting_ms, subagents_ms]
+              as: [state, spent]
+            - {calculate: datum.spent / 60000, as: minutes}
+            - {calculate: "replace(datum.state, '_ms', '')", as: state}
+          mark: bar
+          encoding:
+            y: {field: session_id, type: nominal, sort: null}
+            x: {field: minutes, type: quantitative, title: "minutes, without idle time"}
+            color: {field: state, type: nominal, scale: {domain: [generating, tools, permission, compacting, subagents]}}
+        links:
+          span_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=
+          idle_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=idle&_sort_desc=duration_ms
+          generating_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=generating&_sort_desc=duration_ms
+          tools_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=tools&_sort_desc=duration_ms
+          permission_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=permission&_sort_desc=duration_ms
+          compacting_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=compacting&_sort_desc=duration_ms
+          subagents_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=subagents&_sort_desc=duration_ms
+        essential: [session_id, idle_ms, generating_ms, tools_ms, permission_ms, compacting_ms, subagents_ms]
+        related: [transitions, state-timeline, anomalies]
+        state_diagram: true
+        not_measured: &state_limits
+          - Thinking apart from writing, and the network apart from the model. All are generating.
+          - A machine that slept during a tool call or a response. That time counts for the call or the response.
+          - Commands left running in the background, and calls that have no result.
+          - Hooks that run after a response, such as Stop hooks. That time counts as idle, and `hook-cost` has it.
+          - Sessions that ran side by side each count their own time, so a sum can exceed the clock's.
+        empty: There is no session with timestamps yet. Run Claude Code, then `backtrail ingest`.
+
+      transitions:
+        title: Which state followed which?
+        group: Behaviour
+        description: >-
+          The changes of state that were observed, by the rule of the `states` lens. A date filter picks sessions; each
+          is then counted whole.
+        sql: |-
+          with change as (
+            select session_id, times, replace(from_state, 'own calls', 'tools') as from_state,
+                   replace(to_state, 'own calls', 'tools') as to_state
+            from state_times join state_changes using (session_id)
+            where (:project = '' or project = :project)
+              and (:since = '' or date(ended_at, 'localtime') >= :since)
+              and (:until = '' or date(started_at, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
+              and (:include_self != '' or 'own calls' not in (from_state, to_state))
+          )
+          select from_state, to_state, sum(times) as times,
+                 round(100.0 * sum(times) / sum(sum(times)) over (partition by from_state), 1) as share_pct,
+                 count(distinct session_id) as sessions
+          from change where from_state != to_state
+          group by from_state, to_state order by times desc, from_state, to_state
+        grades:
+          times: &followed "inferred: one state directly followed the other in a session; without `include_self`, changes to and from Backtrail's own MCP tools are left out"
+          sessions: *followed
+          share_pct: "inferred: of all changes that leave the first state"
+        related: [states, state-timeline]
+        state_diagram: true
+        not_measured: *state_limits
+        empty: No session has changed state yet. One answered prompt is enough.
+
+      state-timeline:
+        title: What were sessions doing, moment by moment?
+        group: Behaviour
+        description: The latest stretches in one state, by the rule of the `states` lens. `top` says how many, 200 unless given.
+        sql: |-
+          with session as (
+            select session_id, project from state_times
+            where (:project = '' or project = :project)
+              and (:since = '' or date(ended_at, 'localtime') >= :since)
+              and (:until = '' or date(started_at, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
+            order by ended_at desc
+          )
+          select started_at, replace(state, 'own calls', 'tools') as state, duration_ms, session_id, project,
+                 source_id, source_line
+          from session cross join state_spans using (session_id)
+          where (:since = '' or started_at >= strftime('%Y-%m-%dT%H:%M', :since, 'utc'))
+            and (:until = '' or started_at < strftime('%Y-%m-%dT%H:%M', :until, '+1 day', 'utc'))
+            and (:include_self != '' or state != 'own calls')
+          order by started_at desc, session_id limit iif(:top = '', 200, cast(:top as integer))
+        grades:
+          state: &by_states "inferred: by the rule of the `states` lens"
+          duration_ms: *by_states
+        essential: [started_at, state, duration_ms, session_id]
+        related: [states, transitions]
+        not_measured:
+          - Stretches before the latest that `top` allows. The table `state_spans` has them all.
+        empty: There is no session with timestamps yet. Run Claude Code, then `backtrail ingest`.
+
+      anomalies:
+        title: Did a session loop, thrash or swarm?
+        group: Behaviour
+        description: >-
+          Five rules, set so that ordinary work meets none. `reminder burst`: 6 reminders in 5 minutes in one
+          conversation, at most two responses apart; those between the same two responses count once, and opening
+          context, listings and notes that come with every call or file not at all. `compaction cascade`: 3 compactions
+          of one conversation in 30 minutes. `subagent swarm`: 8 subagents started in 10 minutes, not counting Claude
+          Code's own. `telemetry burst`: the same event of Claude Code's retained telemetry 50 times in a minute, and in
+          10 different seconds or more, unlike at a start. `repeated failure`: the same call failed or was refused 3 times in 10 minutes, with no prompt in
+          between and no call that succeeded, other than reading and searching.
+        sql: |-
+          select anomaly, started_at, times, duration_ms, subject, session_id, agent_id, project, source_id, source_line
+          from anomaly_findings
+          where (:project = '' or project = :project)
+            and (:since = '' or date(started_at, 'localtime') >= :since)
+            and (:until = '' or date(started_at, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
+            and (:include_self != '' or not own)
+          order by started_at desc, anomaly, session_id
+        totals: |-
+          select sum(anomaly = 'reminder burst') as reminder_bursts, sum(anomaly = 'compaction cascade') as compaction_cascades,
+                 sum(anomaly = 'subagent swarm') as subagent_swarms, sum(anomaly = 'telemetry burst') as telemetry_bursts,
+                 sum(anomaly = 'repeated failure') as repeated_failures
+          from lens
+        grades:
+          anomaly: &met "inferred: by the rules in the lens's description; stretches that overlap are one finding, whose evidence is its first record"
+          times: *met
+          duration_ms: *met
+          reminder_bursts: *met
+          compaction_cascades: *met
+          subagent_swarms: *met
+          telemetry_bursts: *met
+          repeated_failures: *met
+        essential: [anomaly, started_at, times, subject, session_id]
+        not_measured:
+          - Whether it was meant. A workflow starts many subagents on purpose, and a poll fails until it succeeds.
+          - Loops whose calls succeed, or differ a little each time.
+          - Telemetry that was uploaded, or names no session. Claude Code keeps only what it failed to send.
+        empty: No rule was met.
+        worth_a_look:
+          level: note
+          sql: select count(distinct session_id) as n, replace(group_concat(distinct anomaly), ',', ', ') as kinds from lens
+          text: "{n:,} sessions behaved unusually: {kinds}."
+          one: "One session behaved unusually: {kinds}."
+
+      correlations:
+        title: Do hook events and transcripts tell the same story?
+        group: Behaviour
+        description: >-
+          Tool calls in transcripts set against hook events, then hook events by type, subagents by project and Claude
+          Code's retained telemetry by type. Calls are matched by their id, and only while a recorder was running: from
+          its first event in a session to its last, less the time between an end and the next start.
+        sql: |-
+          with counted as (
+            select 1 as place, 'tool calls' as part, finding as name, calls as n, session_id, project, timestamp, last_seen, own
+            from compared_calls
+            union all
+            select 2, 'hook events', event, events, session_id, project, timestamp, last_seen, own from hook_event_counts
+            union all
+            select 3, 'agents', project, 1, session_id, project, started_at, started_at, 0 from agents
+            union all
+            select 4, 'telemetry', event, 1, session_id, project, timestamp, timestamp,
+                   coalesce(instr(details, 'mcp__backtrail__'), 0)
+            from client_telemetry
+          )
+          select part, name, sum(n) filter (where place = 1) as tool_calls, sum(n) filter (where place = 2) as hook_events,
+                 sum(n) filter (where place = 3) as agents, sum(n) filter (where place = 4) as telemetry_events,
+                 count(distinct session_id) as sessions, max(last_seen) as last_seen
+          from counted
+          where (:project = '' or project = :project)
+            and (:since = '' or date(timestamp, 'localtime') >= :since)
+            and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:include_self != '' or not own)
+          group by place, name order by place, sum(n) desc, name
+        totals: |-
+          select sum(tool_calls) filter (where name = 'in both') as calls_in_both,
+                 sum(tool_calls * (name = 'missed by the recorder')) as missed_by_the_recorder,
+                 sum(tool_calls * (name = 'missing from the transcript')) as missing_from_the_transcript,
+                 sum(hook_events) as hook_events, coalesce(sum(agents), 0) as agents,
+                 coalesce(sum(telemetry_events), 0) as telemetry_events
+          from lens
+        grades:
+          tool_calls: &matched "inferred: matched by id while a recorder was running; a call that was invalid, cancelled or left without a result may reach no hook, and is no miss"
+          calls_in_both: *matched
+          missed_by_the_recorder: *matched
+          missing_from_the_transcript: *matched
+          hook_events: "measured: an event that both our recorder and neo's took counts once"
+          agents: "measured: Claude Code's own warm-up and suggestion agents included"
+          telemetry_events: measured
+          sessions: measured
+        links:
+          tool_calls: /backtrail/compared_calls?finding={name}
+          hook_events: /backtrail/hook_events?event={name}&repeated=0
+          agents: /backtrail/agents?project={name}
+          telemetry_events: /backtrail/client_telemetry?event={name}
+        related: [missed-calls, hook-timeline]
+        not_measured:
+          - &why_missed Why one side lacks a call. In a running session, it may not have been written yet.
+          - Telemetry that was uploaded. Claude Code keeps only what it failed to send, so it is no sample of activity.
+        empty: There is no hook event, subagent or retained telemetry. `backtrail hooks install` starts the recorder.
+
+      missed-calls:
+        title: Which tool calls does only one side have?
+        group: Behaviour
+        description: >-
+          The calls that `correlations` could not match: in a transcript and in no hook event though the recorder was
+          running, or the other way round.
+        sql: |-
+          select finding, timestamp, tool, summary, session_id, agent_id, project, source_id, source_line
+          from unmatched_calls
+          where (:project = '' or project = :project)
+            and (:since = '' or date(timestamp, 'localtime') >= :since)
+            and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:include_self != '' or not own)
+          order by finding not glob 'miss*', timestamp desc, tool_use_id
+        grades:
+          finding: *matched
+        essential: [finding, timestamp, tool, summary]
+        related: [correlations]
+        not_measured: [*why_missed]
+        empty: Wherever a recorder was running, both sides have every call. `backtrail hooks status` says whether one is.
+
+      hook-timeline:
+        title: When did hooks fire?
+        group: Behaviour
+        description: Hook events by minute and type, back to about the 10,000th latest event within the filters.
+        sql: |-
+          with quarter as (
+            select session_id, timestamp as began,
+                   total(sum(events)) over (order by timestamp desc groups between unbounded preceding and 1 preceding) as later
+            from hook_event_counts
+            where (:project = '' or project = :project)
+              and (:since = '' or date(timestamp, 'localtime') >= :since)
+              and (:until = '' or date(timestamp, 'localtime') <= :until)
+            group by session_id, timestamp
+          )
+          select substr(timestamp, 1, 16) || ':00.000Z' as timestamp, event, count(*) as events,
+                 count(distinct session_id) as sessions
+          from quarter cross join hook_events using (session_id)
+          where later < 10000 and timestamp >= began and timestamp < strftime('%Y-%m-%dT%H:%M', began, '+15 minutes')
+            and not repeated and (:include_self != '' or coalesce(tool, '') not glob 'mcp__backtrail__*')
+          group by 1, event order by 1 desc, event
+        totals: select sum(events) as events from lens
+        grades:
+          events: measured
+          sessions: measured
+        chart:
+          mark: circle
+          encoding:
+            x: {field: timestamp, type: temporal}
+            y: {field: event, type: nominal}
+            size: {field: events, type: quantitative}
+        related: [correlations]
+        not_measured:
+          - Events older than about the latest 10,000. Choose earlier dates to see them.
+        empty: No hook event is recorded. `backtrail hooks install` starts the recorder.
