@@ -10,11 +10,10 @@ from datetime import date, timedelta
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from support.books import events, lay, written_book
-
 from backtrail.books.actions import verify
 from backtrail.ingest import Progress, Request, ingest
 from backtrail.places import DataFolder
+from support.books import events, lay, written_book
 
 
 def cpu_seconds(work):

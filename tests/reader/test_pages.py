@@ -47,7 +47,7 @@ def test_what_the_reader_leaves_out_is_counted_and_leads_to_evidence(home, site,
     session.state("novelty")
     home.write("projects/-home-dev-app/s1/subagents/agent-lost.meta.json", {"agentType": "Explore"})
     home.ingest(session)
-    assert "Not shown: 1 record of this session" in words(site.get("/-/session/s1"))
+    assert "Not shown: 1 record of a type that Backtrail does not know" in words(site.get("/-/session/s1"))
     meta = source_of(home, "agent-lost.meta.json")
     assert site.get(f"/-/turn/{meta}/1", 302).headers["location"] == f"/-/evidence/{meta}/1"
 

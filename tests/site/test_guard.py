@@ -87,7 +87,7 @@ def test_only_a_charted_table_may_use_eval(sample_site):
     assert sample_site.get("/").headers["cache-control"] == "no-store"
 
 
-@pytest.mark.parametrize("saved", [b"", b"\n", b"secret\r\n", b"\xef\xbb\xbfsecret", "secret\n".encode()])
+@pytest.mark.parametrize("saved", [b"", b"\n", b"secret\r\n", b"\xef\xbb\xbfsecret", b"secret\n"])
 def test_the_token_is_private_and_lasts(saved):
     folder = DataFolder.default()
     folder.create()

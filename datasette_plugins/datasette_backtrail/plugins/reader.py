@@ -26,7 +26,7 @@ from datasette_backtrail.reading.session_list import sessions_around, short_time
 
 _FILTERS = ("project", "since", "until")
 _LEFT_OUT = (
-    ("records", "understood", 0, "record", "Not shown: {} of this session, of a type that Backtrail does not know."),
+    ("session_records", "understood", 0, "record", "Not shown: {} of a type that Backtrail does not know."),
     ("api_calls", "purpose", "compact", "compaction call", "In the totals, but not shown as a turn: {}."),
 )
 _GAPS = [

@@ -34,7 +34,7 @@ def spot_of(db: sqlite3.Connection, source_id: int, line: int) -> Spot | None:
 
 
 def is_known(db: sqlite3.Connection, session_id: str) -> bool:
-    query = """select exists (select 1 from records where session_id = ?1 and uuid is not null)
+    query = """select exists (select 1 from session_records where session_id = ?1 and uuid is not null)
                    or exists (select 1 from session_sizes where session_id = ?1)
                    or exists (select 1 from records where copied_from = ?1)"""
     return bool(db.execute(query, [session_id]).fetchone()[0])

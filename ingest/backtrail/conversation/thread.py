@@ -58,7 +58,7 @@ class Thread:
         return next((self.positions[uuid] for (uuid,) in copy if uuid in self.positions), None)
 
     def last_shared_with(self, session_id: str) -> int | None:
-        uuids = self.db.execute("select uuid from records where session_id = ? and uuid is not null", [session_id])
+        uuids = self.db.execute("select uuid from session_records where session_id = ?", [session_id])
         return max((self.positions[uuid] for (uuid,) in uuids if uuid in self.positions), default=None)
 
     @cached_property
@@ -70,7 +70,8 @@ class Thread:
             [self.session_id],
         )
         named = {entry.copied_from for entry in self.entries if entry.copied_from}
-        opening = "select session_id from records where uuid = ? and session_id is not null"
+        opening = """select session_id from records cross join sources on sources.id = source_id
+                     where uuid = ? and session_id is not null"""
         holders = {row[0] for entry in self.entries[:1] for row in self.db.execute(opening, [entry.uuid])}
         return sorted({row[0] for row in ancestors} | named | holders)
 

@@ -46,9 +46,9 @@ def leftovers_of(plan: Plan, archive: Archive, index: sqlite3.Connection) -> Lef
 
 
 def _holders_of_copies(plan: Plan, index: sqlite3.Connection) -> set[str]:
-    twins = """select distinct twin.session_id from records as own cross join records as twin using (uuid)
-               where own.source_id = ?"""
-    copiers = "select distinct session_id from records where copied_from = ?"
+    twins = """select distinct session_id from records as own cross join records as twin using (uuid)
+               cross join sources on sources.id = twin.source_id where own.source_id = ?"""
+    copiers = "select distinct session_id from records join sources on sources.id = source_id where copied_from = ?"
     holders = {id for file in plan.files for (id,) in index.execute(twins, [file.id])}
     return holders | {id for session in plan.sessions for (id,) in index.execute(copiers, [session.id])}
 

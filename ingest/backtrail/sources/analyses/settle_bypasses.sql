@@ -13,7 +13,7 @@ with mode as (
                order by next.source_line
            ),
            session_id, subtype = 'bypassPermissions', source_id, source_line, source_offset
-    from records as state
+    from session_records as state
     where session_id in touched_sessions and timestamp is null and +type = 'permission-mode' and subtype is not null
 ),
 -- Two versions of a file can hold the same line, and their rank settles which comes first.

@@ -54,7 +54,6 @@ def record_rows(record: Fields, source: Source) -> Iterator[Row]:
             "subtype": None if speaks else _subtype(record, record_type),
             "understood": reader is not None or record_type in _BOOKKEEPING,
             "timestamp": place.timestamp,
-            "session_id": source.session_id,
             "agent_id": place.agent_id,
             "uuid": place.uuid,
             "parent_uuid": record.text("parentUuid"),

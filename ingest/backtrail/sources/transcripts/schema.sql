@@ -1,12 +1,12 @@
 -- Tables whose rows come from lines. Long text stands last, so that reading other columns does not walk through it.
 
+-- The largest table by rows, so it leaves a record's session to its file: see session_records.
 create table records (
     id integer primary key,
     type text not null,
     subtype text,
     understood integer not null,
     timestamp text,
-    session_id text references sessions (id),
     agent_id text,
     uuid text,
     parent_uuid text,
@@ -21,6 +21,9 @@ create index records_by_type on records (type, subtype);
 create index records_copied on records (copied_from) where copied_from is not null;
 create index records_not_understood on records (understood, type) where understood = 0;
 create index records_of_inline_agents on records (source_id) where agent_id = 'inline';
+
+create view session_records as
+select sources.session_id, records.* from sources cross join records on records.source_id = sources.id;
 
 create table messages (
     id integer primary key,

@@ -69,5 +69,6 @@ where session_id in touched_sessions;
 
 -- A title may be for a session whose own files did not change.
 insert or ignore into touched_sessions
-select leaf.session_id from titles cross join records as leaf on leaf.uuid = titles.leaf_uuid
-where titles.source_id in touched_sources and leaf.session_id is not null;
+select file.session_id from titles
+cross join records as leaf on leaf.uuid = titles.leaf_uuid cross join sources as file on file.id = leaf.source_id
+where titles.source_id in touched_sources and file.session_id is not null;

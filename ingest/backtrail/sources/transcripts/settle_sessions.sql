@@ -17,9 +17,9 @@ select session_id, title, min(standing) from (
     from titles cross join sources on sources.id = titles.source_id
     where titles.session_id in touched_sessions
     union all
-    select leaf.session_id, title, printf('3 %010d %s', 1000000000 - leaf.source_line, title)
-    from titles cross join records as leaf on leaf.uuid = titles.leaf_uuid
-    where titles.session_id is null and +leaf.session_id in touched_sessions and leaf.agent_id is null
+    select file.session_id, title, printf('3 %010d %s', 1000000000 - leaf.source_line, title)
+    from titles cross join records as leaf on leaf.uuid = titles.leaf_uuid cross join sources as file on file.id = leaf.source_id
+    where titles.session_id is null and +file.session_id in touched_sessions and leaf.agent_id is null
 )
 group by session_id;
 
@@ -38,10 +38,13 @@ select file.session_id,
        ),
        (select project from session_sizes where session_id = file.session_id),
        coalesce(
-           (select min(timestamp) from records where session_id = file.session_id and timestamp > coalesce(file.copied_until, '')),
+           (
+               select min(timestamp) from session_records
+               where session_id = file.session_id and timestamp > coalesce(file.copied_until, '')
+           ),
            file.copied_until
        ),
-       (select max(timestamp) from records where session_id = file.session_id),
+       (select max(timestamp) from session_records where session_id = file.session_id),
        (
            select count(distinct coalesce(uuid, identity)) from messages
            where session_id = file.session_id and +kind in ('prompt', 'queued_prompt')
@@ -82,8 +85,8 @@ update sessions
 set (fork_parent, fork_basis) = (
     select other.session_id, 'shared responses'
     from records as own
-    cross join records as twin on twin.uuid = own.uuid and twin.session_id != own.session_id
-    cross join sources as other on other.id = twin.source_id
+    cross join records as twin on twin.uuid = own.uuid and twin.id != own.id
+    cross join sources as other on other.id = twin.source_id and other.session_id != sessions.id
     where own.source_id = sessions.source_id and +own.type = 'assistant' and other.kind = 'transcript'
       and other.rank < (select rank from sources where id = sessions.source_id)
     order by own.source_line desc, other.rank

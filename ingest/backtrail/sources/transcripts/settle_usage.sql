@@ -42,8 +42,8 @@ spent as (
 select t.id,
        coalesce((select project from sources where session_id = t.id and project is not null order by rank), spent.project),
        coalesce((select home from sources where session_id = t.id and home is not null order by rank), spent.home),
-       coalesce(spent.first, (select min(timestamp) from records where session_id = t.id)),
-       coalesce(spent.last, (select max(timestamp) from records where session_id = t.id)),
+       coalesce(spent.first, (select min(timestamp) from session_records where session_id = t.id)),
+       coalesce(spent.last, (select max(timestamp) from session_records where session_id = t.id)),
        coalesce(spent.main, 0), coalesce(spent.subagent, 0), coalesce(spent.cached, 0),
        coalesce(on_disk.main, 0), coalesce(on_disk.subagent, 0),
        (select coalesce(sum(chars), 0) from injections where session_id = t.id),
@@ -53,4 +53,4 @@ from touched_sessions as t
 left join spent on spent.session_id = t.id
 left join on_disk on on_disk.session_id = t.id
 where spent.session_id is not null
-   or exists (select 1 from records where session_id = t.id and +type in ('user', 'assistant'));
+   or exists (select 1 from session_records where session_id = t.id and +type in ('user', 'assistant'));
