@@ -35,6 +35,8 @@ def say_plan(plan: Plan, in_full: bool) -> None:
         for file, spans in plan.lines.items():
             lines[file.path] = max(lines[file.path], len(spans))
         _say_list((f"{counted(count, 'line')} of {path}" for path, count in lines.most_common()), _LISTED)
+    if plan.notes:
+        say("- The names of the project's own skills and agents, as noted for the scope lens.")
     say()
 
 

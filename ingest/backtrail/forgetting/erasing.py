@@ -61,6 +61,9 @@ def _erase(archive: Archive, plan: Plan) -> None:
         db.execute("delete from files where id = ?", [file.id])
     for file, spans in plan.lines.items():
         _blank(archive, file, sorted(spans))
+    db.executemany("delete from journal where id = ?", [(note,) for note in plan.notes])
+    # The ingest that follows lists again those paths that it still looks at.
+    db.execute("delete from unread")
     archive.next_revision()
     db.execute("commit")
 

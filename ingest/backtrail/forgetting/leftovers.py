@@ -41,7 +41,7 @@ def leftovers_of(plan: Plan, archive: Archive, index: sqlite3.Connection) -> Lef
             if selection.before and selection.covers(session.project, session.first_time)
         ],
         memory=sorted({file.path for file in staying if _is_memory_left(plan, archive, file)} - plan.shared),
-        project_files=sorted({file.path for file in in_project} - {file.path for file in plan.lines}),
+        project_files=sorted({file.path for file in in_project} - {file.path for file in plan.lines} - plan.shared),
     )
 
 

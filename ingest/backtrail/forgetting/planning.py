@@ -13,6 +13,7 @@ from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.archive.tombstones import Tombstones
 from backtrail.claims import CLAUDE_HOME, Claim
 from backtrail.forgetting.choosing import Selection, Session, chosen_sessions, known_sessions
+from backtrail.forgetting.project_settings import settings_of
 from backtrail.plugins import installed_parsers
 from backtrail.sources.transcripts.place import UNKNOWN_SESSION
 
@@ -28,13 +29,15 @@ class Plan:
     # Files that go, with their kinds; and the start and end of each line to blank in those that stay.
     files: dict[File, str] = field(default_factory=dict)
     lines: dict[File, list[tuple[int, int]]] = field(default_factory=dict)
-    # Pastes, plans and memory that stay because a session that stays uses them too.
+    # The ids of journal entries that go.
+    notes: list[int] = field(default_factory=list)
+    # Pastes, plans, memory and repo files that stay because a session that stays uses them too.
     shared: set[str] = field(default_factory=set)
     # Files with a damaged chunk, past which nothing could be examined.
     unreadable: set[str] = field(default_factory=set)
 
     def __bool__(self) -> bool:
-        return bool(self.files or self.lines)
+        return bool(self.files or self.lines or self.notes)
 
 
 def claim_of(file: File) -> Claim | None:
@@ -77,6 +80,7 @@ class _Planner:
         self._take_titles()
         self._take_attachments()
         self._take_memory()
+        self._take_project_settings()
         return self.plan
 
     def _take(self, file: File, digest: str | None = None) -> None:
@@ -192,6 +196,15 @@ class _Planner:
             if not file.replaced_at:
                 with suppress(DamagedChunk):
                     self.tombstones.digests.add(self.tombstones.of_content(file.name, self.archive.read(file)))
+
+    def _take_project_settings(self) -> None:
+        """They are found through the project's sessions, so they need no tombstone of their own."""
+        if self.selection.project and self.selection.covers(self.selection.project, None):
+            settings = settings_of(self.archive, self.selection.project)
+            self.plan.notes = settings.notes
+            self.plan.shared |= {file.path for file in settings.shared}
+            for file in settings.files:
+                self._take(file)
 
 
 def _leaf_of(line: bytes) -> str | None:

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 
+from backtrail.archive.exclusions import Exclusions
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.scope.choice import BUNDLED_PROFILES, PROFILES, REPO_FILE, roots
 from backtrail.scope.profile import BrokenScopeFile, Profile, parse_repo_file
@@ -42,10 +43,11 @@ def note_repos(archive: Archive, db: sqlite3.Connection) -> None:
 
     own_homes = {entry.body["path"] for entry in archive.journal("root") if entry.body["own"]}
     noted = [entry.body for entry in archive.journal(REPO_NOTE)]
+    exclusions = Exclusions(archive)
     projects = db.execute("select distinct home, project from sources where kind = 'transcript' and project like '/%'")
     for home, project in sorted(projects):
         folders = [str(folder) for folder in roots(Path(project))] if home in own_homes else []
-        if scoped.intersection(folders):
+        if scoped.intersection(folders) and not exclusions.cover(project):
             own = sorted({(item.category, item.name) for item in own_items(Path(project), Path(home))})
             body = {"project": project, "folders": folders, "own": [list(pair) for pair in own]}
             if body not in noted:
