@@ -8,16 +8,20 @@ from support.homes import Home
 pytest_plugins = ["support.browsers"]
 
 
+def move_into(home, patch):
+    for name in list(os.environ):
+        if name.startswith(("XDG_", "HARNESS_", "CLAUDE", "ANTHROPIC_")):
+            patch.delenv(name)
+    patch.setenv("HOME", str(home))
+    patch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
+    patch.setenv("BACKTRAIL_HOME", str(home / "store"))
+
+
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path_factory, monkeypatch):
     """No test can reach the real Claude home or the real data folder."""
     home = tmp_path_factory.mktemp("home").resolve()
-    for name in list(os.environ):
-        if name.startswith(("XDG_", "HARNESS_", "CLAUDE", "ANTHROPIC_")):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(home))
-    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
-    monkeypatch.setenv("BACKTRAIL_HOME", str(home / "store"))
+    move_into(home, monkeypatch)
     monkeypatch.setenv("TZ", "UTC")
     time.tzset()
     return home
@@ -27,12 +31,7 @@ def scratch_home(tmp_path_factory, monkeypatch):
 def scratch_home_for_wider_fixtures(tmp_path_factory):
     home = tmp_path_factory.mktemp("session-home").resolve()
     with pytest.MonkeyPatch.context() as patch:
-        for name in list(os.environ):
-            if name.startswith(("XDG_", "HARNESS_", "CLAUDE", "ANTHROPIC_")):
-                patch.delenv(name)
-        patch.setenv("HOME", str(home))
-        patch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
-        patch.setenv("BACKTRAIL_HOME", str(home / "store"))
+        move_into(home, patch)
         yield
 
 

@@ -44,3 +44,8 @@ def test_a_session_reaches_the_daemon_with_no_token_in_its_settings(rig):
     token = (rig.data_folder / "token").read_text().strip()
     assert token not in (rig.home / ".claude.json").read_text()
     assert daemon.poll() is None
+
+    # The same site, under a name that could as well lead to another program on ::1.
+    elsewhere = server | {"url": "http://localhost:8123/mcp"}
+    rig.claude("mcp", "add-json", "--scope", "user", "elsewhere", json.dumps(elsewhere))
+    assert "Connected" not in rig.claude("mcp", "get", "elsewhere").stdout

@@ -60,6 +60,10 @@ def test_it_waits_for_its_port_follows_changes_and_is_what_backtrail_opens(home,
         assert httpx.get(*opened, follow_redirects=True, trust_env=False, timeout=60).status_code == 200
         token = home.folder.token.read_text().strip()
         assert json.loads(home.run("mcp", "--headers").output) == {"Authorization": f"Bearer {token}"}
+        monkeypatch.setenv("CLAUDE_CODE_MCP_SERVER_URL", f"http://127.0.0.1:{port}/mcp")
+        assert token in home.run("mcp", "--headers").output
+        monkeypatch.setenv("CLAUDE_CODE_MCP_SERVER_URL", f"http://127.0.0.1:{port + 1}/mcp")
+        assert "gets no token" in home.run("mcp", "--headers", exit_code=1).output
         process.terminate()
         log = process.communicate()[0]
     assert (process.returncode, running(home.folder)) == (0, [])

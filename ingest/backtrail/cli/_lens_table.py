@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from typing import Any
 
-from backtrail.cli._output import say_heading, say_records, say_table, say_wrapped, table_fits
+from backtrail.cli._output import say_heading, say_wrapped
+from backtrail.cli._tables import say_records, say_table, table_fits
 from backtrail.lenses import exports
 from backtrail.lenses.display import BLOCK_COLUMNS, heading, shown
 from backtrail.lenses.running import Report

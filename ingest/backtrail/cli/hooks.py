@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from backtrail.terminal import printable
+from backtrail.cli._output import say
 
 if TYPE_CHECKING:
     from backtrail.hooks.installer import Change
@@ -44,13 +44,13 @@ def install(dry_run: bool, watch: tuple[str, ...], claude_home: Path | None, cla
     change = installer.install(claude_home=claude_home, dry_run=dry_run, watch=watch, claude=claude)
     what = f"{len(change.events)} events in {change.settings}"
     if not change.diff:
-        _say(f"The recorder is already installed for {what}.")
+        say(f"The recorder is already installed for {what}.")
     else:
         _report(change, dry_run, f"{'Would install' if dry_run else 'Installed'} the recorder for {what}.")
     if not change.claude_found:
-        _say("Claude Code was not found, so its newer events were not added. Name the program with --claude PATH.")
+        say("Claude Code was not found, so its newer events were not added. Name the program with --claude PATH.")
     if change.diff and not dry_run:
-        _say("New sessions are recorded. Watch with `backtrail tail`; undo with `backtrail hooks uninstall`.")
+        say("New sessions are recorded. Watch with `backtrail tail`; undo with `backtrail hooks uninstall`.")
 
 
 @command.command()
@@ -65,7 +65,7 @@ def uninstall(dry_run: bool, claude_home: Path | None) -> None:
 
     change = installer.uninstall(claude_home, dry_run=dry_run)
     if not change.diff:
-        _say(f"The recorder is not installed in {change.settings}.")
+        say(f"The recorder is not installed in {change.settings}.")
     else:
         _report(change, dry_run, f"{'Would remove' if dry_run else 'Removed'} the recorder from {change.settings}.")
 
@@ -84,27 +84,23 @@ def status(output_format: str, claude_home: Path | None, claude: Path | None) ->
     found = read_status(claude_home=claude_home, claude=claude)
     if output_format == "json":
         fields = {"installed": found.installed, "recording": found.recording, **asdict(found)}
-        _say(json.dumps(fields, indent=2, default=str))
+        say(json.dumps(fields, indent=2, default=str))
         return
     if not found.installed:
-        _say(f"The recorder is not installed in {found.settings}. Add it with `backtrail hooks install`.")
+        say(f"The recorder is not installed in {found.settings}. Add it with `backtrail hooks install`.")
         return
-    _say(f"{'Recording' if found.recording else 'NOT recording'}: {len(found.events)} events in {found.settings}")
-    _say(f"Books: {found.books}")
-    _say(f"Last event: {found.last_event or 'none yet'}")
+    say(f"{'Recording' if found.recording else 'NOT recording'}: {len(found.events)} events in {found.settings}")
+    say(f"Books: {found.books}")
+    say(f"Last event: {found.last_event or 'none yet'}")
     cannot_fire = [f"{event}: {reason}" for event, reason in found.cannot_fire.items()]
     for title, lines in (("Stopped by", found.stopped_by), ("Cannot fire", cannot_fire), ("Notes", found.notes)):
         if lines:
-            _say("\n  ".join([f"\n{title}:", *lines]))
+            say("\n  ".join([f"\n{title}:", *lines]))
 
 
 def _report(change: "Change", dry_run: bool, summary: str) -> None:
     if dry_run:
-        _say(change.diff)
-    _say(summary)
+        say(change.diff)
+    say(summary)
     if change.backup:
-        _say(f"The file as it was: {change.backup}")
-
-
-def _say(text: str) -> None:
-    click.echo(printable(text))
+        say(f"The file as it was: {change.backup}")

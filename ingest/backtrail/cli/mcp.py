@@ -1,4 +1,11 @@
+import json
+import os
+from pathlib import Path
+
 import click
+
+from backtrail.errors import BacktrailError
+from backtrail.places import DataFolder
 
 
 @click.command("mcp")
@@ -9,27 +16,29 @@ def command(all_projects: bool, headers: bool) -> None:
 
     Example: claude mcp add --scope user backtrail -- backtrail mcp
     """
-    import json
-    import os
-    from pathlib import Path
-
-    from backtrail.errors import BacktrailError
-    from backtrail.places import DataFolder
-    from backtrail.service.processes import MCP, announced, running_site
-
     folder = DataFolder.default()
     if headers:
-        from datasette_backtrail.login import load_token
-
-        if running_site(folder) is None:
-            # Whoever has taken the port in the meantime must not be sent the token.
-            raise BacktrailError("The site is not running. Start it with `backtrail service install`.")
-        click.echo(json.dumps({"Authorization": f"Bearer {load_token(folder)}"}))
+        click.echo(json.dumps(_headers(folder)))
         return
 
+    from backtrail.service.processes import MCP, announced
     from backtrail.upkeep.on_demand import OnDemand
     from datasette_backtrail.mcp_shim.server import create_server
 
     caller = None if all_projects else str(Path(os.environ.get("CLAUDE_PROJECT_DIR") or ".").resolve())
     with announced(folder, MCP):
         create_server(folder, caller, OnDemand(folder).refresh).run("stdio")
+
+
+def _headers(folder: DataFolder) -> dict[str, str]:
+    """Another program that has the port must not be sent the token."""
+    from backtrail.service.processes import running
+    from datasette_backtrail.login import HOST, load_token
+
+    ours = [f"http://{HOST}:{process.port}/mcp" for process in running(folder) if process.port]
+    if not ours:
+        raise BacktrailError("The site is not running. Start it with `backtrail service install`.")
+    # Claude Code tells its helper where the headers will go.
+    if (asked := os.environ.get("CLAUDE_CODE_MCP_SERVER_URL", ours[0])) not in ours:
+        raise BacktrailError(f"The site answers at {ours[0]}, so {asked} gets no token. Register that address.")
+    return {"Authorization": f"Bearer {load_token(folder)}"}

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from backtrail.cli._output import default_format, say, say_gaps, say_heading, say_json, say_table
+from backtrail.cli._output import default_format, say, say_gaps, say_heading, say_json
 
 if TYPE_CHECKING:
     from backtrail.replay.calls import Replay
@@ -35,6 +35,7 @@ def command(message_id: str, full: bool, form: str) -> None:
 
 
 def _say_for_terminal(replay: "Replay", full: bool) -> None:
+    from backtrail.cli._tables import say_table
     from backtrail.replay import report
 
     say("\n".join(report.opening_lines(replay)) + "\n")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from backtrail.cli._output import say
 from backtrail.places import DataFolder, claude_home_candidates
-from backtrail.terminal import printable
 
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 repo_option = click.option("--repo", type=_FOLDER, default=".", help="The repo. By default, the current folder.")
@@ -18,7 +18,7 @@ def _claude_home() -> Path:
 
 
 def _say(*lines: str) -> None:
-    click.echo(printable("\n".join(lines)))
+    say("\n".join(lines))
 
 
 def _warnings(lines: Iterable[str]) -> list[str]:

@@ -1,6 +1,6 @@
 import click
 
-from backtrail.cli._output import default_format, say, say_gaps, say_json, say_table
+from backtrail.cli._output import default_format, say, say_gaps, say_json
 
 
 @click.command("summary")
@@ -26,6 +26,8 @@ def command(form: str) -> None:
     elif form == "md":
         say("\n\n".join(["# Summary", freshness, markdown_table(headings, rows), markdown_gaps(gaps)]))
     else:
+        from backtrail.cli._tables import say_table
+
         say_table(headings, rows, right_aligned=[1])
         say(freshness + "\n")
         say_gaps(gaps)

@@ -3,13 +3,13 @@
 import os
 import signal
 import subprocess
-import sys
 import threading
 import time
 from dataclasses import dataclass
 
 from backtrail.places import DataFolder
 from backtrail.plugins import installed_parsers
+from backtrail.service.programs import own_command
 from backtrail.upkeep.watching import Watcher, find_targets
 
 
@@ -91,9 +91,8 @@ class Keeper:
             if self._stopped.is_set():
                 return False
             try:
-                # -P keeps the working directory, which may be anyone's repository, off the import path.
                 self._child = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "backtrail", "ingest", *(["--thorough"] if thorough else [])],
+                    own_command("ingest", *(["--thorough"] if thorough else [])),
                     env={**os.environ, "BACKTRAIL_HOME": str(self._folder.path)},
                     stdin=subprocess.DEVNULL,
                     stdout=None if aloud else subprocess.DEVNULL,
