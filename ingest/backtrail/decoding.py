@@ -46,10 +46,16 @@ def decode_record(raw: bytes) -> tuple[Record | None, list[Fault]]:
         cause = f"It is not valid JSON: {error.msg.removesuffix(' at')} at character {error.pos + 1}"
         if raw.startswith((b"\xff\xfe", b"\xfe\xff", b'\0{\0"', b'{\0"\0')):
             cause = "The file was saved as UTF-16; save it as UTF-8"
+        elif has_cr_line_ends(raw):
+            cause = "The file was saved with CR alone as its line ends; save it with LF"
         return None, [("damaged_line", cause)]
     if type(record) is not dict:
         return None, [("damaged_line", "It is JSON, but not an object")]
     return record, faults
+
+
+def has_cr_line_ends(raw: bytes) -> bool:
+    return b"}\r{" in raw
 
 
 def salvage(raw: bytes, is_record: Callable[[Record], bool]) -> list[Record]:

@@ -94,3 +94,14 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(home, resave):
     assert home.ingest().problems == 0
     assert home.sql("select title, api_calls, tool_calls from sessions") == [("café 日本語", 1, 1)]
     assert home.sql("select text from memory_files") == [("one\ntwo",)]
+
+
+def test_a_file_with_cr_line_ends_is_read_and_the_cause_named(home):
+    t = Transcript()
+    t.prompt("first")
+    t.result(t.call("Read"))
+    home.write(t.name, t.bytes.replace(b"\n", b"\r"))
+    home.ingest()
+    assert home.sql("select title, api_calls, tool_calls from sessions") == [("first", 1, 1)]
+    [(detail,)] = home.sql("select detail from problems")
+    assert "CR alone" in detail

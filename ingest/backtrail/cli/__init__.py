@@ -1,5 +1,6 @@
 """The `backtrail` command. Each public module here holds one subcommand, as `command`."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -52,4 +53,6 @@ def cli(ctx: click.Context, port: int, no_open: bool) -> None:
 
 def main() -> None:
     os.umask(0o077)
+    # An ingest makes millions of containers and hardly any cycle.
+    gc.set_threshold(50_000)
     cli(prog_name="backtrail")

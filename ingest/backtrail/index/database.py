@@ -61,6 +61,7 @@ def connect_for_writing(path: Path, page_size: int = 8192) -> sqlite3.Connection
             pragma journal_mode = wal;
             pragma synchronous = normal;
             pragma cache_size = -48000;
+            pragma secure_delete = off;
             pragma temp_store = memory;
             pragma journal_size_limit = 16000000;
             pragma analysis_limit = 1000;

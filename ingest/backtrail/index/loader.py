@@ -97,7 +97,8 @@ class Loader:
                 ranked_as = source.copied_until
                 overtaken.update(self._demote(file, claim, ranked_as))
             self.writer.flush(
-                source_id, home, source.project, lambda position, why: reading.report(position, "parser_failed", why)
+                {"source_id": source_id, "home": home, "project": source.project},
+                lambda position, why: reading.report(position, "parser_failed", why),
             )
 
         if again:

@@ -7,7 +7,7 @@ from typing import Any
 
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.claims import Claim, Unit
-from backtrail.decoding import LONGEST_LINE, Fault, Record, decode_record, decode_text, salvage
+from backtrail.decoding import LONGEST_LINE, Fault, Record, decode_record, decode_text, has_cr_line_ends, salvage
 from backtrail.index.writer import Position, Writer
 from backtrail.masking import Secret, mask_json, may_hold_secret
 from backtrail.parser import Fields, Parser, Source, identity
@@ -82,6 +82,8 @@ class Reading:
         record, faults = decode_record(raw)
         if record is not None:
             self._take([record], faults, raw)
+        elif has_cr_line_ends(raw):
+            self._take_line(raw)
         elif faults or size > LONGEST_LINE:
             self.unfinished_bytes = size
 

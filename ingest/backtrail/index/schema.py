@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from backtrail import __version__
 from backtrail.index.full_text import create_search
-from backtrail.index.upserts import FILE_COLUMNS, POSITION_COLUMNS, upsert
+from backtrail.index.upserts import Inserts
 from backtrail.index.word_breaks import UNSPACED
 from backtrail.masking import MASKING_VERSION
 from backtrail.parser import Table, sql_beside
@@ -68,8 +68,9 @@ def create_schema(db: sqlite3.Connection, parsers: Parsers) -> None:
 
 def _try_out(db: sqlite3.Connection, table: Table) -> None:
     """A table that cannot be written to or searched fails now, and not in the middle of an ingest."""
-    statement = upsert(table, columns_of(db, table.name), (), 1)
-    db.execute(f"explain {statement}", [None] * len(FILE_COLUMNS + POSITION_COLUMNS)).fetchall()
+    db.execute(f"select source_id, source_line, source_offset from {table.name}")
+    inserts = Inserts(table, columns_of(db, table.name), ())
+    db.execute(f"explain {inserts.upsert(1)}", [None] * len(inserts.file_columns + inserts.row_columns)).fetchall()
     db.execute(f"select {', '.join(('rowid', *table.search, *table.search_json))} from {table.name}").fetchall()
 
 

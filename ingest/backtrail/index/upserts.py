@@ -1,24 +1,36 @@
-"""The SQL by which a row replaces, merges with or yields to another of the same key."""
+"""The SQL that stores a row, by which it replaces, merges with or yields to another of the same key."""
+
+from operator import itemgetter
 
 from backtrail.parser import Table
 
-FILE_COLUMNS = ("source_id", "home", "project")
+_FILE_COLUMNS = ("source_id", "home", "project")
 POSITION_COLUMNS = ("source_line", "source_offset", "piece")
 
 
-def upsert(table: Table, columns: list[str], given: tuple[str, ...], row_count: int) -> str:
-    """Its parameters are FILE_COLUMNS once, then for each row POSITION_COLUMNS and the given ones."""
-    values = {column: f"?{number}" for number, column in enumerate(FILE_COLUMNS, 1) if column in columns}
-    for number, column in enumerate(POSITION_COLUMNS + given, 1):
-        if column in columns:
-            values[column] = f"column{number}"
-    row = f"({', '.join('?' * (len(POSITION_COLUMNS) + len(given)))})"
-    # The unused first table makes the rows' parameters start at 4, whichever of the file's are wanted.
-    return f"""
-        with file as (select ?1, ?2, ?3)
-        insert into {table.name} ({", ".join(values)})
-        select {", ".join(values.values())} from (values {", ".join([row] * row_count)}) where true
-        on conflict ({", ".join(table.key)}) do update set {_changes(table, columns)}"""
+class Inserts:
+    """The statements for rows of one table that give the same columns."""
+
+    def __init__(self, table: Table, columns: list[str], given: tuple[str, ...]) -> None:
+        self.table = table
+        # The parameters are the file's columns once, then each row's.
+        self.file_columns = [column for column in _FILE_COLUMNS if column in columns and column not in given]
+        offered = POSITION_COLUMNS + given
+        places = [place for place, column in enumerate(offered) if column in columns]
+        self.row_columns = [offered[place] for place in places]
+        # Of a position and the given values, those that the table has a column for.
+        self.stored = itemgetter(*places)
+        shared = [f"?{number}" for number in range(1, len(self.file_columns) + 1)]
+        self._row = f"({', '.join([*shared, *'?' * len(self.row_columns)])})"
+        self._into = f"into {table.name} ({', '.join([*self.file_columns, *self.row_columns])}) values"
+        self._conflict = f"on conflict ({', '.join(table.key)}) do update set {_changes(table, columns)}"
+
+    def if_new(self, row_count: int) -> str:
+        """Passes over a row that conflicts or breaks a constraint. It never rolls back, so SQLite copies no pages."""
+        return f"insert or ignore {self._into} {', '.join([self._row] * row_count)}"
+
+    def upsert(self, row_count: int) -> str:
+        return f"insert {self._into} {', '.join([self._row] * row_count)} {self._conflict}"
 
 
 def _changes(table: Table, columns: list[str]) -> str:
