@@ -59,7 +59,7 @@ plugins:
         one: One record is of a type that this release does not know. It is kept, and not interpreted.
         rows: /backtrail/records?understood=0
       lower_bounds:
-        about: &usage [api_calls, usage_rollup, session_sizes, sessions, agents]
+        about: &usage [api_calls, usage_rollup, spend, call_costs, session_sizes, sessions, agents]
         sql: >-
           select sum(lower_bound_calls) as n, sum(api_calls) as calls from usage_rollup
         text: "{n:,} of {calls:,} calls in the index have only a lower bound for output: no final count was written."
@@ -72,7 +72,7 @@ plugins:
         one: One call has no recorded usage, and adds no tokens.
         rows: /backtrail/api_calls?usage_recorded=0
       echoed_calls:
-        about: [api_calls, usage_rollup, agents, tool_calls]
+        about: [api_calls, usage_rollup, spend, call_costs, agents, tool_calls]
         sql: select count(*) as n from api_calls where echoed = 1
         text: "{n:,} subagent calls survive only inside progress records. Their tokens count; their text and tools do not."
         one: One subagent call survives only inside a progress record. Its tokens count; its text and tools do not.
@@ -89,10 +89,32 @@ plugins:
         rows: /backtrail/sessions?fork_basis=shared+responses
       missing_transcripts:
         about: *usage
-        sql: select count(*) as n from session_sizes where session_id not in (select id from sessions)
+        sql: select count(*) as n from session_sizes where main_bytes = 0
         text: "{n:,} sessions are known only from their subagents or a fork. That spend counts; the rest of theirs is missing."
         one: One session is known only from its subagents or a fork. That spend counts; the rest of its spend is missing.
         rows: /backtrail/session_sizes?main_bytes=0
+      shapes_without_transcript:
+        about: [session_shapes]
+        sql: select count(*) as n from session_sizes where session_id not in (select session_id from session_shapes)
+        text: "{n:,} sessions speak only through their subagents or a fork, and are left out with all their tool calls."
+        one: One session speaks only through its subagents or a fork, and is left out with all its tool calls.
+        rows: /backtrail/session_sizes?_where=session_id+not+in+(select+session_id+from+session_shapes)
+      subagents_without_transcript:
+        about: [usage_rollup, spend, call_costs, agents, context_parts]
+        sql: >-
+          select count(*) as n from tool_calls
+          where tool in ('Agent', 'Task') and +status in ('ok', 'no result')
+          and not exists (select 1 from agents where parent_call_id = tool_calls.id)
+        text: "{n:,} subagents were started, and no transcript can be tied to them. What they spent may be in no figure."
+        one: One subagent was started, and no transcript can be tied to it. What it spent may be in no figure.
+        rows: /backtrail/tool_calls?tool__in=Agent,Task&status__in=ok,no+result&_where=id+not+in+(select+parent_call_id+from+agents+where+parent_call_id)
+      calls_without_agent:
+        about: [agents]
+        sql: >-
+          select sum(api_calls) as n from usage_rollup
+          where agent_id is not null and (session_id, agent_id) not in (select session_id, agent_id from agents)
+        text: "{n:,} calls were made by subagents whose start is not on record. They are in no subagent's figures."
+        one: One call was made by a subagent whose start is not on record. It is in no subagent's figures.
       calls_without_result:
         about: [tool_calls, tool_results]
         sql: select count(*) as n from tool_calls where status = 'no result'
@@ -209,8 +231,8 @@ plugins:
         about: [spend, client_costs]
         sql: >-
           select sum(reported_cost_usd is null) as n, count(*) as sessions from sessions where api_calls > 0
-        text: "{n:,} of {sessions:,} sessions have no cost figure from Claude Code, which only recent versions write, on exit."
-        one: "1 of {sessions:,} sessions has no cost figure from Claude Code, which only recent versions write, on exit."
+        text: "{n:,} of {sessions:,} sessions that made calls have no cost figure from Claude Code, which only recent versions write, on exit."
+        one: "1 of {sessions:,} sessions that made calls has no cost figure from Claude Code, which only recent versions write, on exit."
         rows: /backtrail/sessions?reported_cost_usd__isnull=1&api_calls__gt=0
       inherited_client_costs:
         about: [spend, client_costs]
@@ -230,6 +252,20 @@ plugins:
           select count(distinct version) as n from version_figures where version not in (select version from opening_requests)
         text: "{n:,} versions recorded no system prompt or tools, so those cannot be compared."
         one: One version recorded no system prompt or tools, so those cannot be compared.
+      requests_without_answer:
+        about: [version_novelties]
+        sql: select count(*) as n from requests where not exists (select 1 from api_calls where request_ref = requests.id)
+        text: "{n:,} recorded requests have no answer. Claude Code does not note an error for each."
+        one: One recorded request has no answer. Claude Code may not have noted an error for it.
+      permission_mode_unknown:
+        about: [bypasses, bypassed_calls]
+        sql: >-
+          select count(*) as sessions, sum(not exists (
+            select 1 from messages indexed by messages_that_prompt
+            where session_id = sessions.id and kind in ('prompt', 'queued_prompt', 'command') and permission_mode is not null
+          )) as n from sessions where tool_calls > 0
+        text: "{n:,} of {sessions:,} sessions that called tools have no prompt that names the permission mode. They may have bypassed it."
+        one: "1 of {sessions:,} sessions that called tools has no prompt that names the permission mode. It may have bypassed it."
       agents_without_spawn:
         about: [agent_branches]
         sql: select count(*) as n from agents where parent_call_id is null
@@ -242,6 +278,12 @@ plugins:
         text: "{n:,} of {runs:,} hook runs have no recorded duration, and add no time."
         one: "1 of {runs:,} hook runs has no recorded duration, and adds no time."
         rows: /backtrail/hook_runs?duration_ms__isnull=1
+      hook_runs_without_outcome:
+        about: [hook_rollup, hook_runs, gate_decisions]
+        sql: select count(*) as n from hook_runs where outcome = 'not recorded'
+        text: Nothing says how {n:,} hook runs ended. They may have failed or blocked.
+        one: Nothing says how one hook run ended. It may have failed or blocked.
+        rows: /backtrail/hook_runs?outcome=not+recorded
       excluded_projects:
         sql: >-
           select total(kind = 'exclusion') - total(kind = 'exclusion_lifted') as n from journal
@@ -862,7 +904,7 @@ databases:
           cache_creation_tokens: measured
           lower_bound_calls: measured
           unpriced_calls: measured
-          list_price_usd: "estimated: each call at Anthropic's list price of its day, with 5-minute and 1-hour cache writes apart"
+          list_price_usd: "estimated: each call at Anthropic's list price of its day, with 5-minute and 1-hour cache writes apart; too low where output is a lower bound"
           client_cost_usd: "measured: Claude Code's own reckoning, on the day that it wrote it, less what a fork inherited"
         chart:
           mark: bar
@@ -892,14 +934,17 @@ databases:
               and (:until = '' or date(started_at, 'localtime') <= :until)
           ),
           weighed as (
-            select *, iif(tokens > 0, main_tokens, main_bytes) as main,
-                      iif(tokens > 0, subagent_tokens, subagent_bytes) as subagent
+            -- A side that ran and left nothing is unknown, not zero.
+            select *, iif(main_bytes + main_tokens > 0, iif(tokens > 0, main_tokens, main_bytes), null) as main,
+                   iif(subagent_bytes + subagent_tokens = 0 and session_id in (
+                     select session_id from tool_calls where tool in ('Agent', 'Task') and +status in ('ok', 'no result')
+                   ), null, iif(tokens > 0, subagent_tokens, subagent_bytes)) as subagent
             from session
           )
           select session_id, project, iif(tokens > 0, 'tokens (measured)', 'bytes (estimated)') as basis,
                  nullif(tokens, 0) as tokens,
-                 iif(tokens > 0, main_tokens, null) as main_tokens,
-                 iif(tokens > 0, subagent_tokens, null) as subagent_tokens,
+                 iif(tokens > 0, main, null) as main_tokens,
+                 iif(tokens > 0, subagent, null) as subagent_tokens,
                  round(100.0 * subagent / nullif(main + subagent, 0), 1) as subagent_pct,
                  round(1.0 * (main + subagent) / nullif(main, 0), 2) as multiplier,
                  iif(tokens > 0, tokens - cached_tokens, null) as fresh_tokens,
@@ -941,7 +986,9 @@ databases:
           injected_chars: /backtrail/injections?session_id={session_id}
         not_measured:
           - The system prompt and tool schemas are not in the injected share, and neither are images.
-          - The multiplier is blank for a session whose main conversation has no recorded call.
+          - &never_written Context that was sent and never written down. Before 2.1.92 that is most of it, CLAUDE.md included.
+          - The shares are blank for a session that lacks its main transcript, or those of all its subagents.
+        about: [usage_rollup, injections]
         empty: There is no session yet. Run Claude Code, then `backtrail ingest`.
 
       tools:
@@ -1029,7 +1076,7 @@ databases:
         links:
           pieces: /backtrail/injections?kind={kind}
         not_measured:
-          - Context that was sent and never written down. Before 2.1.92 that is most of it, CLAUDE.md included.
+          - *never_written
           - Each piece counts once, though it is sent again with every later call of its conversation.
           - The system prompt and tool schemas.
         empty: No injected text is recorded. Recent versions of Claude Code write some in every session.
@@ -1082,6 +1129,7 @@ databases:
         not_measured:
           - The first call of a session, fork or subagent, which has no call before it to compare with.
           - Causes on the API's side, such as an entry dropped early. They show as unknown.
+          - After a compaction, the missed tokens include the summary, which was never cached.
           - What a miss takes from a subscription's limit.
         empty: No call paid again for 2,000 tokens or more that the call before had cached.
 
@@ -1105,8 +1153,11 @@ databases:
             select hit.timestamp as hit_at, hit.home, cost.session_id, agent_id, prompt_id,
                    sum(not is_advisor) as calls, sum(tokens) as tokens, sum(list_price_usd) as usd
             from hit cross join call_costs as cost
-            where cost.timestamp between opened_at and hit.timestamp and +cost.home is hit.home
+            where cost.timestamp between opened_at and hit.timestamp
             group by 1, 2, 3, 4, 5
+            -- A session that two homes hold is credited to only one of them.
+            having max(cost.home is hit.home)
+                or exists (select 1 from sources where session_id = cost.session_id and +home is hit.home)
           ),
           ranked as (
             select hit_at, home, kind, session_id, iif(kind = 'subagent', agent_id, null) as agent,
@@ -1159,6 +1210,7 @@ databases:
         not_measured:
           - The limit's own formula and when its window opened. Neither is on disk, so list price stands in for weight.
           - Use of the same account on other machines, or in Claude's other apps.
+        about: [call_costs]
         empty: No limit was reached in any recorded session.
         worth_a_look:
           level: warning
@@ -1177,7 +1229,7 @@ databases:
           select iif(depth = 0, 'main', substr('│ │ │ │ │ │ │ │ ', 1, 2 * depth - 2) || '└ ' || coalesce(agent_type, 'subagent')) as agent,
                  iif(depth = 0, coalesce(title, '(transcript missing)'), description) as task,
                  coalesce(agent.started_at, sessions.started_at) as started_at, iif(depth = 0, sessions.model, agent.model) as model,
-                 iif(depth = 0, main_tokens, agent.input_tokens + agent.output_tokens + agent.cache_read_tokens + agent.cache_creation_tokens) as tokens,
+                 iif(depth = 0, iif(main_bytes + main_tokens > 0, main_tokens, null), agent.input_tokens + agent.output_tokens + agent.cache_read_tokens + agent.cache_creation_tokens) as tokens,
                  list_price_usd, nullif(branch_price_usd, 0) as branch_price_usd,
                  round((julianday(agent.ended_at) - julianday(agent.started_at)) * 86400000) as duration_ms,
                  outcome, result, branch.session_id, branch.agent_id, size.project,
@@ -1219,6 +1271,7 @@ databases:
           agent_id: /backtrail/api_calls?session_id={session_id}&agent_id={agent_id}
         not_measured:
           - Whether an agent that completed did what it was asked.
+        about: [agents, agent_branches]
         empty: No session had a subagent.
 
       context:
@@ -1247,7 +1300,7 @@ databases:
                  round(100.0 * total(iif(part = 'unattributed', tokens, 0)) / nullif(sum(tokens), 0), 1) as unattributed_pct
           from lens
         grades:
-          growth_tokens: &growth "measured: input + cache read + cache creation, less the same of the call before"
+          growth_tokens: &growth "measured: each rise in input + cache read + cache creation, with a first call and one after a compaction counted whole; summed from the rounded rows"
           subagent_growth_tokens: *growth
           unattributed_pct: "estimated: the share of main conversations' growth that no recorded text accounts for"
           tokens: &main_share "estimated: in main conversations, by the method above"
@@ -1271,6 +1324,7 @@ databases:
           - Images and documents, which are unattributed too.
           - What entered before a call whose context shrank, as when old thinking or tool results were cleared.
           - Each piece counts once, though it is sent again with every later call.
+        about: [context_parts, injections]
         empty: No API call with token counts is recorded.
 
       compaction-loss:
@@ -1305,7 +1359,7 @@ databases:
           tokens_before: "measured: Claude Code's own count"
           tokens_after: "measured: Claude Code's own count, which leaves out the system prompt and tools"
           next_call_tokens: "measured: the whole context of the next call, if there was one"
-          freed_pct: &freed "estimated: tokens before, less those of the next call"
+          freed_pct: &freed "estimated: tokens before, less those of the next call; a compaction that lacks either adds nothing"
           tokens_freed: *freed
           prompts: measured
           files: "measured: read or edited with a file tool"
@@ -1336,6 +1390,7 @@ databases:
           - Whether what the summary left out mattered, or whether it says the same in other words.
           - Files that only a shell command touched.
           - Old tool results that Claude Code clears without a compaction.
+        about: [compactions]
         empty: No conversation was compacted.
 
       compaction-items:
@@ -1363,6 +1418,7 @@ databases:
         grades:
           fate: "inferred: a search of the summary for the prompt's exact words or the file's name; kept and attached again are recorded"
         not_measured: *compaction_gaps
+        about: [compactions]
         empty: No such compaction is recorded.
 
       upgrades:
@@ -1404,7 +1460,7 @@ databases:
           sessions_begun: measured
           calls: measured
           tools_run: measured
-          api_errors: measured
+          api_errors: "measured: those that Claude Code noted, a lower bound since it leaves some retries out"
           first_call_tokens: &opening "measured: the median context of a session's first call, forks aside"
           first_call_change: *opening
           tool_error_pct: "inferred: errors ÷ tools run, with refusals told apart as in the tools lens"
@@ -1502,7 +1558,7 @@ databases:
           by_rule: *by_wording
           by_hook: *by_wording
           otherwise_refused: *by_wording
-          bypassed_calls: "inferred: a recorded mode is taken to hold until the next, for subagents too"
+          bypassed_calls: "inferred: a recorded mode is taken to hold until the next, for subagents too; a date filter counts a stretch whole"
         chart:
           transform:
             - filter: datum.outcome == 'refused'
@@ -1519,6 +1575,7 @@ databases:
           - Bypassed permissions in versions that did not record the mode, and a change of mode until it is next written down.
           - A subagent whose own definition sets another permission mode.
           - What an allowed command did in turn, and what a sandbox stopped.
+        about: [tool_calls, bypasses]
         empty: Nothing was refused, and no tool is known to have run with permissions bypassed.
 
       hook-cost:
@@ -1529,21 +1586,30 @@ databases:
           Each hook by event and command, from the traces that it left in transcripts; most time first. A row links to
           its slowest run.
         sql: |-
-          select event, coalesce(command, '(command not recorded)') as command, sum(runs) as runs, sum(failed) as failed,
-                 sum(blocked) as blocked, sum(total_time_ms) as total_time_ms, sum(total_time_ms) / nullif(sum(timed_runs), 0) as mean_ms,
+          with counted as (
+            select timestamp, project, event, command, runs, runs as ended, failed, blocked, timed_runs, total_time_ms,
+                   slowest_ms, injected_chars, source_id, source_line
+            from hook_rollup
+            union all
+            select timestamp, project, event, command, 0, -1, 0, 0, 0, null, null, 0, source_id, source_line
+            from hook_runs where outcome = 'not recorded'
+          )
+          select event, coalesce(command, '(command not recorded)') as command, nullif(sum(runs), 0) as runs,
+                 iif(sum(ended), sum(failed), null) as failed, iif(sum(ended), sum(blocked), null) as blocked,
+                 sum(total_time_ms) as total_time_ms, sum(total_time_ms) / nullif(sum(timed_runs), 0) as mean_ms,
                  slowest_ms, sum(injected_chars) as injected_chars, source_id, source_line
-          from hook_rollup
+          from counted
           where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
           group by event, command having max(coalesce(slowest_ms, -1) + (failed > 0) / 2.0) is not null
-          order by 6 desc, failed desc, injected_chars desc, event, command
+          order by 6 desc, sum(failed) desc, injected_chars desc, event, command
         totals: |-
           select sum(runs) as runs, sum(failed) as failed, sum(total_time_ms) as total_time_ms, sum(injected_chars) as injected_chars from lens
         grades:
-          runs: measured
-          failed: measured
-          blocked: measured
+          runs: "measured: blank where only the text that a hook added is on record"
+          failed: &ended "measured: over the runs whose outcome is recorded; blank if there is none"
+          blocked: *ended
           total_time_ms: &timed "measured: over the runs that have a duration"
           mean_ms: *timed
           slowest_ms: *timed
@@ -1591,8 +1657,7 @@ databases:
           )
           order by timestamp desc, source_line desc
         totals: |-
-          select count(*) as changes, count(distinct file_path) as files, count(distinct session_id) as sessions,
-                 (select count(*) from lens) as changes_shown
+          select count(*) as changes, count(distinct file_path) as files, count(distinct session_id) as sessions
           from file_edits
           where (:path = '' or instr(file_path, :path))
             and (:project = '' or project = :project)
@@ -1605,7 +1670,6 @@ databases:
           diff: "measured: the recorded patch, or else the text that the call gave"
           prompt: "inferred: the session's last prompt before the change, or before its subagent started"
           changes: measured
-          changes_shown: measured
           files: measured
           sessions: measured
         links:
@@ -1665,9 +1729,9 @@ databases:
         empty: No recorded call was answered by another model than the one asked for.
         worth_a_look:
           level: note
-          sql: select count(distinct session_id) as n from lens
-          text: In {n:,} sessions, another model answered than the one asked for.
-          one: In one session, another model answered than the one asked for.
+          sql: select count(distinct session_id) as n from lens where calls > 0
+          text: In {n:,} sessions, another model answered than the one asked for or used before.
+          one: In one session, another model answered than the one asked for or used before.
 
       secrets:
         title: Did a key land in a transcript, and where else?
@@ -1770,7 +1834,8 @@ databases:
                    min(origin = 'trace') as traced, substr(commonest, 1, 80) as top_block_reason
             from explained group by hook, actor
           )
-          select hook, actor, decisions, iif(traced, passed, nullif(passed, 0)) as passed, blocked, advisory, skipped,
+          select hook, actor, decisions, iif(traced, passed, nullif(passed, 0)) as passed, blocked,
+                 iif(traced, advisory, nullif(advisory, 0)) as advisory, iif(traced, skipped, nullif(skipped, 0)) as skipped,
                  iif(blocked < decisions and decisions >= 5, round(100.0 * blocked / decisions, 1), null) as block_pct,
                  case
                    when decisions < 5 then 'too few to judge'
@@ -1806,7 +1871,7 @@ databases:
           decisions: /backtrail/gate_decisions?hook={hook}&actor={actor}
           blocked: /backtrail/gate_decisions?hook={hook}&actor={actor}&decision=block
         not_measured:
-          - Passes of a hook that writes no trace. A transcript shows only its blocks, and no actor.
+          - Passes, advice and skips of a hook that writes no trace. A transcript shows only its blocks, and no actor.
           - Whether a block was right, or a pass safe.
         empty: >-
           No gate has decided anything, and no hook has blocked. A gate script can report its decisions with
@@ -1825,6 +1890,8 @@ databases:
               and (:since = '' or date(ended_at, 'localtime') >= :since)
               and (:until = '' or date(started_at, 'localtime') <= :until)
           ),
+          -- A project's books may lie elsewhere, as a copy from another machine does.
+          folder (path) as materialized (select :project union select book from telemetry_records where project = :project),
           ran as (
             select coalesce(chain, '(none)') as chain, count(*) as sessions,
                    case
@@ -1840,9 +1907,10 @@ databases:
             union all
             select distinct from_skill || ' → ' || to_skill, 0, 'declared, never ran', null, null, null, null, null
             from declared_hops
-            where (:project = '' or place is null or instr(:project || '/', place || '/') = 1) and not exists (
-              select 1 from session where instr(' → ' || chain || ' → ', ' → ' || from_skill || ' → ' || to_skill || ' → ')
-            )
+            where (:project = '' or place is null or exists (select 1 from folder where instr(path || '/', place || '/') = 1))
+              and not exists (
+                select 1 from session where instr(' → ' || chain || ' → ', ' → ' || from_skill || ' → ' || to_skill || ' → ')
+              )
           )
           select chain, sessions, iif(sum(sessions) over () < 5, 'too few to judge', verdict) as verdict,
                  undeclared_hops, listed_not_invoked, invoked_not_listed, skills_offered, session_id
@@ -1894,9 +1962,10 @@ databases:
               and (:until = '' or date(timestamp, 'localtime') <= :until)
             group by skill
           ),
+          folder (path) as materialized (select :project union select book from telemetry_records where project = :project),
           catalogue as (
             select distinct skill from harness_skills
-            where not superseded and (:project = '' or instr(:project || '/', place || '/') = 1)
+            where not superseded and (:project = '' or exists (select 1 from folder where instr(path || '/', place || '/') = 1))
           ),
           every as (
             select * from used
@@ -1958,7 +2027,7 @@ databases:
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
           )
-          select script, kind, count(*) as runs, count(nullif(exit, 0)) as failures,
+          select script, kind, count(*) as runs, iif(count(exit), count(nullif(exit, 0)), null) as failures,
                  round(100.0 * count(nullif(exit, 0)) / count(exit), 1) as failure_pct,
                  max(iif(place = (50 * last + 49 + 50 * last / 100 % 2) / 100, duration_ms, null)) as p50_ms,
                  max(iif(place = (95 * last + 49 + 95 * last / 100 % 2) / 100, duration_ms, null)) as p95_ms,
@@ -2165,7 +2234,7 @@ databases:
           from lens
         grades:
           sessions: measured
-          active_days: measured
+          active_days: "measured: days on which a session ended"
           p50_length_ms: &length "measured: first record to last, of the session at place q × (n − 1), from five sessions"
           p90_length_ms: *length
           tool_calls: &shape "measured: from the transcript, or else a lower bound from the session's highest running total"
@@ -2390,7 +2459,7 @@ databases:
           select category, item as name, sessions,
                  round(100.0 * sessions / case category when 'skill' then skills when 'agent' then agents else anything end, 1)
                    as offered_pct,
-                 idle.chars, (idle.chars + 2) / 4 as tokens, chars_in_all,
+                 idle.chars, cast(round(idle.chars / 3.5) as integer) as tokens, chars_in_all,
                  proof.timestamp as last_seen, proof.session_id, proof.source_id, proof.source_line
           from idle, recorded
           join listings as proof on proof.id = (
@@ -2411,7 +2480,7 @@ databases:
           sessions: measured
           offered_pct: "measured: of the sessions that recorded such a listing"
           chars: "measured: its entry in the newest session; for a server, its instructions and its tools' entries"
-          tokens: "estimated: characters ÷ 4"
+          tokens: "estimated: characters ÷ 3.5, as in the context lens"
           chars_in_all: "measured: its entry once for each session, though every call sends it again"
           skills: measured
           agents: measured
@@ -2556,8 +2625,7 @@ databases:
           duration_ms: *by_states
         essential: [started_at, state, duration_ms, session_id]
         related: [states, transitions]
-        not_measured:
-          - Stretches before the latest that `top` allows. The table `state_spans` has them all.
+        not_measured: *state_limits
         empty: There is no session with timestamps yet. Run Claude Code, then `backtrail ingest`.
 
       anomalies:
@@ -2657,6 +2725,7 @@ databases:
           agents: /backtrail/agents?project={name}
           telemetry_events: /backtrail/client_telemetry?event={name}
         related: [missed-calls, hook-timeline]
+        about: [compared_calls, hook_event_counts, hook_events]
         not_measured:
           - &why_missed Why one side lacks a call. In a running session, it may not have been written yet.
           - Telemetry that was uploaded. Claude Code keeps only what it failed to send, so it is no sample of activity.

@@ -1,7 +1,12 @@
 import json
 
+import pytest
+
+from backtrail.index.database import read_index
+from backtrail.lenses.definitions import built_in_lenses
+from backtrail.lenses.worth_a_look import worth_a_look
 from support.homes import Transcript
-from support.lenses import pick, report_back, spawn, usage
+from support.lenses import pick, report_back, says, spawn, usage
 
 OPUS, SONNET, HAIKU = "claude-opus-4-1-20250805", "claude-sonnet-4-5-20250929", "claude-haiku-4-5-20251001"
 
@@ -115,7 +120,7 @@ def test_hooks_are_ranked_by_time_and_credited_with_their_own_text_only(home):
         ("advise", 1, 0, 30, 30, 30, 22, 5),
         ("greet", 1, 0, 20, 20, 20, 70, 4),
         ("quiet", 1, 0, 10, 10, 10, 0, 6),
-        ("(command not recorded)", 0, 0, None, None, None, 17, 8),
+        ("(command not recorded)", None, None, None, None, None, 17, 8),
     ]
 
 
@@ -147,4 +152,48 @@ def test_file_history_has_each_change_that_took_effect_with_its_prompt_and_diff(
         ("edited", 2, 1, "Rename b", "@@ -1,2 +1,3 @@\n a\n-b\n+c\n+d"),
         ("created", 2, 0, "Make a cart", "+a\n+b"),
     ]
-    assert home.lens("file-history", top="1").totals == {"changes": 4, "files": 2, "sessions": 1, "changes_shown": 1}
+    assert home.lens("file-history", top="1").totals == {"changes": 4, "files": 2, "sessions": 1}
+
+
+@pytest.mark.parametrize("edits, capped", [(200, False), (201, True)])
+def test_a_lens_that_limits_itself_says_when_it_is_capped(home, edits, capped):
+    t = Transcript()
+    for number in range(edits):
+        t.result(t.call("Write", {"file_path": f"/app/{number}.py", "content": "z"}))
+    home.ingest(t)
+    answer = home.lens("file-history").as_json()
+    assert (len(answer["rows"]), answer["row_count"], answer["capped"]) == (200, edits, capped)
+    assert ("first 200 of 201 rows" in answer["not_measured"][0]["text"]) == capped
+
+
+def test_a_hook_seen_only_to_start_is_not_said_to_have_never_failed(home):
+    t = Transcript()
+    for firing, command in ("one", "silent"), ("two", "mixed"), ("three", "mixed"):
+        t.add("progress", toolUseID=firing, data={"type": "hook_progress", "hookName": "Stop", "command": command})
+    t.attach("hook_success", command="mixed", hookName="Stop", toolUseID="three")
+    home.ingest(t)
+    report = home.lens("hook-cost")
+    assert pick(report.rows, "command", "runs", "failed", "blocked") == [("mixed", 2, 0, 0), ("silent", 1, None, None)]
+    assert says(report, "Nothing says how 2 hook runs ended")
+
+
+def test_a_session_that_names_no_permission_mode_is_counted_in_not_measured(home):
+    unknown, known, idle = Transcript("s1"), Transcript("s2"), Transcript("s3")
+    for t in unknown, idle:
+        t.prompt("go")
+    known.prompt("go", permissionMode="default")
+    for t in unknown, known:
+        t.result(t.call("Bash"))
+    home.ingest(unknown, known, idle)
+    assert says(home.lens("refusals"), "1 of 2 sessions that called tools has no prompt that names the permission mode")
+
+
+@pytest.mark.parametrize("answered", [False, True])
+def test_a_fallback_is_worth_a_look_only_if_the_other_model_answered(home, answered):
+    t = Transcript()
+    answered_by(t, OPUS)
+    t.add("system", subtype="model_fallback", originalModel="claude-opus-4-1", fallbackModel="claude-sonnet-4-5")
+    answered_by(t, SONNET if answered else OPUS)
+    home.ingest(t)
+    with read_index(home.folder) as db:
+        assert len(worth_a_look(db, [built_in_lenses()["model-mismatch"]], {})) == answered

@@ -1,5 +1,6 @@
 from support.homes import Transcript
 from support.lenses import compact, pick, send, usage
+from support.listings import list_skills
 
 
 def text_of(tokens):
@@ -145,3 +146,12 @@ def test_a_comparison_across_projects_says_so(home):
     same = {"system": "Be brief.", "tools": {}}
     home.ingest(run_on("2.1.9", "old", 100, hour=1, **same), run_on("2.1.10", "new", 100, hour=2, cwd="/srv/x", **same))
     assert home.lens("upgrades").rows[0]["prompt_and_tools"] == "unchanged; compared across a different project"
+
+
+def test_an_unused_listing_takes_as_many_tokens_as_in_the_context(home):
+    t = Transcript()
+    t.prompt("Go.")
+    list_skills(t, "idle: " + "x" * 341, "used: x")
+    t.call("Skill", {"skill": "used"})
+    home.ingest(t)
+    assert pick(home.lens("unused").rows, "name", "chars", "tokens") == [("idle", 350, 100)]

@@ -5,11 +5,8 @@ import json
 import pytest
 
 from backtrail.errors import BacktrailError
-from support.homes import Transcript
-
-
-def pick(rows, *columns):
-    return [tuple(row[column] for column in columns) for row in rows]
+from support.homes import Transcript, as_lines
+from support.lenses import pick, says
 
 
 @pytest.fixture
@@ -40,6 +37,31 @@ def test_accounting_falls_back_to_bytes_where_no_usage_is_recorded(two_projects)
         ("s1", "tokens (measured)", 20.0, 1.25, 110, 390, 25.0),
         ("s2", "bytes (estimated)", 0.0, 1.0, None, None, 84.3),
     ]
+
+
+def test_accounting_leaves_a_side_blank_that_ran_and_left_no_transcript(home):
+    lost, refused, orphan = Transcript("lost"), Transcript("refused"), Transcript("orphan", agent="a1")
+    lost.result(lost.call("Agent", tokens=(300, 0, 0, 0)))
+    refused.result(refused.call("Agent", tokens=(200, 0, 0, 0)), "User rejected tool use", is_error=True)
+    orphan.answer(tokens=(100, 0, 0, 0))
+    home.ingest(lost, refused, orphan)
+    report = home.lens("accounting")
+    assert pick(report.rows, "session_id", "main_tokens", "subagent_tokens", "subagent_pct", "multiplier") == [
+        ("lost", 300, None, None, None),
+        ("refused", 200, 0, 0.0, 1.0),
+        ("orphan", None, 100, None, None),
+    ]
+    assert says(report, "One subagent was started, and no transcript can be tied to it")
+    assert pick(home.lens("agent-tree").rows, "agent_id", "tokens") == [(None, None), ("a1", 100)]
+    assert says(home.lens("session-shape"), "One session speaks only through its subagents or a fork, and is left out")
+
+
+def test_problems_found_lists_a_torn_line_and_not_a_blank_one(home):
+    t = Transcript()
+    first, second = (as_lines([t.prompt(text)]) for text in ("one", "two"))
+    home.write(t.name, first + b"\n" + b'{"type":"us\n' + second)
+    home.ingest()
+    assert pick(home.lens("problems-found").rows, "kind", "source_line") == [("damaged_line", 3)]
 
 
 def test_injected(two_projects):

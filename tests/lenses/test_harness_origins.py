@@ -54,7 +54,10 @@ def test_a_block_in_both_trace_and_transcript_counts_once(harness):
 
     harness.trace([stamped(1.5, hook="no-push", event="gate_block"), stamped(9, hook="no-push", event="gate_pass")])
     harness.ingest()
-    assert harness.rows("gates", "hook blocked passed") == [("./no-push", 2, None), ("no-push", 1, 1)]
+    assert harness.rows("gates", "hook blocked passed advisory skipped") == [
+        ("./no-push", 2, None, None, None),
+        ("no-push", 1, 1, 0, 0),
+    ]
 
 
 def test_a_block_that_is_edited_into_a_pass_stays_a_block(harness):
@@ -127,6 +130,14 @@ def test_chains_hold_for_their_own_project_only(harness):
     (harness.project / ".claude/skill-chains.yaml").write_text("chains: [[cook, no, plan]]")
     harness.ingest()
     assert harness.rows("workflow", "undeclared_hops") == [("plan → cook",), (None,), (None,), ("plan → cook",)]
+
+
+def test_a_project_keeps_the_chains_of_books_that_were_copied_from_another_machine(harness):
+    harness.write("data/skill-chains.yaml", "chains: [[plan, cook]]")
+    harness.sink("invocations", [stamped(1, skill="plan")])
+    harness.ingest(with_skills("s1", "plan"), with_skills("s2", "plan", cwd="/home/dev/site"))
+    assert harness.rows("workflow", "chain sessions", project="app") == [("plan", 1), ("plan → cook", 0)]
+    assert harness.rows("workflow", "chain sessions", project="site") == [("plan", 1)]
 
 
 def test_a_sessions_list_is_set_against_its_invocations(harness):

@@ -3,8 +3,9 @@
 import pytest
 from pytest import approx
 
+from backtrail.claims import CLAUDE_HOME, Root
 from backtrail.errors import BacktrailError
-from support.homes import Transcript
+from support.homes import Home, Transcript
 from support.lenses import compact, pick, report_back, send, spawn, usage
 
 
@@ -119,6 +120,20 @@ def test_the_hours_before_a_hit_can_be_widened(limit_reached):
     assert limit_reached.lens("limit-hits", hours="6").rows[0]["tokens"] == 260_000
     with pytest.raises(BacktrailError, match="hours must be a whole number"):
         limit_reached.lens("limit-hits", hours="week")
+
+
+def test_a_hit_counts_the_sessions_of_its_home_though_a_backup_holds_them_too(home, tmp_path):
+    backed_up, foreign, latest = Transcript("backed-up"), Transcript("foreign"), Transcript("latest")
+    for t, tokens in (backed_up, 30_000), (foreign, 99_000), (latest, 10_000):
+        t.answer(**usage(fresh=tokens))
+    turn_away(latest)
+    homes = {"a-backup": [backed_up, foreign], "live": [backed_up, latest], "z-backup": [backed_up]}
+    for name, transcripts in homes.items():
+        for t in transcripts:
+            Home(tmp_path / name).write(t.name, t.bytes)
+    home.ingest(named=tuple(Root(CLAUDE_HOME, tmp_path / name) for name in homes))
+    rows = [row for row in home.lens("limit-hits").rows if row["kind"] == "session"]
+    assert pick(rows, "session_id", "share_pct") == [("backed-up", 75.0), ("latest", 25.0)]
 
 
 def test_a_hit_with_nothing_before_it_is_still_shown(home):

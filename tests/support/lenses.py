@@ -5,6 +5,10 @@ def pick(rows, *columns):
     return [tuple(row[column] for column in columns) for row in rows]
 
 
+def says(report, words):
+    return any(words in gap.text for gap in report.not_measured)
+
+
 def usage(read=0, written=0, *, fresh=0, output=0, hour=0, **more):
     """Options for `Transcript.answer`. `hour` is the part of `written` that is cached for an hour."""
     tiers = {"ephemeral_5m_input_tokens": written - hour, "ephemeral_1h_input_tokens": hour}

@@ -10,6 +10,7 @@ from backtrail.places import DataFolder
 
 GRADES = ("measured", "estimated", "inferred")
 _QUOTED_OR_COMMENT = re.compile(r"'[^']*'|\"[^\"]*\"|--[^\n]*|/\*(?s:.*?)\*/")
+_READ_FROM = re.compile(r"(?i)\b(?:from|join)\s+((?:\w+(?:\s+as)?(?:\s+\w+)?\s*,\s*)*\w+)")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Lens:
     # Column to grade. An estimate names its formula, and an inference its rule, after a colon.
     grades: dict[str, str] = field(default_factory=dict)
     not_measured: list[str] = field(default_factory=list)
+    # The tables whose NOT measured lines it carries, if not those that its SQL names.
+    about: list[str] = field(default_factory=list)
     # One row of headline figures, selected from the lens's own rows, which it sees as `lens`.
     totals: str | None = None
     chart: dict[str, Any] | None = None
@@ -46,9 +49,10 @@ class Lens:
         return list(dict.fromkeys(re.findall(r":([A-Za-z_]\w*)", _QUOTED_OR_COMMENT.sub("", self.sql))))
 
     @property
-    def words(self) -> set[str]:
-        """Every name in its SQL, among them the tables that it reads."""
-        return set(re.findall(r"\w+", _QUOTED_OR_COMMENT.sub("", self.sql)))
+    def tables(self) -> set[str]:
+        """Only what follows FROM or JOIN, since a column such as `sessions` can have a table's name."""
+        bare = _QUOTED_OR_COMMENT.sub(lambda found: found[0].strip('"') if found[0][0] == '"' else "", self.sql)
+        return set(self.about or re.findall(r"\w+", " ".join(_READ_FROM.findall(bare)).lower()))
 
 
 def built_in_lenses() -> dict[str, Lens]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta, is_corruption
-from backtrail.lenses.coverage import Gap, not_measured
+from backtrail.lenses.coverage import Gap, computed_gaps, fixed_gaps
 from backtrail.lenses.definitions import Lens
 from backtrail.lenses.filters import checked_filters, first_of_last_days
 from backtrail.own_calls import IS_OWN_CALL
@@ -17,6 +17,7 @@ from backtrail.times import local_zone
 
 OWN_LENS_SECONDS = 10
 OWN_LENS_ROWS = 200_000
+_WHOLE_INDEX = Gap("The filters do not narrow the counts below, which are of the whole index.")
 
 
 @dataclass
@@ -67,15 +68,25 @@ def run_lens(
     totals = (
         _select(db, lens, f"with lens as (\n{lens.sql}\n) {lens.totals}", values)[1] if lens.totals and rows else []
     )
-    if cap is not None and len(rows) > cap:
-        gaps.append(Gap(f"This result is capped: it shows the first {cap:,} of {len(rows):,} rows."))
+    row_count = _rows_without_limit(db, lens, values) if "top" in values and not lens.own else len(rows)
+    rows = rows[:cap]
+    if len(rows) < row_count:
+        more = " `top` sets how many." if "top" in values else ""
+        gaps.append(Gap(f"This result is capped: it shows the first {len(rows):,} of {row_count:,} rows.{more}"))
     if "include_self" in lens.parameters and "include_self" not in filters:
         gaps += _own_calls_left_out(db)
-    gaps += [*map(Gap, lens.not_measured), *not_measured(db, lens.words)]
+    gaps += map(Gap, lens.not_measured)
+    computed = computed_gaps(db, lens.tables)
+    if computed and filters.keys() & {"project", "since", "until", "session"}:
+        gaps.append(_WHOLE_INDEX)
+    gaps += [*computed, *fixed_gaps()]
     headline = totals[0] if totals else {}
-    return Report(
-        lens, filters, columns, rows[:cap], len(rows), headline, gaps, local_zone(), get_meta(db, "ingested_at")
-    )
+    return Report(lens, filters, columns, rows, row_count, headline, gaps, local_zone(), get_meta(db, "ingested_at"))
+
+
+def _rows_without_limit(db: sqlite3.Connection, lens: Lens, values: dict[str, str]) -> int:
+    """A built-in lens gives `top` to LIMIT, for which -1 is none."""
+    return int(db.execute(f"select count(*) from (\n{lens.sql}\n)", values | {"top": "-1"}).fetchone()[0])
 
 
 def _own_calls_left_out(db: sqlite3.Connection) -> list[Gap]:
