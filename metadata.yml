@@ -1296,11 +1296,17 @@ databases:
           group by part, name having max(largest_tokens) >= 0
           order by 3 desc, 5 desc, part, name
         totals: |-
-          select sum(tokens) as growth_tokens, sum(subagent_tokens) as subagent_growth_tokens,
-                 round(100.0 * total(iif(part = 'unattributed', tokens, 0)) / nullif(sum(tokens), 0), 1) as unattributed_pct
-          from lens
+          select cast(round(total(tokens) filter (where agent_id is null)) as integer) as growth_tokens,
+                 cast(round(total(tokens) filter (where agent_id is not null)) as integer) as subagent_growth_tokens,
+                 round(100 * total(tokens) filter (where agent_id is null and part = 'unattributed')
+                       / sum(tokens) filter (where agent_id is null), 1) as unattributed_pct
+          from context_parts
+          where (:project = '' or project = :project)
+            and (:since = '' or date(ended_at, 'localtime') >= :since)
+            and (:until = '' or date(started_at, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
         grades:
-          growth_tokens: &growth "measured: each rise in input + cache read + cache creation, with a first call and one after a compaction counted whole; summed from the rounded rows"
+          growth_tokens: &growth "measured: each rise in input + cache read + cache creation, with a first call and one after a compaction counted whole"
           subagent_growth_tokens: *growth
           unattributed_pct: "estimated: the share of main conversations' growth that no recorded text accounts for"
           tokens: &main_share "estimated: in main conversations, by the method above"
@@ -1664,6 +1670,7 @@ databases:
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
             and (:session = '' or instr(session_id, :session) = 1)
+        counted_by: changes
         grades:
           lines_added: &patched "measured: blank where no patch was recorded"
           lines_removed: *patched
@@ -2620,8 +2627,17 @@ databases:
             and (:until = '' or started_at < strftime('%Y-%m-%dT%H:%M', :until, '+1 day', 'utc'))
             and (:include_self != '' or state != 'own calls')
           order by started_at desc, session_id limit iif(:top = '', 200, cast(:top as integer))
+        totals: |-
+          select count(*) as stretches from state_times as session cross join state_spans as span using (session_id)
+          where (:project = '' or session.project = :project)
+            and (:session = '' or instr(session_id, :session) = 1)
+            and (:since = '' or span.started_at >= strftime('%Y-%m-%dT%H:%M', :since, 'utc'))
+            and (:until = '' or span.started_at < strftime('%Y-%m-%dT%H:%M', :until, '+1 day', 'utc'))
+            and (:include_self != '' or state != 'own calls')
+        counted_by: stretches
         grades:
           state: &by_states "inferred: by the rule of the `states` lens"
+          stretches: *by_states
           duration_ms: *by_states
         essential: [started_at, state, duration_ms, session_id]
         related: [states, transitions]

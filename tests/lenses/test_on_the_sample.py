@@ -45,7 +45,24 @@ def test_the_parts_of_the_context_add_up_to_its_measured_growth(sample):
         growth += max(tokens - (0 if emptied else tokens_before), 0)
         last[session] = time, tokens
     report = sample.lens("context")
-    assert report.totals["growth_tokens"] == pytest.approx(growth, abs=len(report.rows) / 2)
+    assert report.totals["growth_tokens"] == growth
+    assert sum(row["tokens"] for row in report.rows) == pytest.approx(growth, abs=len(report.rows) / 2)
+
+
+@pytest.mark.parametrize("name", ["file-history", "state-timeline"])
+@pytest.mark.parametrize("filters", [{}, {"project": "storefront"}, {"since": "2026-03-03", "until": "2026-03-12"}])
+def test_a_lens_that_limits_itself_counts_the_rows_that_it_leaves_out(sample, name, filters):
+    whole = sample.lens(name, top="100000", **filters)
+    assert sample.lens(name, top="1", **filters).row_count == len(whole.rows) > 1
+
+
+@pytest.mark.parametrize("name", LENSES)
+def test_every_figure_has_a_grade(sample, name):
+    report = sample.lens(name)
+    figures = {
+        key for row in (report.totals, *report.rows) for key, value in row.items() if type(value) in (int, float)
+    }
+    assert figures - {"source_id", "source_line", "compaction_id"} <= report.lens.grades.keys()
 
 
 @pytest.mark.parametrize("width", [80, 160])

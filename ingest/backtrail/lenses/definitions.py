@@ -28,6 +28,8 @@ class Lens:
     about: list[str] = field(default_factory=list)
     # One row of headline figures, selected from the lens's own rows, which it sees as `lens`.
     totals: str | None = None
+    # For a lens whose SQL limits its own rows, the total that counts them all.
+    counted_by: str | None = None
     chart: dict[str, Any] | None = None
     # Column to the address of the rows behind it, with other columns in braces.
     links: dict[str, str] = field(default_factory=dict)

@@ -68,7 +68,8 @@ def run_lens(
     totals = (
         _select(db, lens, f"with lens as (\n{lens.sql}\n) {lens.totals}", values)[1] if lens.totals and rows else []
     )
-    row_count = _rows_without_limit(db, lens, values) if "top" in values and not lens.own else len(rows)
+    headline = totals[0] if totals else {}
+    row_count = headline[lens.counted_by] if lens.counted_by and headline else len(rows)
     rows = rows[:cap]
     if len(rows) < row_count:
         more = " `top` sets how many." if "top" in values else ""
@@ -80,13 +81,7 @@ def run_lens(
     if computed and filters.keys() & {"project", "since", "until", "session"}:
         gaps.append(_WHOLE_INDEX)
     gaps += [*computed, *fixed_gaps()]
-    headline = totals[0] if totals else {}
     return Report(lens, filters, columns, rows, row_count, headline, gaps, local_zone(), get_meta(db, "ingested_at"))
-
-
-def _rows_without_limit(db: sqlite3.Connection, lens: Lens, values: dict[str, str]) -> int:
-    """A built-in lens gives `top` to LIMIT, for which -1 is none."""
-    return int(db.execute(f"select count(*) from (\n{lens.sql}\n)", values | {"top": "-1"}).fetchone()[0])
 
 
 def _own_calls_left_out(db: sqlite3.Connection) -> list[Gap]:
