@@ -161,6 +161,16 @@ def test_a_date_is_a_day_in_the_user_s_zone(home, monkeypatch):
     assert "Forgotten" in home.run("forget", "--before", "2026-03-04", "--yes").output
 
 
+def test_a_session_dated_at_the_calendar_s_end_can_be_forgotten(home, monkeypatch):
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    time.tzset()
+    transcript = Transcript("s1")
+    transcript.prompt("zebra", timestamp="9999-12-31T23:59:59.000Z")
+    home.ingest(transcript)
+    assert "s1  9999-12-31  " in home.run("forget", "--session", "s1", "--yes").output
+    assert is_gone(home, "zebra")
+
+
 def test_forks_and_shared_files_are_left_and_named(home):
     original = work(home, "zebra", APP)
     fork = Transcript("fork", APP)

@@ -3,13 +3,12 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime
 
 from backtrail.cli._output import say, say_heading
 from backtrail.forgetting.choosing import Session
 from backtrail.forgetting.leftovers import Leftovers
 from backtrail.forgetting.planning import Plan
-from backtrail.lenses.display import counted, size
+from backtrail.lenses.display import counted, local_time, size
 
 _LISTED = 20
 _LISTED_LEFTOVERS = 5
@@ -65,7 +64,7 @@ def say_done(plan: Plan) -> None:
 
 
 def _described(session: Session) -> str:
-    day = datetime.fromisoformat(session.last_time).astimezone().date().isoformat() if session.last_time else None
+    day = local_time(session.last_time).replace("T", " ").split()[0] if session.last_time else None
     title = " ".join((session.title or "(no transcript)").split())
     return "  ".join(filter(None, [session.id, day, session.project, title[:60] + "…" * (len(title) > 60)]))
 

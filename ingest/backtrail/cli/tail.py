@@ -60,7 +60,7 @@ def command(lines: int, follow: bool, book: str | None, session: str, output_for
 def _line(record: dict[str, Any]) -> str:
     try:
         when = f"{datetime.fromisoformat(str(record.get('ts'))).astimezone():%Y-%m-%d %H:%M:%S %Z}"
-    except ValueError:
+    except (ValueError, OverflowError):
         when = "(no time)"
     facts = [str(record[field]) for field in SHOWN if field in record]
     facts += [unit.format(record[field]) for field, unit in UNITS.items() if field in record]
