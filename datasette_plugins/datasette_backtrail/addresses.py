@@ -25,6 +25,15 @@ def turn_url(source_id: int, line: int | None = 1, **arguments: object) -> str:
     return f"/-/turn/{source_id}/{line or 1}" + (f"?{query}" if query else "")
 
 
+def nested_turns_url(session_id: str, agent_id: str) -> str:
+    return f"{session_url(session_id)}/turns?{urlencode({'agent': agent_id})}"
+
+
+def part_url(kind: str, key: object) -> str:
+    """What a fold of the reader holds."""
+    return f"/-/part?{urlencode({'kind': kind, 'key': key})}"
+
+
 def evidence_url(source_id: int, line: int | None = 1) -> str:
     return f"/-/evidence/{source_id}/{line or 1}"
 

@@ -9,6 +9,7 @@ from backtrail.lenses.display import shown
 from datasette_backtrail.addresses import reader_url, request_url, session_url, turn_url
 from datasette_backtrail.formats import time_tag
 from datasette_backtrail.labels import Labels
+from datasette_backtrail.lower_bounds import is_lower_bound
 
 Row = Mapping[str, Any]
 TIME_COLUMNS = ("timestamp", "at", "counting_since")
@@ -21,7 +22,7 @@ _TONES = {
     **dict.fromkeys(("error", "failed", "broken", "got through"), "bad"),
 }
 _CODE_COLUMNS = ("input", "summary", "command", "payload", "record", "body", "details", "fingerprint")
-_FITS_IN_A_CELL = 64
+_FITS_IN_A_CELL = 52
 _SUMMARY_CHARS = 160
 _FOLDED_CHARS = 3000
 _BLOCK_CHARS = 50_000
@@ -43,14 +44,16 @@ def cell(column: str, row: Row, labels: Labels, address: str | None = None, whol
     if value is None or value == "":
         return Markup()
     if not isinstance(value, str):
-        return link(address, shown(column, value)) if address else escape(shown(column, value))
+        figure = ("≥ " if is_lower_bound(column, row) else "") + shown(column, value)
+        return link(address, figure) if address else escape(figure)
     if column in _SESSION_COLUMNS:
         return _session(value, labels, address or (_turn_of(row, labels) if column == "session_id" else None))
     if column in _AGENT_COLUMNS and (agent := labels.agent(value, row.get("session_id"))):
         address = address or labels.selection.carried_to(reader_url(str(agent["session_id"]), value))
         return link(address, agent["label"], class_="clip", title=f"{agent['label']}\n{value}")
     if column == "message_id":
-        return link(address or request_url(value), value, class_="clip id", title="What the model was sent")
+        address = address or labels.selection.carried_to(request_url(value))
+        return link(address, value, class_="clip id", title="What the model was sent")
     if content := _short_form(column, value, labels, whole):
         return link(address, content) if address else content
     if address:
@@ -66,7 +69,7 @@ def text_cell(column: str, text: str, whole: bool = False) -> Markup:
         return Markup('<div class="whole {}">{}</div>').format(style, text)
     summary = " ".join(text[: _SUMMARY_CHARS * 2].split())[:_SUMMARY_CHARS]
     if _is_path(column):
-        summary = "…" + text[-_FITS_IN_A_CELL + 16 :]
+        summary = "…" + text[-_FITS_IN_A_CELL + 8 :]
     rest = len(text) - _FOLDED_CHARS
     more = Markup("<em>… and {:,} more characters, which the row's own page and the exports have</em>").format(rest)
     return Markup('<details class="fold {}"><summary>{}</summary><div class="whole">{}{}</div></details>').format(

@@ -22,7 +22,7 @@ def compact(value: float | None) -> str:
     return f"{rounded:g}"
 
 
-def project_name(path: str | None) -> str:
+def last_name(path: str | None) -> str:
     return re.split(r"[/\\]", (path or "").rstrip("/\\"))[-1] or path or ""
 
 

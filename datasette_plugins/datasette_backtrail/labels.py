@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from backtrail.lenses.filters import known_projects
-from datasette_backtrail.formats import project_name
+from datasette_backtrail.formats import last_name
 from datasette_backtrail.selection import Selection
 from datasette_backtrail.site import Site
 
@@ -35,7 +35,7 @@ class Labels:
         self.projects = project_names(site, db)
 
     def project(self, path: str) -> str:
-        return self.projects.get(path) or project_name(path)
+        return self.projects.get(path) or last_name(path)
 
     def session(self, session_id: str) -> str | None:
         """None for a session that has no transcript of its own."""

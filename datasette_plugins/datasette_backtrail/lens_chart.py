@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from typing import Any
 
+from backtrail.lenses.definitions import Lens
 from backtrail.lenses.running import Report
 from datasette_backtrail.labels import Labels
 
@@ -25,6 +26,12 @@ def chart_of(report: Report, labels: Labels) -> dict[str, Any] | None:
         for row in values:
             row[column] = names.get(row[column], row[column])
     return {**report.lens.chart, "data": {"values": values}}
+
+
+def rows_drawn(lens: Lens) -> int:
+    """At most. A spec keeps to its first rows by numbering them as `place`."""
+    limit = re.search(r"datum\.place <= (\d+)", json.dumps(lens.chart))
+    return int(limit[1]) if limit else MOST_ROWS
 
 
 def _titles(session_ids: set[str], labels: Labels) -> dict[str, str]:

@@ -11,7 +11,7 @@ _COLUMN = re.compile(r"\{(\w+)\}")
 
 def fill_link(template: str, row: Row, selection: Selection) -> str | None:
     """None if the row lacks something that the address needs, or if the address leaves the site."""
-    template, _, fragment = template.partition("#")
+    template, hash_mark, fragment = template.partition("#")
     path, _, query = template.partition("?")
     if not re.match(r"/(?![/\\])", path) or any(row.get(name) in (None, "") for name in _COLUMN.findall(path)):
         return None
@@ -28,6 +28,6 @@ def fill_link(template: str, row: Row, selection: Selection) -> str | None:
         return _COLUMN.sub(lambda found: quote(str(row.get(found[1], "")), safe=""), text)
 
     # A lens's filters pick sessions, and a figure for one session then counts the whole of it.
-    if not path.startswith("/backtrail/") or "{session_id}" in query:
+    if "{session_id}" in query:
         selection = Selection()
-    return selection.carried_to(f"{filled(path)}?{urlencode(pairs)}") + (f"#{filled(fragment)}" if fragment else "")
+    return selection.carried_to(f"{filled(path)}?{urlencode(pairs)}{hash_mark}{filled(fragment)}")

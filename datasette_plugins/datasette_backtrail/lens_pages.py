@@ -25,6 +25,7 @@ from datasette_backtrail.cells import Row, block, cell
 from datasette_backtrail.grid import PROVENANCE, Grid, Sorting, lay_out
 from datasette_backtrail.labels import Labels
 from datasette_backtrail.lens_links import fill_link
+from datasette_backtrail.lower_bounds import is_lower_bound
 from datasette_backtrail.pages import Context, Visit, page
 from datasette_backtrail.selection import Selection
 from datasette_backtrail.state_diagram import Diagram, diagram_of
@@ -131,12 +132,14 @@ def _page(visit: Visit, report: Report) -> Context:
     return {
         "lens": lens,
         "report": report,
+        "lower_bounds": {name for name in report.totals if any(is_lower_bound(name, row) for row in report.rows)},
         "applied": applied,
         "own_parameters": [name for name in lens.parameters if name not in _SHARED_PARAMETERS],
+        "session_title": labels.session(report.filters.get("session", "")),
         "chart": lens_chart.chart_of(report, labels),
         "diagram": _diagram(visit, report) if lens.state_diagram and report.rows else None,
         "related": [_related(visit, report, name) for name in lens.related],
-        "chart_rows": lens_chart.MOST_ROWS,
+        "chart_rows": lens_chart.rows_drawn(lens),
         "grid": _grid(visit, report, rows, labels, applied),
         "first_row": first_row,
         "previous_url": path_with_replaced_args(request, {"_page": number - 1}) if number > 1 else None,

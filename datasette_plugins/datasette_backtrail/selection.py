@@ -1,19 +1,22 @@
 """The project and days that a visitor has chosen. They carry from page to page in the address."""
 
-from dataclasses import asdict, dataclass, replace
+import sqlite3
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from urllib.parse import parse_qsl, urlencode
 
 from datasette import Request
 
 from backtrail.errors import BacktrailError
-from backtrail.lenses.filters import first_of_last_days
+from backtrail.lenses.filters import checked_filters, first_of_last_days
 from backtrail.times import stored_time
 
 # A table takes a name without an underscore for one of its columns.
 _SPELLINGS = ("project", "_project", "since", "_since", "until", "_until", "_day", "days")
 _PLACES = ("_next", "_page")
 _PERIODS = (7, 30, 90)
+# A session or an agent counts on every day that it touches.
+LASTING = ("started_at", "coalesce(ended_at, started_at)")
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,13 @@ class Selection:
 
         return cls(given("project", "_project"), given("_day", "_since", "since"), given("_day", "_until", "until"))
 
+    def checked(self, db: sqlite3.Connection) -> "Selection":
+        """With the project's whole path. A mistyped filter is refused."""
+        return Selection(**checked_filters(db, self.filters))
+
     @property
     def filters(self) -> dict[str, str]:
-        return {name: value for name, value in asdict(self).items() if value}
+        return {name: value for name, value in vars(self).items() if value}
 
     @property
     def has_days(self) -> bool:
@@ -46,6 +53,7 @@ class Selection:
 
     def carried_to(self, address: str) -> str:
         """Whatever the address says itself stands. An empty value there keeps that filter from being carried."""
+        address, hash_mark, fragment = address.partition("#")
         path, _, query = address.partition("?")
         pairs = parse_qsl(query, keep_blank_values=True)
         named = {name.removeprefix("_") for name, _ in pairs}
@@ -53,7 +61,7 @@ class Selection:
             named |= {"since", "until"}
         pairs = [(name, value) for name, value in pairs if value or name not in _SPELLINGS]
         pairs += [(name, value) for name, value in self.filters.items() if name not in named]
-        return f"{path}?{urlencode(pairs)}" if pairs else path
+        return (f"{path}?{urlencode(pairs)}" if pairs else path) + hash_mark + fragment
 
     def in_place_of(self, request: Request) -> str:
         """The address in hand, from its start, with this selection instead of its own."""

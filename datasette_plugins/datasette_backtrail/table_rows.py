@@ -114,7 +114,8 @@ class TableRows:
         labelled_by = "text" if table == "tool_results" else table_metadata(table).get("label_column", key)
         sql = f'select substr("{labelled_by}", 1, {_LONGEST_LABEL}) from "{table}" where "{key}" = ?'
         label = (self._db.execute(sql, [value]).fetchone() or [None])[0]
-        return link(f"{rows_url(table)}/{tilde_encode(str(value))}", label or value, class_="clip")
+        address = self._labels.selection.carried_to(f"{rows_url(table)}/{tilde_encode(str(value))}")
+        return link(address, label or value, class_="clip")
 
 
 def query_grid(labels: Labels, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> Grid:

@@ -210,3 +210,11 @@ def test_every_session_and_subagent_of_the_sample_opens(sample_site):
     assert len(rows) > 20
     for session_id, agent_id in rows:
         assert 'class="turn ' in sample_site.get(f"/-/session/{session_id}?agent={agent_id}").text
+
+
+def test_a_pasted_log_is_clipped_until_it_is_asked_for(home, site):
+    session = Transcript()
+    session.prompt("ok\n" * 100)
+    home.ingest(session)
+    assert "Show all" in site.get("/-/session/s1").text
+    assert "Show all" not in site.get("/-/turn/1/1", follow_redirects=True).text

@@ -4,6 +4,8 @@ import pytest
 
 from backtrail.index.database import connect_for_writing
 from backtrail.upkeep.keeper import Keeper
+from support.homes import Transcript
+from support.pages import links, plain
 
 
 @pytest.mark.parametrize(("path", "status"), [("/", 200), ("/backtrail/sessions", 200), ("/nowhere/at/all/x", 404)])
@@ -14,6 +16,32 @@ def test_every_page_says_what_it_did_not_measure(site, path, status):
 def test_the_sample_is_marked(sample_site, site):
     assert "This history is made up" in sample_site.get("/backtrail/sessions").text
     assert "This history is made up" not in site.get("/backtrail/sessions").text
+
+
+def test_the_filters_go_along_to_every_turn_request_row_and_line(sample_site):
+    chosen = "project=%2Fhome%2Fdev%2Fcode%2Fcheckout-api&since=2020-01-01"
+    kinds = "/-/session/", "/-/turn/", "/-/request/", "/-/evidence/", "/backtrail/tool_calls/"
+    waiting, followed = (
+        [f"/{start}?{chosen}" for start in ("", "backtrail/tool_calls", "backtrail/cache-misses")],
+        set(),
+    )
+    while waiting:
+        for address, text in links(sample_site.get(waiting.pop(), follow_redirects=True).text):
+            kind = next(filter(address.startswith, kinds), None)
+            if kind and text not in ("all time", "JSON"):
+                assert chosen in address, (address, text)
+                waiting += [] if kind in followed else [address]
+                followed.add(kind)
+    assert followed == set(kinds)
+
+
+def test_projects_of_one_name_are_told_apart_on_every_page(home, site):
+    sessions = [Transcript(owner, cwd=f"/home/{owner}/shop") for owner in ("work", "play")]
+    for session in sessions:
+        session.prompt("hello")
+    home.ingest(*sessions)
+    for path in "/", "/-/session/work", "/-/search?q=hello":
+        assert "play/shop ·" in plain(site.get(path).text), path
 
 
 def test_search_is_a_key_away_and_the_theme_is_kept(sample_site, browse):

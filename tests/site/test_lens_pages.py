@@ -9,7 +9,7 @@ from backtrail.lenses.running import run_lens
 from datasette_backtrail.lens_links import fill_link
 from datasette_backtrail.selection import Selection
 from support.homes import Transcript
-from support.pages import csv_rows, gaps_in, links, row_count
+from support.pages import csv_rows, gaps_in, links, plain, row_count
 
 PROJECT = "/home/dev/code/checkout-api"
 
@@ -37,6 +37,25 @@ def test_a_count_agrees_with_the_rows_that_it_links_to(sample_site, name):
     assert counts
     for address, count in counts:
         assert row_count(sample_site.get(f"{address}&_size=1&_nofacet=1")) == int(count), address
+
+
+def test_a_lower_bound_is_marked_in_the_total_and_in_its_row(home, site):
+    session = Transcript()
+    session.answer(tokens=(1, 700, 0, 0))
+    home.ingest(session)
+    assert "≥" not in site.get("/backtrail/usage").text
+    session.wait(days=2)
+    session.answer(tokens=(1, 31, 0, 0), message={"stop_reason": None})
+    home.ingest(session)
+    assert "output tokens ≥731" in plain(site.get("/backtrail/usage").text)
+    for name, figure in ("usage", "≥ 31"), ("api_calls", "≥ 31"), ("sessions", "≥ 731"):
+        page = site.get(f"/backtrail/{name}").text
+        assert f">{figure}<" in page and "≥ 700" not in page
+
+
+def test_a_chart_says_when_it_leaves_rows_out(sample_site):
+    assert "The chart is capped at 15 of" in sample_site.get("/backtrail/accounting").text
+    assert "The chart is capped" not in sample_site.get("/backtrail/usage").text
 
 
 def test_json_is_the_report_in_any_of_datasettes_shapes(sample_site):
@@ -74,7 +93,7 @@ def test_a_mistyped_filter_is_refused(sample_site, query):
         ("/backtrail/t?a={blank}&_day={day}", "/backtrail/t?a__isnull=1&_day=2026-03-02&project=%2Fp"),
         ("/backtrail/t?a=1&_since=", "/backtrail/t?a=1&project=%2Fp"),
         ("/backtrail/t?session_id={session_id}", "/backtrail/t?session_id=s1"),
-        ("/-/request/{text}", "/-/request/x%26y%23z"),
+        ("/-/request/{text}", "/-/request/x%26y%23z?project=%2Fp&since=2026-03-01"),
         ("/-/request/{blank}", None),
         ("{text}", None),
         ("//elsewhere.invalid/{text}", None),

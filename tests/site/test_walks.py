@@ -1,9 +1,11 @@
 """The site as people use it, in Chromium."""
 
 import csv
+import re
 from types import SimpleNamespace
 
-from playwright.sync_api import expect
+import pytest
+from playwright.sync_api import Error, expect
 
 from backtrail.lenses.definitions import all_lenses
 from support.homes import Transcript
@@ -25,6 +27,40 @@ def test_overview_to_lens_to_session_to_evidence(sample_site, browse):
     expect(page.locator("h1")).to_contain_text("Accessibility audit of the shop")
     page.locator('main a[href^="/-/evidence/"]:visible').first.click()
     expect(page.locator("main")).to_contain_text("SHA-256")
+    page.get_by_role("link", name="Open in the conversation").click()
+    page.get_by_role("link", name="request", exact=True).first.click()
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator(".picker > .chosen")).to_have_text("storefront")
+    expect(page.locator(".segments [aria-current]").first).to_have_text("30 days")
+
+
+def test_search_to_turn_to_a_lens_on_that_session(sample_site, browse):
+    page = browse(sample_site)
+    page.keyboard.press("Control+k")
+    page.keyboard.type("slow mail server\n")
+    hit = page.locator(".hit").first
+    title, snippet = hit.locator(".whence").bounding_box(), hit.locator(".snippet").bounding_box()
+    assert snippet["x"] == title["x"] and snippet["y"] >= title["y"] + title["height"]
+    hit.click()
+    expect(page.locator("#here mark").first).to_be_in_viewport()
+    session = page.locator("h1").inner_text()
+    page.locator(".menu > summary", has_text="Lenses").click()
+    page.get_by_role("link", name="Where did each session's time go?").click()
+    expect(page.locator(".row-count")).to_have_text("1 row")
+    expect(page.locator(".parameters a")).to_have_text(session)
+
+
+def test_a_walk_notices_what_must_not_happen(site, browse, faults):
+    page = browse(site)
+    with page.expect_console_message(lambda message: message.text.startswith("CSP")):
+        page.evaluate("""document.body.insertAdjacentHTML("beforeend", "<img src=/favicon.ico onload=alert(1)>")""")
+    with page.expect_event("pageerror"):
+        page.evaluate("setTimeout(() => { throw new Error('thrown'); })")
+    with pytest.raises(Error):
+        page.goto(f"http://localhost:{site.port}/")
+    for sign in "CSP: script-src", "thrown", "outside request":
+        assert sign in " ".join(faults)
+    faults.clear()
 
 
 def test_facet_to_export(sample_site, browse):
@@ -57,6 +93,15 @@ def test_a_days_bar_shows_its_figures(sample_site, browse):
     page = browse(sample_site, "/backtrail/usage")
     page.locator(f"{DRAWN}:visible").first.hover()
     expect(page.locator("#vg-tooltip-element")).to_contain_text("output tokens")
+
+
+def test_a_model_has_the_overviews_colour_and_a_count_has_no_halves(sample_site, browse):
+    page = browse(sample_site)
+    models = page.locator(".legend .key").all_text_contents()
+    page.goto("/backtrail/usage")
+    expect(page.locator(".role-legend-label")).to_have_text(models)
+    page.goto("/backtrail/risk-flags")
+    expect(page.locator(".role-axis-label text", has_text=re.compile(r"^[\d.]+$"))).to_have_text(["0", "1"])
 
 
 def test_a_query_of_ones_own_can_be_charted(sample_site, browse):

@@ -46,9 +46,14 @@ def chromium():
 
 
 @pytest.fixture
-def browse(chromium):
+def faults():
+    """What `browse` has seen go wrong."""
+    return []
+
+
+@pytest.fixture
+def browse(chromium, faults):
     """`browse(site, path)` gives a logged-in page. A console error, CSP violation or outside request fails the test."""
-    faults = []
 
     def refuse(route):
         faults.append(f"outside request: {route.request.url}")

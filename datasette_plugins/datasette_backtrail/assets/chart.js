@@ -12,7 +12,7 @@
     return resolved;
   }
 
-  function theme(width) {
+  function theme(width, tickMinStep) {
     const series = [100, 45].flatMap((strength) => Array.from({ length: 10 }, (_, index) => colour(`series-${index + 1}`, strength)));
     const words = { labelColor: colour("muted"), titleColor: colour("muted"), labelFontSize: 12, titleFontSize: 12, titleFontWeight: 500 };
     return {
@@ -25,7 +25,7 @@
       scale: { bandPaddingInner: 0.25 },
       range: { category: series, heatmap: [colour("accent-soft"), series[0]], ramp: [colour("accent-soft"), series[0]] },
       axis: { ...words, domain: false, ticks: false, labelPadding: 8, titlePadding: 10, gridColor: colour("line"), labelLimit: Math.min(320, width / 3) },
-      axisQuantitative: { tickCount: 5, labelExpr: "abs(datum.value) >= 1000 && indexof(datum.label, '$') < 0 ? replace(format(datum.value, '~s'), 'G', 'B') : datum.label" },
+      axisQuantitative: { tickCount: 5, tickMinStep, labelExpr: "abs(datum.value) >= 1000 && indexof(datum.label, '$') < 0 ? replace(format(datum.value, '~s'), 'G', 'B') : datum.label" },
       axisTemporal: { grid: false, title: null, labelOverlap: "greedy", labelSeparation: 16 },
       axisYDiscrete: { title: null, labelColor: colour("text"), titleAngle: 0, titleAlign: "right", titleX: -8, titleY: -4, titleLimit: width / 3 },
       axisXDiscrete: { labelAngle: 0, labelOverlap: "greedy", labelSeparation: 8 },
@@ -45,6 +45,16 @@
     if (Math.max(...times) - Math.min(...times) > LONGEST_SPAN_BY_DAY) Object.assign(x, { timeUnit: "utcyearmonth", title: "by month" });
   }
 
+  // A count has no halves.
+  function isCount({ encoding: { x } = {}, data }) {
+    return x?.type === "quantitative" && !x.stack && data.values.every((row) => Number.isInteger(row[x.field]));
+  }
+
+  // The largest part takes the first colour, as on the overview.
+  function colourBySize({ encoding: { y, color } = {} }) {
+    if (y?.aggregate === "sum" && color?.field && !color.scale) color.sort ??= { op: "sum", field: y.field, order: "descending" };
+  }
+
   async function draw(figure) {
     const plot = figure.querySelector(".plot");
     const spec = JSON.parse(figure.querySelector("script").textContent);
@@ -52,6 +62,7 @@
     const hasRowPerLabel = ["nominal", "ordinal"].includes(y?.type);
     const size = { width: plot.clientWidth, ...(hasRowPerLabel ? {} : { height: 260 }), autosize: { type: "fit-x", contains: "padding" } };
     sumByMonthIfLong(spec);
+    colourBySize(spec);
     // A period's bar stands over its label, and not between it and the next.
     if ((spec.mark?.type ?? spec.mark) === "bar" && spec.encoding?.x?.timeUnit) spec.encoding.x.bandPosition ??= 0;
     // One unknown value in a stack would hide the known ones beside it.
@@ -63,7 +74,7 @@
       spec.encoding.color.legend = { labelExpr: "replace(replace(datum.label, regexp('_(ms|usd|pct)$'), ''), regexp('_', 'g'), ' ')" };
     }
     try {
-      const compiled = vegaLite.compile({ ...size, ...spec }, { config: theme(plot.clientWidth), fieldTitle, logger: vega.logger(vega.Error) }).spec;
+      const compiled = vegaLite.compile({ ...size, ...spec }, { config: theme(plot.clientWidth, isCount(spec) ? 1 : undefined), fieldTitle, logger: vega.logger(vega.Error) }).spec;
       figure.drawn?.finalize();
       // With `ast`, expressions are interpreted rather than compiled, which would need eval.
       figure.drawn = await vegaEmbed(plot, compiled, { mode: "vega", ast: true, actions: false, renderer: "svg", logLevel: vega.Error, tooltip: { theme: "backtrail" } });

@@ -6,10 +6,8 @@ from typing import NamedTuple
 from backtrail.lenses.display import counted, shown
 from datasette_backtrail.addresses import rows_url
 from datasette_backtrail.formats import compact, number
-from datasette_backtrail.selection import Selection
+from datasette_backtrail.selection import LASTING, Selection
 
-# A session or an agent counts on every day that it touches.
-LASTING = ("started_at", "coalesce(ended_at, started_at)")
 _INJECTED = "inferred: recorded as injected or, in older versions, a reminder where the harness puts them"
 
 

@@ -17,7 +17,7 @@ from backtrail.books.tables import trace_file_of
 from backtrail.lenses.coverage import Gap
 from backtrail.terminal import printable
 from datasette_backtrail.chain_strip import strip_of
-from datasette_backtrail.formats import project_name
+from datasette_backtrail.formats import last_name
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 
 FINDINGS_A_PAGE = 25
@@ -63,7 +63,7 @@ def _book(visit: Visit, book: Mapping[str, Any], of_all: list[dict[str, Any]], n
     shown = findings[(number - 1) * FINDINGS_A_PAGE :][:FINDINGS_A_PAGE]
     return {
         **book,
-        "name": "The recorder's book" if book["writer"] == "backtrail" else project_name(owner_of(book["path"])),
+        "name": "The recorder's book" if book["writer"] == "backtrail" else last_name(owner_of(book["path"])),
         "strip": strip_of([{**file, "finding": first_in_file.get(file["name"])} for file in map(dict, files)]),
         "shown": [_finding(finding, unfolded=not position) for position, finding in enumerate(shown)],
         "anchor_failed": any(finding["basis"] == "anchor" for finding in findings),

@@ -3,17 +3,16 @@
 import sqlite3
 
 from backtrail.lenses.definitions import Lens, all_lenses, lens_faults
-from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.worth_a_look import worth_a_look
 from backtrail.places import claude_home_candidates
 from datasette_backtrail.overview.calendar import calendar
-from datasette_backtrail.overview.figures import LASTING, headline_figures
+from datasette_backtrail.overview.figures import headline_figures
 from datasette_backtrail.overview.timeline import KINDS, timeline, usage_by_day
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
-from datasette_backtrail.selection import Selection
+from datasette_backtrail.selection import LASTING, Selection
 
 _RECENT_SESSIONS = 8
-_BUSIEST_PROJECTS = 6
+_BUSIEST_PROJECTS = 10
 _TABLES_READ = ("sessions", "agents", "api_calls", "usage_rollup", "spend", "tool_calls", "compactions")
 
 
@@ -25,7 +24,7 @@ def register_routes() -> Routes:
 @page("overview.html")
 def overview(visit: Visit) -> Context:
     db, known = visit.db, list(all_lenses(visit.folder).values())
-    chosen = Selection(**checked_filters(db, Selection.of(visit.request).filters))
+    chosen = Selection.of(visit.request).checked(db)
     usage = visit.cached(("usage by day", chosen), lambda: usage_by_day(db, chosen))
     is_dated = any(row["day"] for row in usage)
     kind = visit.argument("tokens") if visit.argument("tokens") in KINDS else "output_tokens"

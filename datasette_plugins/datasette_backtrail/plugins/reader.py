@@ -14,17 +14,17 @@ from backtrail.conversation.pages import UnknownConversation
 from backtrail.conversation.parts import read_part, rows
 from backtrail.errors import BacktrailError
 from backtrail.lenses.coverage import Gap
+from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.display import counted
-from backtrail.lenses.filters import checked_filters, known_projects
 from backtrail.search.query import parse_query
-from datasette_backtrail.addresses import evidence_url, reader_url, rows_url, turn_url
+from datasette_backtrail.addresses import evidence_url, reader_url, rows_url
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 from datasette_backtrail.reading import markup, tools
 from datasette_backtrail.reading.commands import restore_command, resume_command
 from datasette_backtrail.reading.context_chart import context_bars
 from datasette_backtrail.reading.session_list import sessions_around, short_time
+from datasette_backtrail.selection import Selection
 
-_FILTERS = ("project", "since", "until")
 _LEFT_OUT = (
     ("session_records", "understood", 0, "record", "Not shown: {} of a type that Backtrail does not know."),
     ("api_calls", "purpose", "compact", "compaction call", "In the totals, but not shown as a turn: {}."),
@@ -45,7 +45,7 @@ _GAPS = [
 def session(visit: Visit) -> Context:
     conversation, shown = _open(visit)
     session_id = conversation.session_id
-    filters = checked_filters(visit.db, {name: visit.argument(name) for name in _FILTERS})
+    chosen = Selection.of(visit.request).checked(visit.db)
     found = rows(visit.db, "select * from sessions where id = ?", session_id)
     sizes = rows(visit.db, "select project, home from session_sizes where session_id = ?", session_id)
     place = next(iter(found + sizes), {"project": None, "home": None})
@@ -55,13 +55,12 @@ def session(visit: Visit) -> Context:
         "session": found[0] if found else None,
         "project": place["project"],
         "agent": agent,
-        "spawned_at": agent and agent["call_line"] and turn_url(agent["call_source_id"], agent["call_line"]),
         "bars": context_bars(conversation, shown),
         "resume": resume_command(session_id, place["project"], place["home"]),
         "restore": restore_command(session_id, place["home"]),
-        "listed": sessions_around(visit.db, session_id, filters),
-        "projects": visit.cached("projects", lambda: known_projects(visit.db)),
-        "filters": filters,
+        "listed": sessions_around(visit.db, session_id, chosen),
+        "chosen": chosen,
+        "lenses": [lens for lens in all_lenses(visit.folder).values() if "session" in lens.parameters],
         "about": ("messages", "api_calls", "tool_calls", "injections", "agents"),
         "gaps": [*_own_gaps(visit, session_id), *_GAPS],
     }
@@ -82,10 +81,10 @@ def unfolded_part(visit: Visit) -> Context:
 
 @page("reader_empty.html")
 def latest_session(visit: Visit) -> Context | Response:
-    filters = checked_filters(visit.db, {name: visit.argument(name) for name in _FILTERS})
-    if listed := sessions_around(visit.db, None, filters).rows:
-        return Response.redirect(reader_url(listed[0]["id"], None, None, **filters))
-    return {"filters": filters}
+    chosen = Selection.of(visit.request).checked(visit.db)
+    if listed := sessions_around(visit.db, None, chosen).rows:
+        return Response.redirect(chosen.carried_to(reader_url(listed[0]["id"])))
+    return {}
 
 
 @page("reader_empty.html")
@@ -96,9 +95,10 @@ def turn(visit: Visit) -> Response:
     sought = visit.argument("q")
     # A task belongs to a session, but no turn shows its file.
     if spot is None or (spot.line is None and sought):
-        return Response.redirect(evidence_url(source_id, line) + (f"?{urlencode({'q': sought})}" if sought else ""))
-    carried = {name: visit.argument(name) for name in ("q", *_FILTERS)}
-    return Response.redirect(reader_url(spot.session_id, spot.agent_id, spot.line, **carried))
+        address = evidence_url(source_id, line) + (f"?{urlencode({'q': sought})}" if sought else "")
+    else:
+        address = reader_url(spot.session_id, spot.agent_id, spot.line, q=sought)
+    return Response.redirect(Selection.of(visit.request).carried_to(address))
 
 
 def _open(visit: Visit) -> tuple[Conversation, Page]:
@@ -152,7 +152,7 @@ def prepare_jinja2_environment(env: Environment) -> None:
         first_line=tools.first_line,
         short_time=short_time,
     )
-    env.globals.update(tools=tools, reader_url=reader_url, turn_url=turn_url)
+    env.globals.update(tools=tools)
 
 
 @hookimpl

@@ -9,7 +9,6 @@ from backtrail.replay import report
 from backtrail.replay.blocks import Json
 from backtrail.replay.calls import UnknownCall, replay
 from backtrail.replay.origins import CLOSING_TAG, OPENING_TAG
-from datasette_backtrail.addresses import turn_url
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 
 TONES = {"verified": "good", "parts verified": "good", "incomplete": "warn", "digest differs": "bad"}
@@ -30,7 +29,6 @@ def request_page(visit: Visit) -> Context | Response:
             "replay": replayed,
             "call_id": visit.part("id"),
             "session_title": title and title[0],
-            "turn": turn_url(replayed.facts["source_id"], replayed.facts["source_line"]),
             "tone": TONES.get(replayed.status, "info"),
             "not_measured": replayed.not_measured,
         }

@@ -3,7 +3,7 @@
 from urllib.parse import urlencode
 
 from backtrail.conversation.parts import rows
-from backtrail.lenses.filters import checked_filters, known_projects
+from backtrail.lenses.filters import checked_filters
 from backtrail.search import NOT_SEARCHED, PLACES, search
 from backtrail.search.titles import sessions_named
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
@@ -40,7 +40,6 @@ def results(visit: Visit) -> Context:
         "named": [] if after or where or "session" in filters else sessions_named(visit.db, text, filters),
         "session_title": within[0]["title"] if within else filters.get("session"),
         "places": PLACES,
-        "projects": visit.cached("projects", lambda: known_projects(visit.db)),
         "address": address,
         "about": ("messages", "tool_calls", "tool_results", "injections"),
         "gaps": [NOT_SEARCHED],

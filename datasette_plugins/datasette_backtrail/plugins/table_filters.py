@@ -13,7 +13,7 @@ from backtrail.lenses.metadata import DATABASE
 from backtrail.search.query import parse_query
 from datasette_backtrail.disclosure import OWN_GAPS
 from datasette_backtrail.pages import hookimpl
-from datasette_backtrail.selection import Selection
+from datasette_backtrail.selection import LASTING, Selection
 from datasette_backtrail.table_rows import table_metadata
 
 Filter = Callable[[], Awaitable[FilterArguments | None]]
@@ -34,7 +34,7 @@ def by_days(request: Request, table: str, datasette: Any) -> Filter:
         if start is None:
             return FilterArguments([], extra_context={"takes": takes})
         lasts = start == "started_at" and "ended_at" in columns
-        clauses, values = selection.time_condition(start, "coalesce(ended_at, started_at)" if lasts else None)
+        clauses, values = selection.time_condition(*LASTING if lasts else [start])
         words = [f"{word} {day}" for word, day in (("from", selection.since), ("until", selection.until)) if day]
         return FilterArguments(clauses, values, words, {"takes": takes})
 
