@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from support.homes import Transcript, as_lines
+from support.pages import links
 from support.pictures import PNG, SVG, image_block
 
 HOSTILE = (
@@ -87,6 +88,14 @@ def test_hostile_markup_stays_text_from_search_to_turn_to_evidence(home, site, b
     page.locator(".hit").first.click()
     expect(page.locator(".diff .added")).to_contain_text(HOSTILE)
     assert is_harmless(page)
+
+
+def test_hostile_markup_is_escaped_in_every_lens_and_table(home, site):
+    write_hostile_home(home)
+    pages = links(site.get("/-/lenses").text, 'class="tile"') + links(site.get("/backtrail").text, 'class="tile"')
+    texts = {address: site.get(f"{address}?_all=1").text for address, _ in pages}
+    assert not [address for address, text in texts.items() if "<img class=pwned" in text]
+    assert sum("&lt;img class=pwned" in text for text in texts.values()) > 20
 
 
 def long_session():

@@ -18,6 +18,11 @@ def test_the_sample_is_marked(sample_site, site):
     assert "This history is made up" not in site.get("/backtrail/sessions").text
 
 
+def test_the_sample_offers_no_command_that_would_print_a_line_of_the_users_own(sample_site):
+    page = sample_site.get("/-/evidence/2/1").text
+    assert "shasum" in page and "backtrail show" not in page
+
+
 def test_the_filters_go_along_to_every_turn_request_row_and_line(sample_site):
     chosen = "project=%2Fhome%2Fdev%2Fcode%2Fcheckout-api&since=2020-01-01"
     kinds = "/-/session/", "/-/turn/", "/-/request/", "/-/evidence/", "/backtrail/tool_calls/"

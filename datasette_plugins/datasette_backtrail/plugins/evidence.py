@@ -17,14 +17,14 @@ from backtrail.search.query import parse_query
 from backtrail.search.snippets import with_matches
 from backtrail.terminal import printable
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
-from datasette_backtrail.reading import diffs
 from datasette_backtrail.reading.commands import digest_command
+from datasette_backtrail.reading.neighbours import describe
 from datasette_backtrail.reading.records import BUDGET, Layout
+from datasette_backtrail.reading.versions import comparison
 
 NEIGHBOURS = 3
 # Of a file that is read whole, such as a memory file.
 LINES_AROUND = 300
-_MOST_DIFF_ROWS = 300
 _GAPS = [
     Gap("The archive shows what was on disk when Backtrail read it. A change made before then cannot be seen."),
     Gap("The SHA-256 is of the exact bytes, so it is not that of the text shown where secrets are masked."),
@@ -67,7 +67,7 @@ def archived_line(visit: Visit) -> Context:
             "about": ("sources",),
             "gaps": _GAPS,
             **(_record(line) if is_log else _whole_file(evidence, file)),
-            **_comparison(evidence, file, versions, visit.argument("against")),
+            **comparison(evidence, file, versions, visit.argument("against")),
         }
 
 
@@ -90,27 +90,6 @@ def image(visit: Visit) -> Response:
     return Response(shown.data, content_type=shown.media_type)
 
 
-def describe(line: Line) -> tuple[str, str]:
-    """What kind of record a neighbour is, and a little of what it says."""
-    record = line.record
-    if record is None:
-        return "not JSON" if line.text.strip() else "blank", printable(line.text[:200])
-    kind = next((str(record[key]) for key in ("type", "event", "hook_event_name") if key in record), "record")
-    value: object = record
-    for step in "message", "attachment", "content", 0, "content", "text", "thinking", "input":
-        if isinstance(value, dict) and value.get(step):
-            value = value[step]
-        elif isinstance(value, list) and step == 0 and value:
-            value = value[0]
-    said = line.text if value is record else value if isinstance(value, str) else _brief(value)
-    return printable(kind[:40]), printable(" ".join(said[:400].split())[:200])
-
-
-def _brief(value: object) -> str:
-    items = value.values() if isinstance(value, dict) else ()
-    return " ".join(item[:200] for item in items if isinstance(item, str))
-
-
 def _file(evidence: Evidence, source_id: str) -> File:
     file = evidence.file(int(source_id))
     if file is None:
@@ -131,31 +110,6 @@ def _whole_file(evidence: Evidence, file: File) -> Context:
         "file_sha256": hashlib.sha256(data).hexdigest(),
         "images": [0] if is_image else [],
         "is_binary": is_image or (evidence.unit(file) is Unit.BYTES and b"\0" in data),
-    }
-
-
-def _comparison(evidence: Evidence, file: File, versions: list[File], against: str) -> Context:
-    """With the version asked for, or else the one before, or else the one after."""
-    others = [version for version in versions if version.id != file.id]
-    if not others:
-        return {"diff": None}
-    usual = next((version for version in reversed(others) if version.version < file.version), others[0])
-    other = next((version for version in others if str(version.version) == against), usual)
-    old, new = sorted((file, other), key=lambda version: version.version)
-    if evidence.unit(file) is not Unit.LINES:
-        return {"old": old, "new": new, "diff": diffs.diff_texts(evidence.text(old), evidence.text(new))}
-
-    def digests(version: File) -> list[bytes]:
-        return [hashlib.sha256(raw.removesuffix(b"\r")).digest() for _, _, raw in evidence.exact_lines(version)]
-
-    def masked(version: File, index: int) -> str:
-        return evidence.lines(version, index + 1)[0].text
-
-    steps = list(diffs.steps(digests(old), digests(new)))
-    return {
-        "old": old,
-        "new": new,
-        "diff": diffs.diff(steps, partial(masked, old), partial(masked, new), _MOST_DIFF_ROWS),
     }
 
 

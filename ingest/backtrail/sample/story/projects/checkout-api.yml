@@ -443,7 +443,7 @@ sessions:
               drop index concurrently orders_payment_id;
           - Edit: checkout/orders.py
             old_string: |
-              -> Order:
+              async def create(db: Connection, basket_id: int, payment_id: str) -> Order:
                   row = await db.fetchrow(
                       "insert into orders (basket_id, payment_id) values ($1, $2) returning *",
                       basket_id,
@@ -451,7 +451,7 @@ sessions:
                   )
                   return Order(**row)
             new_string: |
-              -> Order | None:
+              async def create(db: Connection, basket_id: int, payment_id: str) -> Order | None:
                   """The new order, or None if this payment already has one."""
                   row = await db.fetchrow(
                       "insert into orders (basket_id, payment_id) values ($1, $2)"
