@@ -997,23 +997,25 @@ databases:
         essential: [tool, calls, errors, refused]
         description: Calls to each tool, in main conversations and subagents, with errors and refusals told apart.
         sql: |-
-          with call as (
-            select tool, status, duration_ms, result_chars, session_id,
-                   row_number() over (partition by tool order by duration_ms nulls last) as place,
-                   count(duration_ms) over (partition by tool) as timed
-            from tool_calls
+          with by_tool as materialized (
+            select tool, count(*) as calls, count(distinct session_id) as sessions,
+                   sum(status = 'error') as errors, sum(status = 'refused') as refused,
+                   sum(status = 'no result') as no_result, sum(status in ('ok', 'error')) as ran,
+                   max(duration_ms) as slowest_ms, sum(result_chars) as result_chars, count(duration_ms) as timed,
+                   -- The index gives them shortest first.
+                   json_group_array(duration_ms) filter (where duration_ms is not null) as times
+            from tool_calls indexed by tool_calls_by_tool
             where (:project = '' or project = :project)
               and (:include_self != '' or tool not glob 'mcp__backtrail__*')
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
+            group by tool
           )
-          select tool, count(*) as calls, count(distinct session_id) as sessions,
-                 sum(status = 'error') as errors, sum(status = 'refused') as refused,
-                 sum(status = 'no result') as no_result,
-                 round(100.0 * sum(status = 'error') / nullif(sum(status in ('ok', 'error')), 0), 1) as error_pct,
-                 avg(iif(place in ((timed + 1) / 2, timed / 2 + 1), duration_ms, null)) as median_ms,
-                 max(duration_ms) as slowest_ms, sum(result_chars) as result_chars
-          from call group by tool order by calls desc, tool
+          select tool, calls, sessions, errors, refused, no_result,
+                 round(100.0 * errors / nullif(ran, 0), 1) as error_pct,
+                 (select avg(value) from json_each(times) where key in ((timed - 1) / 2, timed / 2)) as median_ms,
+                 slowest_ms, result_chars
+          from by_tool order by calls desc, tool
         totals: select sum(calls) as calls, sum(errors) as errors, sum(refused) as refused from lens
         grades:
           calls: measured

@@ -41,7 +41,7 @@ def decode_record(raw: bytes) -> tuple[Record | None, list[Fault]]:
     try:
         record = _LENIENT.decode(text)
     except RecursionError:
-        return None, [("too_deep", "It is nested about a thousand levels deep or more, and was not read")]
+        return None, [("too_deep", "It is nested too deeply, and was not read")]
     except json.JSONDecodeError as error:
         cause = f"It is not valid JSON: {error.msg.removesuffix(' at')} at character {error.pos + 1}"
         if raw.startswith((b"\xff\xfe", b"\xfe\xff", b'\0{\0"', b'{\0"\0')):

@@ -10,6 +10,8 @@ from backtrail.times import stored_time
 
 # Far above any real count, and low enough that sums fit in SQLite's integers.
 LARGEST_COUNT = 10**12
+# In 1973. A smaller number counts seconds, or is no time at all.
+_FIRST_MILLISECOND = 10**11
 
 
 class Fields:
@@ -63,7 +65,7 @@ class Fields:
         if value is None:
             return None
         try:
-            if type(value) is not str:
+            if type(value) is not str and value >= _FIRST_MILLISECOND:
                 return stored_time(datetime.fromtimestamp(value / 1000, UTC))
             moment = datetime.fromisoformat(value)
             already_stored_form = len(value) == 24 and value[7::3] == f"-T::.{value[22]}" and value[23] == "Z"

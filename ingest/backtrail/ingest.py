@@ -124,8 +124,7 @@ class _Pass:
             self.outcome.rebuilt = True
             # Copied in rather than renamed, because a running server would go on reading the old file.
             try:
-                # A backup cannot change the page size of a database in WAL mode.
-                with closing(connect_for_writing(aside, live.execute("pragma page_size").fetchone()[0])) as fresh:
+                with closing(connect_for_writing(aside)) as fresh:
                     self._fill(fresh)
                     fresh.backup(live)
             finally:

@@ -31,6 +31,17 @@ def test_an_excluded_project_leaves_nothing_and_its_neighbours_lose_nothing(home
     assert any("One project is excluded" in gap.text for gap in home.lens("usage").not_measured)
 
 
+def test_an_excluded_project_is_not_named_among_the_unread(home):
+    for word, project in ("zebra", CLIENT), ("otter", APP):
+        memory = home.write(work(home, word, project).name.rpartition("/")[0] + "/memory/MEMORY.md", word)
+        memory.with_name(f"{word}-plan.md").symlink_to("/nowhere")
+    home.run("ingest", "--exclude", CLIENT)
+    assert home.sql("select kind, path from problems") == [
+        ("link_not_followed", str(memory.with_name("otter-plan.md")))
+    ]
+    assert not stores_with(home, "zebra")
+
+
 def test_what_names_only_a_session_stays_out_after_its_transcript_is_gone(home):
     transcript = work(home, "zebra", CLIENT)
     home.run("ingest", "--exclude", CLIENT)

@@ -36,7 +36,7 @@ def prompt(content, uuid=b"x"):
         (prompt(b"torn")[:-5] + prompt(b"whole"), ["whole"], "damaged_line"),
         (prompt(b"one") + prompt(b"two", b"y"), ["one", "two"], "damaged_line"),
         (prompt(b"x").decode().encode("utf-16"), [], "damaged_line"),
-        (b'{"a":' * 5000 + b"1" + b"}" * 5000, [], "too_deep"),
+        (b'{"a":' * 100_000 + b"1" + b"}" * 100_000, [], "too_deep"),
         (prompt(b"kept")[:-1] + b',"cwd":5,"timestamp":"noon"}', ["kept"], "wrong_type"),
         (prompt(b"kept")[:-1] + b',"unused":' + b"9" * 5000 + b"}", ["kept"], None),
         (b" \t\r", [], None),
@@ -105,3 +105,10 @@ def test_a_file_with_cr_line_ends_is_read_and_the_cause_named(home):
     assert home.sql("select title, api_calls, tool_calls from sessions") == [("first", 1, 1)]
     [(detail,)] = home.sql("select detail from problems")
     assert "CR alone" in detail
+
+
+@pytest.mark.parametrize("given, stored", [(1_770_000_000_000, "2026-02-02T02:40:00.000Z"), (1_770_000_000, None)])
+def test_seconds_are_not_taken_for_milliseconds(home, given, stored):
+    home.write("history.jsonl", as_lines([{"display": "hello", "timestamp": given}]))
+    assert home.ingest().problems == (stored is None)
+    assert home.sql("select timestamp from prompt_history") == [(stored,)]

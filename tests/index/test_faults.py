@@ -33,7 +33,7 @@ class Counted(sqlite3.Connection):
 
 connect = sqlite3.connect
 sqlite3.connect = lambda *arguments, **options: connect(*arguments, factory=Counted, **options)
-from backtrail.cli import main
+from backtrail.__main__ import main
 try:
     main()
 finally:

@@ -7,6 +7,7 @@ from backtrail.lenses.definitions import built_in_lenses
 from backtrail.lenses.worth_a_look import worth_a_look
 from support.homes import Transcript
 from support.lenses import pick, report_back, says, spawn, usage
+from support.sites import running_site
 
 OPUS, SONNET, HAIKU = "claude-opus-4-1-20250805", "claude-sonnet-4-5-20250929", "claude-haiku-4-5-20251001"
 
@@ -164,6 +165,9 @@ def test_a_lens_that_limits_itself_says_when_it_is_capped(home, edits, capped):
     answer = home.lens("file-history").as_json()
     assert (len(answer["rows"]), answer["row_count"], answer["capped"]) == (200, edits, capped)
     assert ("first 200 of 201 rows" in answer["not_measured"][0]["text"]) == capped
+    assert len(json.loads(home.run("lens", "file-history", "--format", "json").output)["rows"]) == edits
+    with running_site(home.folder) as site:
+        assert len(site.get("/backtrail/file-history.json").json()["rows"]) == edits
 
 
 def test_a_hook_seen_only_to_start_is_not_said_to_have_never_failed(home):

@@ -178,6 +178,24 @@ def test_a_hook_run_that_left_several_records_counts_once(home):
     ]
 
 
+def test_a_prompt_hook_blocks_by_its_feedback_alone(home):
+    t = Transcript()
+    for firing in "f1", "f2":
+        t.answer("Done.")
+        if firing == "f1":
+            t.prompt("Stop hook feedback:\n[tests pass]: two fail", isMeta=True)
+        t.add("system", subtype="stop_hook_summary", toolUseID=firing, hookInfos=[{"command": "tests pass"}])
+    home.ingest(t)
+    assert home.sql("select outcome from hook_runs order by source_line") == [("blocked",), ("ok",)]
+
+
+def test_a_tool_search_result_names_the_tools_that_it_loaded(home):
+    t = Transcript()
+    t.result(t.call("ToolSearch"), [{"type": "tool_reference", "tool_name": name} for name in ("Monitor", "WebFetch")])
+    home.ingest(t)
+    assert home.sql("select text from tool_results") == [("Monitor\nWebFetch",)]
+
+
 def test_errors_limits_and_reported_cost(home):
     t = Transcript()
     t.add("system", subtype="api_error", error={"status": 529, "formatted": "Overloaded"}, retryAttempt=1)

@@ -8,9 +8,9 @@ from functools import cached_property
 
 from backtrail.archive import belonging
 from backtrail.archive.belonging import Owner
-from backtrail.archive.finding import Found
+from backtrail.archive.finding import Found, Unread
 from backtrail.archive.withheld import Withheld
-from backtrail.claims import CLAUDE_HOME
+from backtrail.claims import CLAUDE_HOME, Root
 
 # A paste can reach the disk a moment before the line of prompt history that says whose it is.
 PASTE_WAIT_SECONDS = 60
@@ -24,6 +24,21 @@ def admitted(withheld: Withheld, changed: list[Found]) -> list[Found]:
     if withheld.exclusions:
         judge.trace_sessions()
     return [found for found in changed if not judge.stays_out(found)]
+
+
+def reportable(withheld: Withheld, root: Root, unread: list[Unread]) -> list[Unread]:
+    """The paths that may be named as unread. A name can say as much as a file."""
+    if not withheld or not unread:
+        return unread
+    if root.kind != CLAUDE_HOME:
+        return [] if withheld.exclusions.have_root(str(root.path)) else unread
+    judge = _Judge(withheld, [])
+    judge.homes.add(root.path)
+
+    def is_withheld(name: str) -> bool:
+        return withheld.has_session(belonging.session_in_name(name)) or judge.lies_in_excluded_folder(root, name)
+
+    return [entry for entry in unread if not is_withheld(os.path.relpath(entry.path, root.path))]
 
 
 class _Judge:
@@ -55,7 +70,7 @@ class _Judge:
             return self._plan_stays_out(attachment, found) if is_plan else self._paste_stays_out(attachment, found)
         if belonging.is_memory(found.name):
             digest = self.tombstones.of_content(found.name, b"".join(_lines(found.path)))
-            return digest in self.tombstones.digests or self._lies_in_excluded_folder(found)
+            return digest in self.tombstones.digests or self.lies_in_excluded_folder(found.root, found.name)
         session = self._session_of(found)
         if self.withheld.has_session(session):
             return True
@@ -63,7 +78,7 @@ class _Judge:
             return False
         if project := self._project_of(found, session):
             return self.exclusions.cover(project)
-        return self._lies_in_excluded_folder(found)
+        return self.lies_in_excluded_folder(found.root, found.name)
 
     def _session_of(self, found: Found) -> str | None:
         session = belonging.session_in_name(found.name)
@@ -84,14 +99,14 @@ class _Judge:
             self._openings[path] = belonging.opening_of(_lines(path))
         return self._openings[path]
 
-    def _lies_in_excluded_folder(self, found: Found) -> bool:
+    def lies_in_excluded_folder(self, home: Root, name: str) -> bool:
         """Projects whose folders have one name share their memory, which then stays out if either is excluded."""
-        folder = str(belonging.folder_of(found.name))
+        folder = str(belonging.folder_of(name))
         if any(folder in exclusion.folders for exclusion in self.exclusions.all()):
             return True
         if not folder.startswith(tuple(map(belonging.folder_name, self.exclusions.by_project))):
             return False
-        openings = [self._opening(str(path)) for path in (found.root.path / "projects" / folder).glob("*.jsonl")]
+        openings = [self._opening(str(path)) for path in (home.path / "projects" / folder).glob("*.jsonl")]
         projects = [project for opening in openings if (project := _project_in(folder, opening))]
         if not projects:
             # Memory outlasts transcripts, and so does prompt history.

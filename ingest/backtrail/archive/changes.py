@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from backtrail.archive.admitting import admitted
+from backtrail.archive.admitting import admitted, reportable
 from backtrail.archive.finding import Found, Unread, list_root, signature
 from backtrail.archive.keeping import Keeper
 from backtrail.archive.store import Archive
@@ -63,7 +63,7 @@ class Changes:
         # What lies in a folder that cannot be listed may well still be there.
         hidden = tuple(os.path.join(unread.path, "") for unread in listing.unread if unread.kind == "unreadable")
         self.gone += [path for path in known if not (path + "/").startswith(hidden)]
-        self.unread.setdefault(str(root.path), []).extend(listing.unread)
+        self.unread.setdefault(str(root.path), []).extend(reportable(self.keeper.withheld, root, listing.unread))
 
     def _keep_one(self, found: Found) -> None:
         unread = self.unread[str(found.root.path)]

@@ -52,14 +52,13 @@ def list_root(root: Root, claims: Claims) -> Listing:
                 if claims.may_lie_in(name):
                     folders.append(name + "/")
             elif claim := claims.of_file(name):
-                _add_file(listing, root, name, claim, claims)
+                _add_file(listing, root, name, entry.path, claim, claims)
             elif entry.is_symlink() and claims.may_lie_in(name) and not os.path.isfile(entry.path):
                 _add_link(listing, root, entry.path, claims)
     return listing
 
 
-def _add_file(listing: Listing, root: Root, name: str, claim: Claim, claims: Claims) -> None:
-    path = os.path.join(root.path, name)
+def _add_file(listing: Listing, root: Root, name: str, path: str, claim: Claim, claims: Claims) -> None:
     try:
         path.encode()
         status = os.lstat(path)

@@ -36,7 +36,7 @@ def places_under(named: Path) -> list[Path]:
 
 
 def holds_books(folder: Path) -> bool:
-    return any(os.path.isdir(folder / name) for name in _BOOK_NAMES)
+    return any(os.path.isdir(f"{folder}/{name}") for name in _BOOK_NAMES)
 
 
 @cache

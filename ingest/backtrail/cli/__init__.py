@@ -1,8 +1,6 @@
 """The `backtrail` command. Each public module here holds one subcommand, as `command`."""
 
-import gc
 import importlib
-import os
 import pkgutil
 from typing import Any
 
@@ -49,10 +47,3 @@ def cli(ctx: click.Context, port: int, no_open: bool) -> None:
         serve_history_or_sample(port, open_browser=not no_open)
     elif no_open or port != DEFAULT_PORT:
         raise click.UsageError("Put --port and --no-open after the command.")
-
-
-def main() -> None:
-    os.umask(0o077)
-    # An ingest makes millions of containers and hardly any cycle.
-    gc.set_threshold(50_000)
-    cli(prog_name="backtrail")

@@ -46,7 +46,7 @@ def read_index(folder: DataFolder) -> Iterator[sqlite3.Connection]:
             raise BacktrailError(f"The index is damaged ({error}). Run `backtrail ingest --rebuild`.") from error
 
 
-def connect_for_writing(path: Path, page_size: int = 8192) -> sqlite3.Connection:
+def connect_for_writing(path: Path) -> sqlite3.Connection:
     if sqlite3.sqlite_version_info < (3, 37):
         raise BacktrailError(f"Backtrail needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}.")
     if not path.exists():
@@ -56,8 +56,9 @@ def connect_for_writing(path: Path, page_size: int = 8192) -> sqlite3.Connection
     db = sqlite3.connect(path, isolation_level=None, timeout=60, cached_statements=512)
     try:
         format_of(db, path)
-        db.executescript(f"""
-            pragma page_size = {page_size};
+        # A rebuild is copied into the old file, which in WAL mode takes only pages of its own size.
+        db.executescript("""
+            pragma page_size = 4096;
             pragma journal_mode = wal;
             pragma synchronous = normal;
             pragma cache_size = -48000;

@@ -7,7 +7,7 @@ from backtrail.parser import Table
 
 _TOKENIZER = "unicode61 remove_diacritics 2"
 # Merging less often saves a third of the time of a large load, and leaves no free pages behind.
-_TUNING = {"hashsize": 4 << 20, "automerge": 16, "crisismerge": 48, "pgsz": 8100}
+_TUNING = {"hashsize": 4 << 20, "automerge": 16, "crisismerge": 48}
 
 
 def create_search(db: sqlite3.Connection, table: Table) -> None:

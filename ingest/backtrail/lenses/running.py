@@ -7,6 +7,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import orjson
+
 from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta, is_corruption
 from backtrail.lenses.coverage import Gap, computed_gaps, fixed_gaps
@@ -65,10 +67,7 @@ def run_lens(
     filters = {name: value for name, value in filters.items() if name in lens.parameters}
     values = {name: filters.get(name, "") for name in lens.parameters}
     columns, rows = _select(db, lens, lens.sql, values)
-    totals = (
-        _select(db, lens, f"with lens as (\n{lens.sql}\n) {lens.totals}", values)[1] if lens.totals and rows else []
-    )
-    headline = totals[0] if totals else {}
+    headline = _totals(db, lens, rows, values) if lens.totals and rows else {}
     row_count = headline[lens.counted_by] if lens.counted_by and headline else len(rows)
     rows = rows[:cap]
     if len(rows) < row_count:
@@ -82,6 +81,23 @@ def run_lens(
         gaps.append(_WHOLE_INDEX)
     gaps += [*computed, *fixed_gaps()]
     return Report(lens, filters, columns, rows, row_count, headline, gaps, local_zone(), get_meta(db, "ingested_at"))
+
+
+def export_lens(db: sqlite3.Connection, lens: Lens, given: Mapping[str, str]) -> Report:
+    """Every row unless `top` is given, also of a lens that otherwise keeps to its newest."""
+    report = run_lens(db, lens, given)
+    if "top" in given or len(report.rows) == report.row_count:
+        return report
+    return run_lens(db, lens, {**given, "top": str(report.row_count)})
+
+
+def _totals(db: sqlite3.Connection, lens: Lens, rows: list[dict[str, Any]], values: dict[str, str]) -> dict[str, Any]:
+    """The rows are handed back to SQL, so that the lens's query need not run a second time."""
+    names = (name.replace('"', '""') for name in rows[0])
+    cells = ", ".join(f"""json_extract(value, '$[{place}]') as "{name}" """ for place, name in enumerate(names))
+    as_json = orjson.dumps([list(row.values()) for row in rows], default=repr).decode()
+    sql = f"with lens as materialized (select {cells} from json_each(:_rows)) {lens.totals}"
+    return next(iter(_select(db, lens, sql, {**values, "_rows": as_json})[1]), {})
 
 
 def _own_calls_left_out(db: sqlite3.Connection) -> list[Gap]:

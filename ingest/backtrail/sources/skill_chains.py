@@ -33,10 +33,9 @@ _NAME_IN_FRONT_MATTER = re.compile(r"---\s*\n(?:(?!---).*\n)*?name:[ \t]*[\"']?(
 
 def find_declarations(surroundings: Surroundings) -> Iterator[Root]:
     projects = surroundings.projects if surroundings.discover else []
-    harnesses = {
-        Path(owner_of(str(book.path)), below) for book in find_books(surroundings) for below in ("", "harness")
-    }
-    harnesses |= {book.path.parent for book in find_books(surroundings)}
+    books = [book.path for book in find_books(surroundings)]
+    harnesses = {Path(owner_of(str(book)), below) for book in books for below in ("", "harness")}
+    harnesses |= {book.parent for book in books}
     for_all = set(surroundings.own_homes)
     if surroundings.discover and (named := os.environ.get("HARNESS_SKILL_CHAINS")):
         for_all.add(Path(os.path.realpath(os.path.expanduser(named))).parent)

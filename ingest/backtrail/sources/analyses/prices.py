@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
-from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
@@ -66,6 +65,6 @@ def _tiers(prices: object) -> Iterator[Values]:
 def _rate_at(rate: Any, context_tokens: int) -> float | None:
     if rate is None:
         return None
-    if isinstance(rate, Decimal):
+    if not hasattr(rate, "tiers"):
         return float(rate)
     return float([rate.base, *(tier.price for tier in rate.tiers if context_tokens > tier.start)][-1])

@@ -30,6 +30,19 @@ where session_id in touched_sessions;
 update injections set text_id = (select id from injected_texts where digest = injections.digest)
 where text_id is null and source_id in touched_sources;
 
+-- A prompt hook that keeps Claude from stopping reports no error. Its feedback stands between the answer and the run.
+update hook_runs set outcome = 'blocked'
+where source_id in touched_sources and +event = 'Stop' and +outcome = 'ok' and exists (
+    select 1 from injections as feedback cross join injected_texts on injected_texts.id = feedback.text_id
+    where feedback.source_id = hook_runs.source_id and +feedback.kind = 'hook_feedback'
+      and feedback.source_line < hook_runs.source_line and feedback.source_line > (
+          select source_line from records
+          where source_id = hook_runs.source_id and source_line < hook_runs.source_line and +type = 'assistant'
+          order by source_line desc
+      )
+      and instr(text, '[' || hook_runs.command || ']: ')
+);
+
 -- The model of a side call is in the record that says what was sent.
 update api_calls
 set model = (
