@@ -28,6 +28,12 @@ class Hooks:
         return ()
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        """Inspecting every name in every parser's module would take a twentieth of a short ingest."""
+        return super().parse_hookimpl_opts(plugin, name) if name.startswith("backtrail_") else None
+
+
 class Parsers:
     def __init__(self, parsers: Iterable[Parser], packages: Mapping[str, str]) -> None:
         # The package of each third party's parser, by the parser's name.
@@ -67,7 +73,7 @@ def installed_parsers() -> Parsers:
 
 
 def _parsers_of(plugins: Iterable[ModuleType]) -> list[Parser]:
-    manager = pluggy.PluginManager("backtrail")
+    manager = _Manager("backtrail")
     manager.add_hookspecs(Hooks)
     for plugin in plugins:
         manager.register(plugin)

@@ -22,7 +22,6 @@ def command(
     """
     from backtrail.books.folders import BOOKS, holds_books, places_under
     from backtrail.claims import CLAUDE_HOME, Root
-    from backtrail.cli import _excluding
     from backtrail.cli._progress import ingest_and_report
     from backtrail.cli._projects import archived_projects, project_path
     from backtrail.ingest import Request
@@ -38,6 +37,9 @@ def command(
     data = DataFolder.default()
     excluded = tuple(project_path(typed, archived_projects(data)) for typed in exclude)
     ingest_and_report(data, Request(named, rebuild, thorough, exclude=excluded))
-    for exclusion in _excluding.exclusions_of(data) if excluded else ():
-        if exclusion.project in excluded:
-            _excluding.say_exclusion(data, exclusion)
+    if excluded:
+        from backtrail.cli._excluding import exclusions_of, say_exclusion
+
+        for exclusion in exclusions_of(data):
+            if exclusion.project in excluded:
+                say_exclusion(data, exclusion)

@@ -61,14 +61,17 @@ class Reading:
             if lost_its_start:
                 self.line, lost_its_start = chunk.lines_before + 1, False
             *ends, rest = data.split(b"\n")
-            for raw in ends:
+            # In one go, which keeps the matcher's tables in the processor's cache.
+            hinted = list(map(may_hold_secret, ends))
+            for raw, has_hint in zip(ends, hinted, strict=True):
                 size = begun_size + len(raw)
                 if size > LONGEST_LINE:
                     self.report((self.line, self.offset, 0), *_TOO_LONG)
+                elif begun:
+                    whole, begun = b"".join([*begun, raw]), []
+                    self._take_line(whole, may_hold_secret(whole))
                 else:
-                    whole = b"".join([*begun, raw]) if begun else raw
-                    begun = []
-                    self._take_line(whole)
+                    self._take_line(raw, has_hint)
                 self.line, self.offset, begun, begun_size = self.line + 1, self.offset + size + 1, [], 0
             if rest:
                 begun_size += len(rest)
@@ -81,16 +84,16 @@ class Reading:
         """A last line with no LF counts if it is a whole record, and otherwise waits for the rest."""
         record, faults = decode_record(raw)
         if record is not None:
-            self._take([record], faults, raw)
+            self._take([record], faults, raw, may_hold_secret(raw))
         elif has_cr_line_ends(raw):
-            self._take_line(raw)
+            self._take_line(raw, may_hold_secret(raw))
         elif faults or size > LONGEST_LINE:
             self.unfinished_bytes = size
 
-    def _take_line(self, raw: bytes) -> None:
+    def _take_line(self, raw: bytes, has_hint: bool) -> None:
         record, faults = decode_record(raw)
         if record is not None:
-            self._take([record], faults, raw)
+            self._take([record], faults, raw, has_hint)
         elif faults:
             kind, detail = faults[0]
             tests = [parser.is_record for parser in self.parsers if parser.is_record]
@@ -117,9 +120,10 @@ class Reading:
             faults = [("damaged_file" if kind == "damaged_line" else kind, detail) for kind, detail in faults]
             self._take([] if record is None else [record], faults, raw)
 
-    def _take(self, records: list[Record], faults: list[Fault], raw: bytes) -> None:
-        # Repairs and a change of line ends can join up a secret that the raw bytes do not show.
-        suspect = bool(faults) or self.claim.unit is Unit.TEXT or may_hold_secret(raw)
+    def _take(self, records: list[Record], faults: list[Fault], raw: bytes, has_hint: bool = True) -> None:
+        """`has_hint` may be false only if `may_hold_secret` is."""
+        # A repair can join up a secret that the raw bytes do not show.
+        suspect = has_hint or bool(faults)
         add = self.writer.add
         wrong_fields: list[str] = []
         for piece, record in enumerate(records):
