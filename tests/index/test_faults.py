@@ -19,8 +19,7 @@ from support.indexes import content_of
 INTERRUPTED = """
 import os, sqlite3, sys
 from backtrail.archive import changes
-from backtrail.index import loader
-changes.BATCH_BYTES = loader.BATCH_BYTES = 8000
+changes.BATCH_BYTES = 8000
 signal, left = int(sys.argv.pop(1)), int(sys.argv.pop(1))
 
 class Counted(sqlite3.Connection):

@@ -65,7 +65,7 @@ def test_any_split_and_order_of_arrival_gives_the_index_of_one_pass(home, files,
         small.setattr(keeping, "CHUNK_BYTES", 9000)
         small.setattr(keeping, "SMALL_CHUNK", 2000)
         small.setattr(changes, "BATCH_BYTES", 400_000)
-        small.setattr(loader, "BATCH_BYTES", 200_000)
+        small.setattr(loader, "batch_size", lambda done: 200_000)
         sizes = dict.fromkeys(files, 0)
         for _ in range(4):
             for name in dice.sample(sorted(files), len(files) // 2):

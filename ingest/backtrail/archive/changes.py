@@ -13,6 +13,11 @@ from backtrail.claims import Claims, Root
 BATCH_BYTES = 48 << 20
 
 
+def batch_size(done: int) -> int:
+    """A commit rewrites most of each index on random ids, so batches grow with what has been read."""
+    return min(max(BATCH_BYTES, done // 2), 6 * BATCH_BYTES)
+
+
 class Changes:
     """The files under some roots that are new, changed or gone. `thorough` adds those that were only spot-checked."""
 
@@ -32,13 +37,13 @@ class Changes:
         """Archive the changes, and yield each batch of files once it is committed. The last may be empty."""
         db = self.archive.db
         batch: list[Found] = []
-        size = 0
+        size = done = 0
         db.execute("begin immediate")
         for found in self.changed:
-            if size > BATCH_BYTES:
+            if size > batch_size(done):
                 db.execute("commit")
                 yield batch
-                batch, size = [], 0
+                batch, size, done = [], 0, done + size
                 db.execute("begin immediate")
             self._keep_one(found)
             batch.append(found)

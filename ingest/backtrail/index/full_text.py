@@ -41,7 +41,7 @@ def update_search(db: sqlite3.Connection, table: Table) -> None:
         )
         _add(db, table, f"rowid in (select id from {name}_reworded where id <= {last})")
         db.execute(f"delete from {name}_reworded")
-    if db.execute(f"select 1 from {name} where rowid > {last}").fetchone():
+    if db.execute(f"select coalesce(max(rowid), 0) from {name}").fetchone()[0] > last:
         _add(db, table, f"rowid > {last}")
 
 

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable
 
-from backtrail.archive.changes import BATCH_BYTES
+from backtrail.archive.changes import batch_size
 from backtrail.archive.store import Archive, File
 from backtrail.archive.withheld import REWRITES
 from backtrail.claims import Claim
@@ -63,7 +63,7 @@ class Loader:
                 "select id, bytes - indexed_bytes from sources where indexed_bytes < bytes order by modified_at desc"
             ).fetchall()
             size = files = 0
-            while files < len(waiting) and size <= BATCH_BYTES:
+            while files < len(waiting) and size <= batch_size(self.bytes_read):
                 source_id, new_bytes = waiting[files]
                 self._read(source_id)
                 on_read(new_bytes)
