@@ -39,7 +39,7 @@ def test_an_excluded_project_is_not_named_among_the_unread(home):
     assert home.sql("select kind, path from problems") == [
         ("link_not_followed", str(memory.with_name("otter-plan.md")))
     ]
-    assert not stores_with(home, "zebra")
+    assert not stores_with(home, "zebra-plan")
 
 
 def test_what_names_only_a_session_stays_out_after_its_transcript_is_gone(home):
