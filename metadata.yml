@@ -997,19 +997,21 @@ databases:
         essential: [tool, calls, errors, refused]
         description: Calls to each tool, in main conversations and subagents, with errors and refusals told apart.
         sql: |-
-          with by_tool as materialized (
-            select tool, count(*) as calls, count(distinct session_id) as sessions,
-                   sum(status = 'error') as errors, sum(status = 'refused') as refused,
-                   sum(status = 'no result') as no_result, sum(status in ('ok', 'error')) as ran,
-                   max(duration_ms) as slowest_ms, sum(result_chars) as result_chars, count(duration_ms) as timed,
-                   -- The index gives them shortest first.
-                   json_group_array(duration_ms) filter (where duration_ms is not null) as times
-            from tool_calls indexed by tool_calls_by_tool
+          with call as (
+            select tool, duration_ms, status, result_chars, session_id from tool_calls not indexed
             where (:project = '' or project = :project)
               and (:include_self != '' or tool not glob 'mcp__backtrail__*')
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
-            group by tool
+            order by tool, duration_ms
+          ),
+          by_tool as materialized (
+            select tool, count(*) as calls, count(distinct session_id) as sessions,
+                   sum(status = 'error') as errors, sum(status = 'refused') as refused,
+                   sum(status = 'no result') as no_result, sum(status in ('ok', 'error')) as ran,
+                   max(duration_ms) as slowest_ms, sum(result_chars) as result_chars, count(duration_ms) as timed,
+                   json_group_array(duration_ms) filter (where duration_ms is not null) as times
+            from call group by tool
           )
           select tool, calls, sessions, errors, refused, no_result,
                  round(100.0 * errors / nullif(ran, 0), 1) as error_pct,

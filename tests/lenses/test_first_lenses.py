@@ -73,7 +73,7 @@ def test_injected(two_projects):
 
 def test_tools(home):
     t = Transcript()
-    for seconds, text, is_error in (0, "ok", 0), (2, "Exit code 1", 1), (4, "ok", 0), (99, "User rejected tool use", 1):
+    for seconds, text, is_error in (4, "ok", 0), (99, "User rejected tool use", 1), (0, "ok", 0), (2, "Exit code 1", 1):
         call = t.call("Bash")
         t.wait(seconds=seconds)
         t.result(call, text, bool(is_error))
