@@ -2,10 +2,17 @@ import os
 import time
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from support.homes import Home
 
 pytest_plugins = ["support.browsers"]
+
+# The same examples in every run, however slow the machine.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
 
 
 def move_into(home, patch):

@@ -10,7 +10,7 @@ from support.books import chained, event, jsonl, judge, written_book
 DAYS = ["20260302", "20260303", "20260305"]
 SESSION_FILE = "trace/trace-20260303-abc.jsonl"
 notes = st.sampled_from(["same", "é\u2028", "x" * 4200]) | st.text(st.characters(codec="utf-8"), max_size=5)
-quick = settings(max_examples=300, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=300)
 
 
 def records_of(day, least=1):

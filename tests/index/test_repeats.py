@@ -1,6 +1,6 @@
 import sqlite3
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from backtrail.index.repeats import merge_repeats
@@ -21,6 +21,7 @@ def stored(rows):
     return db.execute("select * from t").fetchall()
 
 
+@example([(0, 0, 0, 1, None, None, None, "a"), (0, 0, 1, 1, None, None, None, "b")])
 @given(st.lists(ROW, max_size=8))
 def test_merging_first_stores_what_the_upserts_would(rows):
     assert stored(merge_repeats(TABLE, POSITION_COLUMNS + GIVEN, rows)) == stored(rows)

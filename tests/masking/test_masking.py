@@ -273,7 +273,7 @@ names = st.sampled_from(["password", "apiKey", "name", "value", "data"]) | texts
 values = st.recursive(texts, lambda inner: st.lists(inner) | st.dictionaries(names, inner), max_leaves=3)
 
 
-@settings(max_examples=300, deadline=None, database=None)
+@settings(max_examples=300)
 @given(values, st.booleans())
 def test_the_gate_opens_whenever_masking_changes_json(value, nested):
     value = json.dumps(value) if nested else value
@@ -282,7 +282,7 @@ def test_the_gate_opens_whenever_masking_changes_json(value, nested):
     assert mask_json(masked) == masked
 
 
-@settings(max_examples=300, deadline=None, database=None)
+@settings(max_examples=300)
 @given(texts)
 def test_masking_text_is_gated_and_idempotent(text):
     found = []

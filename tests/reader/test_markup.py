@@ -46,7 +46,7 @@ def test_colour_codes_go_and_other_controls_are_spelled_out():
 
 @pytest.mark.parametrize("most_pairs", [0, 1000])
 @given(st.lists(st.sampled_from("abcd"), max_size=12), st.lists(st.sampled_from("abcd"), max_size=12))
-@settings(max_examples=60, database=None, deadline=None)
+@settings(max_examples=60)
 def test_a_diff_accounts_for_every_line_of_both_sides(most_pairs, old, new):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(diffs, "_MOST_PAIRS", most_pairs)

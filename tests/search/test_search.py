@@ -103,7 +103,7 @@ def test_no_query_is_an_error(home):
     say(home, "a plain prompt")
 
     @given(st.text(st.one_of(st.sampled_from('"*():^-+ {}\\d\0'), st.characters()), max_size=12))
-    @settings(max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=150, suppress_health_check=list(HealthCheck))
     def check(typed):
         assert all(hit.snippet.text == "a plain prompt" for hit in find(home, typed).hits)
 

@@ -28,7 +28,8 @@ def merge_repeats(table: Table, columns: tuple[str, ...], rows: list[Values]) ->
     def merged(old: Values, new: Values) -> Values:
         owner = new
         for number, descending in standing:
-            if old[number] != new[number]:
+            # NULL is not even equal to itself, and raises TypeError here.
+            if old[number] is None or old[number] != new[number]:
                 owner = new if (new[number] < old[number]) != descending else old
                 break
         values = list(owner)
