@@ -17,7 +17,7 @@ from backtrail.lenses.display import BLOCK_COLUMNS
 from backtrail.lenses.exports import as_csv
 from backtrail.lenses.filters import first_of_last_days
 from backtrail.lenses.metadata import DATABASE
-from backtrail.lenses.running import Report, export_lens, run_lens
+from backtrail.lenses.running import Report, run_lens
 from backtrail.lenses.state_model import state_model
 from datasette_backtrail import disclosure, lens_chart
 from datasette_backtrail.addresses import sql_url
@@ -34,11 +34,11 @@ PAGE_ROWS = 100
 _SHARED_PARAMETERS = ("project", "since", "until", "days")
 
 
-def cached_report(visit: Visit, lens: Lens, given: dict[str, str]) -> Report:
+def cached_report(visit: Visit, lens: Lens, given: dict[str, str], whole: bool = False) -> Report:
     return visit.site.cached(
         visit.db,
-        (repr(lens), *sorted(given.items())),
-        lambda: run_lens(visit.db, lens, given),
+        (repr(lens), whole, *sorted(given.items())),
+        lambda: run_lens(visit.db, lens, given, whole=whole),
         keep=lambda report: len(report.rows) <= lens_chart.MOST_ROWS,
     )
 
@@ -47,10 +47,7 @@ def cached_report(visit: Visit, lens: Lens, given: dict[str, str]) -> Report:
 def lens_view(visit: Visit) -> Context | Response:
     lens = find_lens(visit.folder, visit.part("table"))
     own = {name: value for name in ("days", "top", *lens.parameters) if (value := visit.argument(name))}
-    given = {**own, **Selection.of(visit.request).filters}
-    report = cached_report(visit, lens, given)
-    if visit.part("format") and len(report.rows) < report.row_count:
-        report = export_lens(visit.db, lens, given)
+    report = cached_report(visit, lens, {**own, **Selection.of(visit.request).filters}, bool(visit.part("format")))
     match visit.part("format"):
         case "":
             return _page(visit, report)

@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 from itertools import pairwise
 
 import pytest
@@ -199,3 +201,17 @@ def test_the_command_draws_what_was_observed(home):
     assert home.run("states", "--format", "mermaid").stdout.count(" --> ") == 4
     assert json.loads(home.run("states", "--format", "json").stdout)["states"]["totals"]["idle_ms"] == 60_000
     assert "No session is within" in home.run("states", "--session", "other").stdout
+
+
+def test_an_export_is_whole_beyond_the_largest_top(home):
+    t = Transcript()
+    t.prompt("hello")
+    t.answer()
+    home.ingest(t)
+    with closing(sqlite3.connect(home.folder.index)) as db, db:
+        db.execute("""
+            with recursive counter (n) as (select 1 union all select n + 1 from counter where n < 100001)
+            insert into state_spans (session_id, started_at, state, duration_ms)
+            select 's1', strftime('%Y-%m-%dT%H:%M:%fZ', n, 'unixepoch'), 'idle', 1000 from counter""")
+    [(spans,)] = home.sql("select count(*) from state_spans")
+    assert len(home.run("lens", "state-timeline", "--format", "csv").stdout.splitlines()) == 1 + spans

@@ -29,7 +29,7 @@ def command(name: str | None, form: str, params: tuple[tuple[str, str], ...], **
     """
     from backtrail.index.database import read_index
     from backtrail.lenses.definitions import all_lenses, find_lens, lens_faults
-    from backtrail.lenses.running import export_lens, run_lens
+    from backtrail.lenses.running import run_lens
     from backtrail.places import DataFolder
 
     folder = DataFolder.default()
@@ -42,12 +42,12 @@ def command(name: str | None, form: str, params: tuple[tuple[str, str], ...], **
         raise click.UsageError("CSV holds one table: name one lens.")
     lenses = list(all_lenses(folder).values()) if name == "all" else [find_lens(folder, name)]
     given = {key: value for key, value in filters.items() if value} | dict(params)
-    cap = _TERMINAL_ROWS if "top" not in given else None
+    cap = _TERMINAL_ROWS if form == "table" and "top" not in given else None
     reports, faults = [], list(lens_faults(folder)) if name == "all" else []
     with read_index(folder) as db:
         for lens in lenses:
             try:
-                reports.append(run_lens(db, lens, given, cap) if form == "table" else export_lens(db, lens, given))
+                reports.append(run_lens(db, lens, given, cap, whole=form != "table"))
             except BacktrailError as error:
                 if not (lens.own and name == "all"):
                     raise

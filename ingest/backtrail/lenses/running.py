@@ -19,6 +19,8 @@ from backtrail.times import local_zone
 
 OWN_LENS_SECONDS = 10
 OWN_LENS_ROWS = 200_000
+# As a LIMIT in SQLite.
+_NO_LIMIT = "-1"
 _WHOLE_INDEX = Gap("The filters do not narrow the counts below, which are of the whole index.")
 
 
@@ -52,9 +54,17 @@ class Report:
 
 
 def run_lens(
-    db: sqlite3.Connection, lens: Lens, given: Mapping[str, str] | None = None, cap: int | None = None
+    db: sqlite3.Connection,
+    lens: Lens,
+    given: Mapping[str, str] | None = None,
+    cap: int | None = None,
+    *,
+    whole: bool = False,
 ) -> Report:
-    """`days` and `top` work on every lens: one whose SQL does not use them gets a `since` and a cap instead."""
+    """`days` and `top` work on every lens: one whose SQL does not use them gets a `since` and a cap instead.
+
+    `whole` is for exports: without `top`, a lens that otherwise keeps to its newest rows gives them all.
+    """
     filters = checked_filters(db, given or {})
     if "days" in filters and "days" not in lens.parameters:
         filters["since"] = max(first_of_last_days(int(filters.pop("days"))), filters.get("since", ""))
@@ -66,6 +76,8 @@ def run_lens(
     ]
     filters = {name: value for name, value in filters.items() if name in lens.parameters}
     values = {name: filters.get(name, "") for name in lens.parameters}
+    if whole and lens.counted_by and "top" not in filters:
+        values["top"] = _NO_LIMIT
     columns, rows = _select(db, lens, lens.sql, values)
     headline = _totals(db, lens, rows, values) if lens.totals and rows else {}
     row_count = headline[lens.counted_by] if lens.counted_by and headline else len(rows)
@@ -81,14 +93,6 @@ def run_lens(
         gaps.append(_WHOLE_INDEX)
     gaps += [*computed, *fixed_gaps()]
     return Report(lens, filters, columns, rows, row_count, headline, gaps, local_zone(), get_meta(db, "ingested_at"))
-
-
-def export_lens(db: sqlite3.Connection, lens: Lens, given: Mapping[str, str]) -> Report:
-    """Every row unless `top` is given, also of a lens that otherwise keeps to its newest."""
-    report = run_lens(db, lens, given)
-    if "top" in given or len(report.rows) == report.row_count:
-        return report
-    return run_lens(db, lens, {**given, "top": str(report.row_count)})
 
 
 def _totals(db: sqlite3.Connection, lens: Lens, rows: list[dict[str, Any]], values: dict[str, str]) -> dict[str, Any]:
