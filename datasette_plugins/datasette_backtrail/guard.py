@@ -2,7 +2,6 @@
 
 import secrets
 from contextvars import ContextVar
-from html import escape
 from pathlib import Path
 from string import Template
 
@@ -10,6 +9,7 @@ from datasette import Request, Response
 
 from backtrail.lenses.coverage import fixed_gaps
 from datasette_backtrail.asgi import App, Message, Receive, Scope, Send, with_headers
+from datasette_backtrail.formats import with_code
 from datasette_backtrail.login import HOST, LOGIN_PATH, is_another_user, is_same, is_valid_ticket
 
 # Marks the scripts of our own templates, for the response in hand.
@@ -99,9 +99,7 @@ class Guard:
 def _refusal(request: Request, status: int, reason: str) -> Response:
     headers = {401: {"www-authenticate": "Bearer"}, 405: {"allow": "GET, HEAD"}}.get(status, {})
     if "text/html" in request.headers.get("accept", ""):
-        parts = escape(reason).split("`")
-        marked = "".join(f"<code>{part}</code>" if place % 2 else part for place, part in enumerate(parts))
-        return Response.html(_REFUSAL_PAGE.substitute(reason=marked), status, headers)
+        return Response.html(_REFUSAL_PAGE.substitute(reason=with_code(reason)), status, headers)
     gaps = [gap.as_json() for gap in fixed_gaps()]
     return Response.json({"ok": False, "error": reason, "status": status, "not_measured": gaps}, status, headers)
 

@@ -90,10 +90,6 @@ def _sized(report: Report, visit: Visit) -> Report:
     return replace(report, rows=report.rows[:size], not_measured=[capped, *report.not_measured])
 
 
-def _values(report: Report) -> dict[str, str]:
-    return {name: report.filters.get(name, "") for name in report.lens.parameters}
-
-
 def _json(visit: Visit, report: Report) -> Response:
     data: dict[str, Any] = {
         "ok": True,
@@ -103,7 +99,7 @@ def _json(visit: Visit, report: Report) -> Response:
         "columns": report.columns,
         "rows": [list(row.values()) for row in report.rows],
         "truncated": len(report.rows) < report.row_count,
-        "query": {"sql": report.lens.sql, "params": _values(report)},
+        "query": {"sql": report.lens.sql, "params": report.lens.values(report.filters)},
     }
     response = json_renderer(visit.request.args, data, "lens")
     if response.status == 200:
@@ -146,7 +142,7 @@ def _page(visit: Visit, report: Report) -> Context:
         "next_url": path_with_replaced_args(request, {"_page": number + 1}) if number < last else None,
         "json_url": path_with_format(request=request, format="json", extra_qs={"_shape": "objects"}),
         "csv_url": path_with_format(request=request, format="csv", extra_qs={"_dl": "1"}),
-        "sql_url": sql_url(lens.sql, _values(report)),
+        "sql_url": sql_url(lens.sql, report.lens.values(report.filters)),
         "not_measured": report.not_measured,
     }
 

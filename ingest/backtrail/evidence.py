@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
+from backtrail.archive.finding import open_source
 from backtrail.archive.store import Archive, File, read_archive
 from backtrail.claims import Unit
 from backtrail.decoding import Record, decode_text
@@ -59,7 +60,7 @@ class Evidence:
         return chosen[-1]
 
     def unit(self, file: File) -> Unit:
-        claim = installed_parsers().claims(file.root_kind).of_file(file.name)
+        claim = installed_parsers().claim_of(file)
         return claim.unit if claim else Unit.BYTES
 
     def lines(self, file: File, first: int, count: int = 1) -> list[Line]:
@@ -114,7 +115,7 @@ def open_evidence(folder: DataFolder) -> Iterator[Evidence]:
 
 def _compared(file: File, compare: Callable[[BinaryIO], str]) -> str:
     try:
-        with open(os.open(file.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as disk:
+        with open_source(file.path) as disk:
             return compare(disk) if stat.S_ISREG(os.fstat(disk.fileno()).st_mode) else "unreadable"
     except (FileNotFoundError, NotADirectoryError):
         return "gone"

@@ -63,7 +63,7 @@ class Request:
 
 def ingest(folder: DataFolder, request: Request | None = None, progress: Progress | None = None) -> Outcome:
     progress = progress or Progress()
-    with folder.lock(progress.waiting_for_lock), storage_errors(folder), write_archive(folder) as archive:
+    with writing(folder, progress) as archive:
         return ingest_locked(folder, archive, request or Request(), progress)
 
 
@@ -88,7 +88,14 @@ def ingest_locked(folder: DataFolder, archive: Archive, request: Request, progre
 
 
 @contextmanager
-def storage_errors(folder: DataFolder) -> Iterator[None]:
+def writing(folder: DataFolder, progress: Progress) -> Iterator[Archive]:
+    """The archive, for the one writer of both stores."""
+    with folder.lock(progress.waiting_for_lock), _storage_errors(folder), write_archive(folder) as archive:
+        yield archive
+
+
+@contextmanager
+def _storage_errors(folder: DataFolder) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:

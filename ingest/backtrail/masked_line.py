@@ -6,6 +6,7 @@ from typing import Any
 from backtrail.decoding import Record, decode_record, decode_text
 from backtrail.fields import Fields
 from backtrail.masking import Secret, mask_json, mask_text, may_hold_secret
+from backtrail.masking.text import marker
 
 _KEY_MATERIAL = re.compile(r"\\n|([A-Za-z0-9+/=]{8,})")
 
@@ -30,9 +31,8 @@ def mask_line(raw: bytes, spanning: list[Secret]) -> tuple[str, Record | None, b
 def _without(text: str, secrets: list[Secret]) -> str:
     """Also takes out a single line of a key whose other lines are elsewhere."""
     for secret in secrets:
-        marker = f"[masked: {secret.kind}]"
-        text = text.replace(secret.value, marker)
+        text = text.replace(secret.value, marker(secret.kind))
         for run in set(_KEY_MATERIAL.findall(text)):
             if run and run in secret.value:
-                text = text.replace(run, marker)
+                text = text.replace(run, marker(secret.kind))
     return text

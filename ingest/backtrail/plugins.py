@@ -12,6 +12,7 @@ from types import ModuleType
 import pluggy
 
 from backtrail import sources
+from backtrail.archive.store import File
 from backtrail.claims import Claim, Claims, Unit
 from backtrail.errors import BacktrailError
 from backtrail.parser import Parser
@@ -45,6 +46,9 @@ class Parsers:
         if root_kind not in self._claims:
             self._claims[root_kind] = Claims((claim for parser in self.all for claim in parser.claims), root_kind)
         return self._claims[root_kind]
+
+    def claim_of(self, file: File) -> Claim | None:
+        return self.claims(file.root_kind).of_file(file.name)
 
     def reading(self, claim: Claim) -> list[Parser]:
         return [parser for parser in self.all if claim in parser.claims]

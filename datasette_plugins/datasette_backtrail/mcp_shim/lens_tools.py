@@ -89,9 +89,9 @@ def _own_wording(call: Call, report: Report) -> set[object]:
 def _own_values(call: Call, report: Report) -> set[object]:
     """A text is the caller's if the lens also gives it when no other project exists. No lens has to be trusted."""
     lens = replace(report.lens, sql=without_hints(report.lens.sql))
-    values = {name: report.filters.get(name, "") for name in lens.parameters}
+    values = lens.values(report.filters)
     found: list[Row] = []
-    for sql in lens.sql, *([f"with lens as (\n{lens.sql}\n) {lens.totals}"] if lens.totals else []):
+    for sql in lens.sql, *([lens.followed_by(lens.totals)] if lens.totals else []):
         # A lens that goes around the views is refused, and so vouches for nothing.
         with suppress(sqlite3.Error, BacktrailError), time_limit(call.own_db, lens):
             found += map(dict, call.own_db.execute(sql, values).fetchmany(max(report.row_count, OWN_LENS_ROWS)))

@@ -8,11 +8,11 @@ from datasette import NotFound, Response
 
 from backtrail.claims import Unit
 from backtrail.conversation import spot_of
-from backtrail.conversation.parts import rows
 from backtrail.decoding import decode_record
 from backtrail.evidence import Evidence, File, Line, open_evidence
 from backtrail.images import Image, as_image, images_in
 from backtrail.lenses.coverage import Gap
+from backtrail.rows import rows
 from backtrail.search.query import parse_query
 from backtrail.search.snippets import with_matches
 from backtrail.terminal import printable

@@ -11,11 +11,12 @@ from jinja2 import Environment
 
 from backtrail.conversation import Conversation, Page, Part, spot_of
 from backtrail.conversation.pages import UnknownConversation
-from backtrail.conversation.parts import read_part, rows
+from backtrail.conversation.parts import read_part
 from backtrail.errors import BacktrailError
 from backtrail.lenses.coverage import Gap
 from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.display import counted
+from backtrail.rows import rows
 from backtrail.search.query import parse_query
 from datasette_backtrail.addresses import evidence_url, reader_url, rows_url
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page

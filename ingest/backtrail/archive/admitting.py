@@ -5,10 +5,11 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 from backtrail.archive import belonging
 from backtrail.archive.belonging import Owner
-from backtrail.archive.finding import Found, Unread
+from backtrail.archive.finding import Found, Unread, open_source
 from backtrail.archive.withheld import Withheld
 from backtrail.claims import CLAUDE_HOME, Root
 
@@ -20,7 +21,8 @@ def admitted(withheld: Withheld, changed: list[Found]) -> list[Found]:
     """The files that may go in. One that stays out is new at every ingest, so it is judged again."""
     if not withheld:
         return changed
-    judge = _Judge(withheld, [found for found in changed if found.root.kind == CLAUDE_HOME])
+    in_homes = [found for found in changed if found.root.kind == CLAUDE_HOME]
+    judge = _Judge(withheld, {found.root.path for found in in_homes}, in_homes)
     if withheld.exclusions:
         judge.trace_sessions()
     return [found for found in changed if not judge.stays_out(found)]
@@ -32,8 +34,7 @@ def reportable(withheld: Withheld, root: Root, unread: list[Unread]) -> list[Unr
         return unread
     if root.kind != CLAUDE_HOME:
         return [] if withheld.exclusions.have_root(str(root.path)) else unread
-    judge = _Judge(withheld, [])
-    judge.homes.add(root.path)
+    judge = _Judge(withheld, {root.path}, [])
 
     def is_withheld(name: str) -> bool:
         return withheld.has_session(belonging.session_in_name(name)) or judge.lies_in_excluded_folder(root, name)
@@ -44,12 +45,12 @@ def reportable(withheld: Withheld, root: Root, unread: list[Unread]) -> list[Unr
 class _Judge:
     """Reads other files from the disk only for a file that does not say whose it is."""
 
-    def __init__(self, withheld: Withheld, changed: list[Found]) -> None:
+    def __init__(self, withheld: Withheld, homes: set[Path], changed: list[Found]) -> None:
         self.withheld = withheld
         self.exclusions = withheld.exclusions
         self.tombstones = withheld.tombstones
         self.transcripts = [found for found in changed if belonging.is_transcript(found.name)]
-        self.homes = {found.root.path for found in changed}
+        self.homes = homes
         self._openings: dict[str, Owner | None] = {}
 
     def trace_sessions(self) -> None:
@@ -163,5 +164,5 @@ def _project_in(folder: str, opening: Owner | None) -> str | None:
 
 def _lines(path: str) -> Iterator[bytes]:
     """A file that cannot be read has no lines here; archiving it reports why."""
-    with suppress(OSError, ValueError), open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as disk:
+    with suppress(OSError, ValueError), open_source(path) as disk:
         yield from disk

@@ -4,7 +4,7 @@ import os
 import stat
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from backtrail.claims import Claim, Claims, Root
 
@@ -31,6 +31,11 @@ class Listing:
 
 def signature(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+
+def open_source(path: str) -> BinaryIO:
+    """The path may have become a link or a FIFO since it was listed."""
+    return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
 
 
 def list_root(root: Root, claims: Claims) -> Listing:

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import zstandard
 
-from backtrail.archive.finding import Found, signature
+from backtrail.archive.finding import Found, open_source, signature
 from backtrail.archive.store import Archive, Chunk, DamagedChunk, File
 from backtrail.archive.withheld import Withheld
 from backtrail.claims import CLAUDE_HOME, Change
@@ -39,8 +39,7 @@ class Keeper:
         """Raises OSError if the file cannot be read; the archive is then as it was."""
         self.db.execute("savepoint file")
         try:
-            # The path may have become a link or a FIFO since it was listed.
-            with open(os.open(found.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as disk:
+            with open_source(found.path) as disk:
                 status = os.fstat(disk.fileno())
                 if not stat.S_ISREG(status.st_mode):
                     raise OSError(0, "It is not a regular file")
@@ -53,7 +52,7 @@ class Keeper:
 
     def fill_blanks(self, file: File, found: Found) -> None:
         """Put back the blanked lines that are no longer withheld, where the disk still has them."""
-        with suppress(OSError), open(os.open(found.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as disk:
+        with suppress(OSError), open_source(found.path) as disk:
             for chunk in self.archive.chunks(file):
                 data = os.pread(disk.fileno(), chunk.length, chunk.offset) if chunk.disk_sha256 else b""
                 if (digest := hashlib.sha256(data).digest()) == chunk.disk_sha256:

@@ -2,12 +2,12 @@
 
 import getpass
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from backtrail.archive.exclusions import Exclusions
-from backtrail.archive.store import Archive, write_archive
+from backtrail.archive.store import Archive
 from backtrail.books import journal
 from backtrail.books.anchors import check_anchor, make_anchor
 from backtrail.books.archived import ArchivedBook, archived_books
@@ -18,7 +18,7 @@ from backtrail.errors import BacktrailError
 from backtrail.index.catalog import mirror_journal
 from backtrail.index.database import connect_for_writing, read_index
 from backtrail.index.loader import can_carry_forward
-from backtrail.ingest import Progress, Request, ingest_locked, storage_errors
+from backtrail.ingest import Progress, Request, ingest_locked, writing
 from backtrail.places import DataFolder
 from backtrail.plugins import installed_parsers
 
@@ -27,7 +27,7 @@ def verify(
     folder: DataFolder, named: Path | None, anchors: Sequence[tuple[str, str]], progress: Progress
 ) -> list[str] | None:
     """Archive the books and check them from their first byte. Returns the books under `named`, or None for all."""
-    with _writing(folder, progress) as archive:
+    with writing(folder, progress) as archive:
         books = _archive_books(folder, archive, named, progress)
         damaged = sorted({file.path for file, _ in archive.damage()})
         pasts = journal.read_past(archive)
@@ -46,7 +46,7 @@ def verify(
 
 def anchors_of(folder: DataFolder, named: Path | None, progress: Progress) -> dict[str, str]:
     """By book. A book with no records has none."""
-    with _writing(folder, progress) as archive:
+    with writing(folder, progress) as archive:
         books = _archive_books(folder, archive, named, progress)
         pasts = journal.read_past(archive)
         made = {book.path: make_anchor(book.histories(archive, from_archive=pasts[book.path].gone)) for book in books}
@@ -62,7 +62,7 @@ def acknowledge(
     """
     if not reason.strip():
         raise BacktrailError("Give a reason: it is kept with the finding, for whoever reads it later.")
-    with _writing(folder, progress) as archive:
+    with writing(folder, progress) as archive:
         with read_index(folder) as db:
             if not can_carry_forward(db, archive, installed_parsers()):
                 raise BacktrailError("The index is out of date. Run `backtrail verify` first.")
@@ -80,12 +80,6 @@ def acknowledge(
             archive.note(journal.ACKNOWLEDGED, {"book": books[id], "id": id, "by": _user(), "reason": reason.strip()})
         _update_index(folder, archive)
         return whole
-
-
-@contextmanager
-def _writing(folder: DataFolder, progress: Progress) -> Iterator[Archive]:
-    with folder.lock(progress.waiting_for_lock), storage_errors(folder), write_archive(folder) as archive:
-        yield archive
 
 
 def _archive_books(folder: DataFolder, archive: Archive, named: Path | None, progress: Progress) -> list[ArchivedBook]:

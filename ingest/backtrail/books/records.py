@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from backtrail.decoding import has_cr_line_ends
+
 HASH = re.compile(r"[0-9a-f]{64}")
 TRACE_NAME = re.compile(r"trace-(?P<day>[0-9]{8})(?:-(?P<tag>.+))?\.jsonl")
 CHECKPOINT_NAME = re.compile(r"trace-checkpoint-(?P<day>[0-9]{8})\.json")
@@ -78,7 +80,7 @@ def read_object(raw: bytes) -> dict[str, Any]:
     except RecursionError:
         raise Unreadable(_TOO_DEEP) from None
     except ValueError:
-        cause = ": the file was saved with CR alone for line ends" if b"}\r{" in raw else ""
+        cause = ": the file was saved with CR alone for line ends" if has_cr_line_ends(raw) else ""
         raise Unreadable(f"is not valid JSON{cause}") from None
     if not isinstance(value, dict):
         raise Unreadable("is JSON, but not an object")

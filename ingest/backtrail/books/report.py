@@ -9,6 +9,7 @@ from backtrail.books import journal
 from backtrail.books.findings import KINDS, MEANINGS, WORST_FIRST, worst
 from backtrail.lenses.coverage import Gap, gaps_from
 from backtrail.lenses.metadata import bundled_metadata
+from backtrail.rows import rows
 
 _AMONG = "?1 is null or {} in (select value from json_each(?1))"
 _NO_BOOKS = Gap("No trace book was found, so nothing was verified.")
@@ -17,12 +18,12 @@ _NO_BOOKS = Gap("No trace book was found, so nothing was verified.")
 def latest_verdicts(db: sqlite3.Connection, paths: Collection[str] | None = None) -> dict[str, Any]:
     """What `backtrail verify --format json` prints, for these books or all. It reads the index alone."""
     wanted = None if paths is None else json.dumps(list(paths))
-    books = _rows(db, f"select * from books where {_AMONG.format('path')} order by path", wanted)
+    books = rows(db, f"select * from books where {_AMONG.format('path')} order by path", wanted)
     books.sort(key=lambda book: (WORST_FIRST.index(book["verdict"]), not book["unacknowledged"]))
     for book in books:
         book["from_archive"] = bool(book["from_archive"])
 
-    findings = _rows(db, f"select * from findings where {_AMONG.format('book')} order by book, id", wanted)
+    findings = rows(db, f"select * from findings where {_AMONG.format('book')} order by book, id", wanted)
     for finding in findings:
         finding |= json.loads(finding.pop("excerpts")) | {"undone": bool(finding["undone"])}
     findings.sort(
@@ -56,11 +57,6 @@ def _limits(db: sqlite3.Connection, wanted: str | None) -> list[Gap]:
     if wanted is None:
         chosen.append(checks["excluded_projects"])
     return gaps_from(db, [check | {"sql": only + check["sql"]} for check in chosen])
-
-
-def _rows(db: sqlite3.Connection, query: str, *values: object) -> list[dict[str, Any]]:
-    cursor = db.execute(query, values)
-    return [dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in cursor]
 
 
 def _by_day(name: str) -> tuple[str, bool, str]:

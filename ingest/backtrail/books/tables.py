@@ -18,6 +18,7 @@ from backtrail.books.records import CHECKPOINT_NAME, TRACE_NAME
 from backtrail.books.verifier import FileCheck
 from backtrail.masked_line import mask_line
 from backtrail.masking import mask_text
+from backtrail.rows import insert_rows
 from backtrail.times import now
 
 LONGEST_EXCERPT = 6000
@@ -61,21 +62,18 @@ def write_book(
         "anchor_checked_at": past.anchor and past.anchor.at,
         "project": project_of(book.path),
     }
-    _insert(db, "books", [row])
-    _insert(db, "book_files", _file_rows(book, checks, list(findings.values())))
-    _insert(db, "findings", [_finding_row(book, past, id, _masked(finding)) for id, finding in findings.items()])
-    _insert(db, "book_checks", [{"book": book.path, "name": check.name, "result": _stored(check)} for check in checks])
+    insert_rows(db, "books", [row])
+    insert_rows(db, "book_files", _file_rows(book, checks, list(findings.values())))
+    insert_rows(db, "findings", [_finding_row(book, past, id, _masked(finding)) for id, finding in findings.items()])
+    insert_rows(
+        db, "book_checks", [{"book": book.path, "name": check.name, "result": _stored(check)} for check in checks]
+    )
 
 
 def trace_file_of(name: str) -> str:
     """A checkpoint counts as part of its day's file."""
     checkpoint = CHECKPOINT_NAME.fullmatch(name)
     return daily_name(checkpoint["day"]) if checkpoint else name
-
-
-def _insert(db: sqlite3.Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
-    if rows:
-        db.executemany(f"insert into {table} ({', '.join(rows[0])}) values (:{', :'.join(rows[0])})", rows)
 
 
 def _stored(check: FileCheck) -> str:

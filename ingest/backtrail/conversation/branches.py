@@ -4,8 +4,9 @@ import bisect
 from collections.abc import Iterator
 from typing import Any
 
-from backtrail.conversation.parts import Part, rows
+from backtrail.conversation.parts import Part
 from backtrail.conversation.thread import Thread
+from backtrail.rows import rows
 
 
 def fork_point(thread: Thread) -> Part | None:

@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from backtrail.conversation.branches import fork_point, forks_taken, rewinds
-from backtrail.conversation.parts import Part, as_json, parts_between, rows
+from backtrail.conversation.parts import Part, as_json, parts_between
 from backtrail.conversation.spots import is_known
 from backtrail.conversation.thread import Line, Thread
 from backtrail.conversation.turns import Turn, group_turns
 from backtrail.errors import BacktrailError
+from backtrail.rows import rows
 
 PAGE_RECORDS = 400
 

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from backtrail.conversation.thread import Line, Thread
+from backtrail.rows import rows
 
 # What each kind of part is read with.
 _QUERIES = {
@@ -69,12 +70,6 @@ def read_part(db: sqlite3.Connection, kind: str, key: str) -> Part | None:
         return None
     found = rows(db, f"{_QUERIES[kind].format('')} where it.{column[kind]} = ?", key)
     return _part(kind, 0, found[0]) if found else None
-
-
-def rows(db: sqlite3.Connection, query: str, *values: object) -> list[dict[str, Any]]:
-    cursor = db.execute(query, values)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, row, strict=True)) for row in cursor]
 
 
 def as_json(values: object) -> str:

@@ -4,7 +4,8 @@ import sqlite3
 from dataclasses import dataclass, field
 from typing import Any
 
-from backtrail.conversation.parts import Part, as_json, rows
+from backtrail.conversation.parts import Part, as_json
+from backtrail.rows import rows
 
 _ROLES = {
     **dict.fromkeys(("prompt", "queued_prompt", "agent_prompt", "command", "shell_input"), "user"),

@@ -7,13 +7,13 @@ from collections.abc import Callable
 import zstandard
 
 from backtrail.archive.scrubbing import scrub
-from backtrail.archive.store import Archive, File, write_archive
+from backtrail.archive.store import Archive, File
 from backtrail.errors import BacktrailError
 from backtrail.forgetting.choosing import Selection
 from backtrail.forgetting.leftovers import Leftovers, leftovers_of
 from backtrail.forgetting.planning import Plan, make_plan
 from backtrail.index.database import read_index
-from backtrail.ingest import Progress, Request, ingest_locked, storage_errors
+from backtrail.ingest import Progress, Request, ingest_locked, writing
 from backtrail.places import DataFolder
 
 # How long a page or a query that is reading an old state of a store is given to finish.
@@ -22,7 +22,7 @@ READER_WAIT_SECONDS = 20
 
 def preview(folder: DataFolder, choose: Callable[[], Selection], progress: Progress) -> tuple[Plan, Leftovers]:
     """Ingest, so that the plan covers what is only on disk so far, and then `choose` what to plan for."""
-    with folder.lock(progress.waiting_for_lock), storage_errors(folder), write_archive(folder) as archive:
+    with writing(folder, progress) as archive:
         ingest_locked(folder, archive, Request(), progress)
         selection = choose()
         with read_index(folder) as index:
@@ -32,7 +32,7 @@ def preview(folder: DataFolder, choose: Callable[[], Selection], progress: Progr
 
 def forget(folder: DataFolder, agreed: Plan, progress: Progress) -> bool:
     """False if a reader keeps the old pages alive for now; every later ingest tries to clear them."""
-    with folder.lock(progress.waiting_for_lock), storage_errors(folder), write_archive(folder) as archive:
+    with writing(folder, progress) as archive:
         if agreed:
             _erase(archive, _brought_up_to_date(folder, archive, agreed, progress))
             # The tombstone makes the index stale, so this rebuilds it, and so would any later ingest.

@@ -8,7 +8,8 @@ from backtrail.archive import belonging
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.claims import CLAUDE_HOME
 from backtrail.forgetting.choosing import Session
-from backtrail.forgetting.planning import Plan, claim_of
+from backtrail.forgetting.planning import Plan
+from backtrail.plugins import installed_parsers
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Leftovers:
 
 def leftovers_of(plan: Plan, archive: Archive, index: sqlite3.Connection) -> Leftovers:
     staying = [file for file in archive.files() if file not in plan.files]
+    claim_of = installed_parsers().claim_of
     chained = [file for file in staying if (claim := claim_of(file)) and belonging.is_chained(file.path, claim)]
     selection = plan.selection
     forks = _holders_of_copies(plan, index)

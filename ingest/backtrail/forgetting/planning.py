@@ -11,7 +11,7 @@ from backtrail.archive import belonging
 from backtrail.archive.belonging import Owner
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.archive.tombstones import Tombstones
-from backtrail.claims import CLAUDE_HOME, Claim
+from backtrail.claims import CLAUDE_HOME
 from backtrail.forgetting.choosing import Selection, Session, chosen_sessions, known_sessions
 from backtrail.forgetting.project_settings import settings_of
 from backtrail.plugins import installed_parsers
@@ -40,10 +40,6 @@ class Plan:
         return bool(self.files or self.lines or self.notes)
 
 
-def claim_of(file: File) -> Claim | None:
-    return installed_parsers().claims(file.root_kind).of_file(file.name)
-
-
 def make_plan(archive: Archive, index: sqlite3.Connection, selection: Selection) -> Plan:
     """The index must be up to date with the archive."""
     return _Planner(archive, index, selection).run()
@@ -61,7 +57,7 @@ class _Planner:
         self.mixed = [
             file
             for file in every_file
-            if (claim := claim_of(file)) and belonging.mixes_sessions(file.name, file.path, claim)
+            if (claim := installed_parsers().claim_of(file)) and belonging.mixes_sessions(file.name, file.path, claim)
         ]
         # Pastes and plans, by whether what mentions them goes.
         self.mentioned: dict[bool, set[str]] = {True: set(), False: set()}
@@ -84,7 +80,7 @@ class _Planner:
         return self.plan
 
     def _take(self, file: File, digest: str | None = None) -> None:
-        claim = claim_of(file)
+        claim = installed_parsers().claim_of(file)
         self.plan.files[file] = claim.kind if claim else "other"
         if digest:
             self.tombstones.digests.add(digest)

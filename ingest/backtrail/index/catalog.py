@@ -28,7 +28,7 @@ def is_behind(db: sqlite3.Connection, archive: Archive) -> bool:
 
 def mirror(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> None:
     for file in archive.files("revision > ?", get_meta(db, "revision")):
-        claim = parsers.claims(file.root_kind).of_file(file.name)
+        claim = parsers.claim_of(file)
         _mirror_file(db, file, claim)
         _report_replacement(db, file, claim)
     db.execute("delete from problems where source_id is null")

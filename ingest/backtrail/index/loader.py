@@ -76,7 +76,7 @@ class Loader:
 
     def _read(self, source_id: int, again: bool = False) -> None:
         file = self.archive.files("id = ?", source_id)[0]
-        claim = self.parsers.claims(file.root_kind).of_file(file.name)
+        claim = self.parsers.claim_of(file)
         self.db.execute("insert or ignore into touched_sources values (?)", [source_id])
         if claim is None:
             self.db.execute("update sources set indexed_bytes = bytes where id = ?", [source_id])

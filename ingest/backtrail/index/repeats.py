@@ -1,4 +1,4 @@
-"""Merging rows with one key as their upserts would, at a fifth of the cost.
+"""Merging rows with one key as their upserts would, which spares SQLite rewriting every index for each.
 
 Every line of a response repeats its usage, so half of the rows offered for `api_calls` are such repeats.
 """

@@ -34,11 +34,13 @@ def computed_gaps(db: sqlite3.Connection, about: Collection[str] | None = None) 
 
 
 def gaps_from(db: sqlite3.Connection, checks: Iterable[Mapping[str, Any]]) -> list[Gap]:
-    gaps = []
-    for check in checks:
-        cursor = db.execute(check["sql"])
-        figures = dict(zip((column[0] for column in cursor.description), cursor.fetchone() or (), strict=False))
-        if figures.get("n"):
-            wording = check.get("one", check["text"]) if figures["n"] == 1 else check["text"]
-            gaps.append(Gap(wording.format(**figures), check.get("rows")))
-    return gaps
+    return [Gap(text, check.get("rows")) for check in checks if (text := worded(check, db.execute(check["sql"])))]
+
+
+def worded(entry: Mapping[str, Any], cursor: sqlite3.Cursor) -> str | None:
+    """The entry's `text` or `one`, filled in with its query's figures. None unless `n` is above zero."""
+    figures = dict(zip((column[0] for column in cursor.description), cursor.fetchone() or (), strict=False))
+    if not figures.get("n"):
+        return None
+    wording: str = entry.get("one", entry["text"]) if figures["n"] == 1 else entry["text"]
+    return wording.format(**figures)

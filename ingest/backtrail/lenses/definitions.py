@@ -1,6 +1,7 @@
 """What a lens is, and which there are."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,6 +50,14 @@ class Lens:
     @property
     def parameters(self) -> list[str]:
         return list(dict.fromkeys(re.findall(r":([A-Za-z_]\w*)", _QUOTED_OR_COMMENT.sub("", self.sql))))
+
+    def values(self, filters: Mapping[str, str]) -> dict[str, str]:
+        """What to bind. A parameter that is not given is empty."""
+        return {name: filters.get(name, "") for name in self.parameters}
+
+    def followed_by(self, query: str) -> str:
+        """`query` with this lens's rows as `lens`."""
+        return f"with lens as (\n{self.sql}\n) {query}"
 
     @property
     def tables(self) -> set[str]:

@@ -142,12 +142,12 @@ def _check_type(key: str, value: Any) -> None:
 
 def _checked_sql(db: sqlite3.Connection, lens: Lens) -> Lens:
     """Compiles each query and runs none. Only a SELECT can stand inside another, so none can write or attach."""
-    values = dict.fromkeys(lens.parameters, "")
+    values = lens.values({})
     queries = {"sql": lens.sql, "totals": lens.totals, "worth_a_look": lens.worth_a_look.get("sql")}
     for key, sql in queries.items():
         if not sql:
             continue
-        whole = sql if key == "sql" else f"with lens as (\n{lens.sql}\n) {sql}"
+        whole = sql if key == "sql" else lens.followed_by(sql)
         try:
             db.execute(f"explain {whole}", values)
         except (sqlite3.Error, ValueError) as error:

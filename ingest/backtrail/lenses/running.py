@@ -75,7 +75,7 @@ def run_lens(
         Gap(f"This lens has no {name} filter, so none was applied.") for name in filters if name not in lens.parameters
     ]
     filters = {name: value for name, value in filters.items() if name in lens.parameters}
-    values = {name: filters.get(name, "") for name in lens.parameters}
+    values = lens.values(filters)
     if whole and lens.counted_by and "top" not in filters:
         values["top"] = _NO_LIMIT
     columns, rows = _select(db, lens, lens.sql, values)

@@ -2,10 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from backtrail.errors import BacktrailError
 from backtrail.index.database import is_corruption
+from backtrail.lenses.coverage import worded
 from backtrail.lenses.definitions import Lens
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
 from backtrail.lenses.running import time_limit
@@ -34,31 +35,23 @@ def _from_gaps(db: sqlite3.Connection) -> Iterator[Item]:
     for gap in bundled_metadata()["plugins"]["backtrail"]["gaps"].values():
         if "worth_a_look" in gap:
             entry = {**gap, **gap["worth_a_look"]}
-            if text := _wording(entry, db.execute(entry["sql"])):
+            if text := worded(entry, db.execute(entry["sql"])):
                 yield Item(entry["level"], text, entry.get("rows"), {})
 
 
 def _from_lens(db: sqlite3.Connection, lens: Lens, filters: Mapping[str, str]) -> list[Item]:
     entry, address = lens.worth_a_look, f"/{DATABASE}/{lens.name}"
-    values = {name: filters.get(name, "") for name in lens.parameters}
+    values = lens.values(filters)
     applied = {name: value for name, value in values.items() if value}
     try:
         if entry.get("level") not in LEVELS:
             raise BacktrailError(f"its level must be one of {', '.join(LEVELS)}")
         sql = entry.get("sql", "select count(*) as n from lens")
         with time_limit(db, lens):
-            text = _wording(entry, db.execute(f"with lens as (\n{lens.sql}\n) {sql}", values))
+            text = worded(entry, db.execute(lens.followed_by(sql), values))
     except (sqlite3.Error, BacktrailError, LookupError, ValueError, TypeError) as error:
         if isinstance(error, sqlite3.Error) and is_corruption(error):
             raise
         # Silence would pass for good news.
         return [Item("warning", f"The lens {lens.name} could not be checked: {error}.", address, applied)]
     return [Item(entry["level"], text, address, applied)] if text else []
-
-
-def _wording(entry: Mapping[str, Any], cursor: sqlite3.Cursor) -> str | None:
-    figures = dict(zip((column[0] for column in cursor.description), cursor.fetchone() or (), strict=False))
-    if not figures.get("n"):
-        return None
-    wording: str = entry.get("one", entry["text"]) if figures["n"] == 1 else entry["text"]
-    return wording.format(**figures)

@@ -1,7 +1,6 @@
 """What transcripts show was offered lately. Built-in skills, agents and tools exist nowhere else."""
 
 import os
-import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from backtrail.archive.belonging import folder_name
 from backtrail.decoding import decode_record
 from backtrail.errors import BacktrailError
 from backtrail.fields import Fields
@@ -67,7 +67,7 @@ def _in_index(db: sqlite3.Connection) -> list[Sighting]:
 
 
 def _newest_transcripts(repo: Path, claude_home: Path) -> list[Path]:
-    slug = re.sub(r"[^A-Za-z0-9]", "-", str(repo))[:200]
+    slug = folder_name(str(repo))
     transcripts = [path for path in claude_home.glob("projects/*/*.jsonl") if path.is_file()]
     transcripts.sort(key=os.path.getmtime)
     newest_of_project = {path.parent: path for path in transcripts}

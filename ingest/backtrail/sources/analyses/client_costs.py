@@ -7,8 +7,8 @@ from typing import NamedTuple
 import orjson
 
 from backtrail.parser import Fields
+from backtrail.rows import Values, insert_rows, named_rows
 from backtrail.sources.analyses.model_names import plain_name
-from backtrail.sources.analyses.rows import Values, insert_rows, named_rows
 
 _INPUT_COUNTS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _LESS_THAN_ANY_PRICE = 1e-9

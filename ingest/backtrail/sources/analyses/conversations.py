@@ -2,10 +2,10 @@
 
 import sqlite3
 
+from backtrail.rows import insert_rows
 from backtrail.sources.analyses.cache_misses import cache_miss_rows
 from backtrail.sources.analyses.context import context_rows
 from backtrail.sources.analyses.model_changes import model_change_rows
-from backtrail.sources.analyses.rows import insert_rows
 from backtrail.sources.analyses.steps import conversations_of
 from backtrail.sources.analyses.versions import version_rows
 

@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, time
 from itertools import pairwise
 from typing import Any
 
+from backtrail.rows import Values, insert_rows
 from backtrail.sources.analyses.model_names import plain_name
-from backtrail.sources.analyses.rows import Values, insert_rows
 
 _RATES = {
     "input_usd": "input_mtok",

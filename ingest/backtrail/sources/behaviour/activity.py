@@ -4,6 +4,7 @@ import sqlite3
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from backtrail.own_calls import IS_OWN_CALL
 from backtrail.sources.behaviour.clock import MINUTE, SECOND, as_ms
 
 
@@ -65,7 +66,7 @@ _CALLS = f"""
     select {as_ms("timestamp")}, {as_ms("timestamp")} + duration_ms,
            case
                when tool in {QUESTIONS} then {State.IDLE}
-               when tool glob 'mcp__backtrail__*' then {State.OWN_CALLS}
+               when {IS_OWN_CALL} then {State.OWN_CALLS}
                when tool in ('Task', 'Agent') then {State.SUBAGENTS}
                when tool = 'Skill' and exists (select 1 from agents where parent_call_id = tool_calls.id)
                    then {State.SUBAGENTS}

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from backtrail.sources.analyses.rows import insert_rows
+from backtrail.own_calls import OWN_TOOLS
+from backtrail.rows import insert_rows
 from backtrail.sources.behaviour.clock import MINUTE, SECOND, as_ms
 from backtrail.sources.behaviour.states import HOUSEKEEPING_AGENTS
 
@@ -62,7 +63,7 @@ def _finding(anomaly: str, events: list[Event]) -> dict[str, object]:
         "duration_ms": events[-1].time - first.time,
         "times": len(events),
         "subject": subject or None,
-        "own": subject.startswith("mcp__backtrail__"),
+        "own": subject.startswith(OWN_TOOLS),
     }
 
 

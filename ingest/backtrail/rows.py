@@ -1,4 +1,4 @@
-"""Writing rows that were worked out in Python."""
+"""Rows of the index by column name, into SQL and out of it."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -20,3 +20,9 @@ def named_rows(db: sqlite3.Connection, sql: str, *values: object) -> list[sqlite
     cursor = db.cursor()
     cursor.row_factory = sqlite3.Row
     return cursor.execute(sql, values).fetchall()
+
+
+def rows(db: sqlite3.Connection, query: str, *values: object) -> list[Values]:
+    cursor = db.execute(query, values)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, row, strict=True)) for row in cursor]
