@@ -18,6 +18,9 @@ from support.indexes import content_of
 # Runs a command, and sends itself a signal at the Nth SQL statement on either store.
 INTERRUPTED = """
 import os, sqlite3, sys
+from signal import SIGINT, default_int_handler, signal as handle
+# A job in the background inherits an ignored SIGINT.
+handle(SIGINT, default_int_handler)
 from backtrail.archive import changes
 changes.BATCH_BYTES = 8000
 signal, left = int(sys.argv.pop(1)), int(sys.argv.pop(1))
