@@ -1,17 +1,15 @@
 """Reading a JSON record whose fields may hold anything."""
 
 import math
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import orjson
 
-from backtrail.times import stored_time
+from backtrail.times import from_milliseconds, stored_time
 
 # Far above any real count, and low enough that sums fit in SQLite's integers.
 LARGEST_COUNT = 10**12
-# In 1973. A smaller number counts seconds, or is no time at all.
-_FIRST_MILLISECOND = 10**11
 
 
 class Fields:
@@ -65,8 +63,8 @@ class Fields:
         if value is None:
             return None
         try:
-            if type(value) is not str and value >= _FIRST_MILLISECOND:
-                return stored_time(datetime.fromtimestamp(value / 1000, UTC))
+            if type(value) is not str:
+                return from_milliseconds(value)
             moment = datetime.fromisoformat(value)
             already_stored_form = len(value) == 24 and value[7::3] == f"-T::.{value[22]}" and value[23] == "Z"
             return value if already_stored_form else stored_time(moment)

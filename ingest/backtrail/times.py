@@ -2,12 +2,21 @@
 
 from datetime import UTC, datetime
 
+# In 1973. A smaller number counts seconds, or is no time at all.
+_FIRST_MILLISECOND = 10**11
+
 
 def stored_time(moment: datetime) -> str:
     """A time with no zone is taken as UTC."""
     if moment.tzinfo:
         moment = moment.astimezone(UTC).replace(tzinfo=None)
     return moment.isoformat(timespec="milliseconds") + "Z"
+
+
+def from_milliseconds(since_1970: float) -> str:
+    if since_1970 < _FIRST_MILLISECOND:
+        raise ValueError("too small to count milliseconds")
+    return stored_time(datetime.fromtimestamp(since_1970 / 1000, UTC))
 
 
 def now() -> str:

@@ -271,3 +271,12 @@ def test_neo_s_log_loses_the_session_s_events_even_where_they_are_cut_to_a_previ
     home.run("forget", "--session", "s1", "--yes")
     assert is_gone(home, "zebra")
     assert archived_with(home, "otter") == {"harness_log.jsonl"}
+
+
+def test_a_time_in_seconds_does_not_make_a_line_old(home):
+    old = b'{"display": "zebra", "timestamp": 1500000000000}\n'
+    recent = b'{"display": "otter", "timestamp": 1770000000}\n'
+    home.write("history.jsonl", old + recent)
+    home.ingest()
+    home.run("forget", "--before", "2020-01-01", "--yes")
+    assert home.sql("select text from prompt_history") == [("otter",)]

@@ -4,12 +4,12 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from backtrail.claims import CLAUDE_HOME, Claim, Unit
-from backtrail.times import stored_time
+from backtrail.times import from_milliseconds, stored_time
 
 _SESSION_IN_NAME = re.compile(
     r"projects/[^/]+/(?:(?!agent-)([^/]+)\.jsonl|(?!memory/)([^/]+)/.*)"
@@ -69,7 +69,7 @@ def _time(value: object) -> str | None:
     try:
         if isinstance(value, str):
             return stored_time(datetime.fromisoformat(value).astimezone())
-        return stored_time(datetime.fromtimestamp(value / 1000, UTC)) if isinstance(value, int | float) else None
+        return from_milliseconds(value) if isinstance(value, int | float) else None
     except (ValueError, OverflowError, OSError):
         return None
 
