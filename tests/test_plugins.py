@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from backtrail.errors import BacktrailError
+from backtrail.index import loader
 from backtrail.plugins import installed_parsers
 from backtrail.upkeep.keeper import Keeper
 from support.homes import Transcript
@@ -76,6 +77,23 @@ def test_it_may_share_a_built_in_claim(home, install):
     assert home.sql("select count(*) from deploys") == home.sql("select count(*) from messages") == [(1,)]
 
 
+def test_it_may_fill_one_dictionary_again_for_each_row(home, install):
+    yielding = re.search(r"    yield .*", EXAMPLE["python"]).group()
+    install(
+        changed(yielding, '    for name in "ab":\n        deploy["identity"] = name\n        yield "deploys", deploy')
+    )
+    home.run("ingest")
+    assert home.sql("select identity from deploys order by 1") == [("a",), ("b",)]
+
+
+def test_its_files_are_parsed_in_the_process_that_settles_them(home, install, monkeypatch):
+    monkeypatch.setattr(loader, "READ_AHEAD_ABOVE", 0)
+    install("SEEN = []\n" + changed("    deploy = {", "    SEEN.append(source.name)\n    deploy = {"))
+    home.run("ingest")
+    assert sys.modules["backtrail_deploys"].SEEN == ["deploys/log.jsonl"] * 2
+    assert home.sql("select count(*) from deploys union all select count(*) from messages") == [(2,), (1,)]
+
+
 def test_after_it_is_uninstalled_its_files_stay_in_the_archive(home, install, tmp_path):
     install(EXAMPLE["python"])
     home.run("ingest")
@@ -121,7 +139,15 @@ def test_a_site_does_not_start_beside_a_plugin_that_cannot_be_loaded(home, insta
         pass
 
 
-@pytest.mark.parametrize("old, new", [('record.flag("ok")', 'record.raw["absent"]'), ('"note": r', '"absent": r')])
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ('record.flag("ok")', 'record.raw["absent"]'),
+        ('record.flag("ok")', "None"),
+        ('"note": r', '"absent": r'),
+        ('"identity": f"', '"identity": [], "service": f"'),
+    ],
+)
 def test_a_fault_in_parse_is_a_problem_of_that_line(home, install, old, new):
     install(changed(old, new))
     home.run("ingest")

@@ -29,12 +29,8 @@ _LENIENT = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) 
 
 def decode_record(raw: bytes) -> tuple[Record | None, list[Fault]]:
     """The one JSON object that the bytes hold, if they do, and what is wrong with them."""
-    if b"\\u0000" not in raw:
-        try:
-            if type(record := orjson.loads(raw)) is dict:
-                return record, []
-        except orjson.JSONDecodeError:
-            pass
+    if b"\\u0000" not in raw and (record := sound_record(raw)) is not None:
+        return record, []
     text, faults = _repaired(raw)
     if not text.strip():
         return None, []
@@ -52,6 +48,15 @@ def decode_record(raw: bytes) -> tuple[Record | None, list[Fault]]:
     if type(record) is not dict:
         return None, [("damaged_line", "It is JSON, but not an object")]
     return record, faults
+
+
+def sound_record(raw: bytes) -> Record | None:
+    """The record, if the bytes need no repair. The caller knows that they hold no escaped NUL."""
+    try:
+        record = orjson.loads(raw)
+    except orjson.JSONDecodeError:
+        return None
+    return record if type(record) is dict else None
 
 
 def has_cr_line_ends(raw: bytes) -> bool:

@@ -66,7 +66,7 @@ class Fields:
             if type(value) is not str:
                 return from_milliseconds(value)
             moment = datetime.fromisoformat(value)
-            already_stored_form = len(value) == 24 and value[7::3] == f"-T::.{value[22]}" and value[23] == "Z"
+            already_stored_form = value[7:20:3] == "-T::." and value[23:] == "Z"
             return value if already_stored_form else stored_time(moment)
         except (TypeError, ValueError, OverflowError, OSError):
             self.reject(name, "a time")
@@ -93,11 +93,13 @@ class Fields:
 
     def json(self, name: str | None = None) -> str | None:
         """A field, or the whole object, as compact JSON."""
-        value = self.raw if name is None else self.raw.get(name)
+        return self.as_json(self.raw if name is None else self.raw.get(name), name or "the record")
+
+    def as_json(self, value: Any, name: str) -> str | None:
         try:
             return None if value is None else orjson.dumps(value).decode()
         except orjson.JSONEncodeError:
-            self.faults.append(f"{name or 'the record'} is nested more than 250 deep")
+            self.faults.append(f"{name} is nested more than 250 deep")
             return None
 
     def reject(self, name: str, expected: str) -> None:

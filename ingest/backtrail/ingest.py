@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from backtrail.archive.changes import Changes
@@ -14,8 +15,8 @@ from backtrail.archive.store import Archive, write_archive
 from backtrail.claims import CLAUDE_HOME, Root
 from backtrail.errors import BacktrailError
 from backtrail.index import catalog
-from backtrail.index.database import connect_for_writing, get_meta, is_corruption, remove_database, set_meta
-from backtrail.index.loader import Loader, can_carry_forward, is_blank
+from backtrail.index.basis import begin_index, can_carry_forward, is_blank
+from backtrail.index.database import PAGE_SIZE, connect_for_writing, get_meta, is_corruption, remove_database, set_meta
 from backtrail.parser import Surroundings
 from backtrail.places import DataFolder, own_claude_homes
 from backtrail.plugins import Parsers, installed_parsers
@@ -54,6 +55,8 @@ class Request:
     rebuild: bool = False
     # Compare the whole of large files that were only spot-checked when they grew.
     thorough: bool = False
+    # Show a first index batch by batch, to a site that is open. Making it out of sight is quicker.
+    stepwise: bool = False
     # False reads the named folders alone, and nothing else of this machine.
     discover: bool = True
     # Paths of projects to keep out of the archive from now on, and to let back in.
@@ -115,6 +118,7 @@ class _Pass:
         self, folder: DataFolder, archive: Archive, parsers: Parsers, request: Request, progress: Progress
     ) -> None:
         self.folder = folder
+        self.aside = folder.index.with_name("rebuilding.db")
         self.archive = archive
         self.parsers = parsers
         self.request = request
@@ -122,30 +126,43 @@ class _Pass:
         self.outcome = Outcome(first_run=archive.fact("revision") == 0)
 
     def run(self) -> None:
-        aside = self.folder.index.with_name("rebuilding.db")
-        remove_database(aside)
+        remove_database(self.aside)
+        if not self.folder.index.exists() and not self.request.stepwise:
+            with self._filled_aside(PAGE_SIZE) as fresh:
+                fresh.execute("pragma journal_mode = wal")
+                fresh.close()
+                remove_database(self.folder.index)
+                self.aside.rename(self.folder.index)
+            return
         with closing(connect_for_writing(self.folder.index)) as live:
             if is_blank(live) or (not self.request.rebuild and can_carry_forward(live, self.archive, self.parsers)):
                 self._fill(live)
                 return
             self.outcome.rebuilt = True
-            # Copied in rather than renamed, because a running server would go on reading the old file.
-            try:
-                with closing(connect_for_writing(aside)) as fresh:
-                    self._fill(fresh)
-                    fresh.backup(live)
-            finally:
-                remove_database(aside)
+            # Copied in rather than renamed, because a running server would go on reading the old file. In WAL mode,
+            # that file takes only pages of its own size.
+            with self._filled_aside(live.execute("pragma page_size").fetchone()[0]) as fresh:
+                fresh.backup(live)
             # A reader that holds the old state only puts this off.
             live.execute("pragma busy_timeout = 200")
             live.execute("pragma wal_checkpoint(truncate)")
 
+    @contextmanager
+    def _filled_aside(self, page_size: int) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(connect_for_writing(self.aside, page_size, has_readers=False)) as fresh:
+                self._fill(fresh)
+                yield fresh
+        finally:
+            remove_database(self.aside)
+
     def _fill(self, db: sqlite3.Connection) -> None:
-        loader = Loader(db, self.archive, self.parsers)
+        if is_blank(db):
+            begin_index(db, self.archive, self.parsers)
         named, own_homes = self._remember_roots()
         self.outcome.homes = named[CLAUDE_HOME]
-        self._keep_and_load(loader, [Root(CLAUDE_HOME, home) for home in named[CLAUDE_HOME]])
-        self._keep_and_load(loader, self._other_roots(db, named, own_homes))
+        bytes_read = self._keep_and_load(db, [Root(CLAUDE_HOME, home) for home in named[CLAUDE_HOME]])
+        bytes_read += self._keep_and_load(db, self._other_roots(db, named, own_homes))
         db.execute("begin immediate")
         for parser in self.parsers.all:
             if parser.conclude:
@@ -153,13 +170,13 @@ class _Pass:
                     parser.conclude(self.archive, db)
         catalog.mirror_journal(db, self.archive)
         set_meta(db, ingested_at=now(), files_waiting=0)
-        unanalyzed = (get_meta(db, "unanalyzed_bytes") or 0) + loader.bytes_read
+        unanalyzed = (get_meta(db, "unanalyzed_bytes") or 0) + bytes_read
         if unanalyzed > ANALYZE_AFTER_BYTES:
             db.execute("analyze")
             unanalyzed = 0
         set_meta(db, unanalyzed_bytes=unanalyzed)
         db.execute("commit")
-        self.outcome.bytes_indexed = loader.bytes_read
+        self.outcome.bytes_indexed = bytes_read
         self.outcome.sessions = db.execute("select count(*) from sessions").fetchone()[0]
         self.outcome.problems = db.execute("select count(*) from problems").fetchone()[0]
 
@@ -193,16 +210,24 @@ class _Pass:
         )
         return sorted({*roots, *(Root(kind, Path(path)) for kind, path in earlier)})
 
-    def _keep_and_load(self, loader: Loader, roots: Iterable[Root]) -> None:
+    def _keep_and_load(self, db: sqlite3.Connection, roots: Iterable[Root]) -> int:
+        """Returns how many bytes it indexed."""
         changes = Changes(
             self.archive, [(root, self.parsers.claims(root.kind)) for root in roots], self.request.thorough
         )
-        waiting = len(changes.changed)
-        self.outcome.files_read += waiting
-        self.progress.expect(self._bytes_to_index(loader.db, changes))
-        for batch in changes.keep():
-            waiting -= len(batch)
-            loader.catch_up(waiting, self.progress.advance)
+        self.outcome.files_read += len(changes.changed)
+        expected_bytes = self._bytes_to_index(db, changes)
+        self.progress.expect(expected_bytes)
+        batches = changes.keep()
+        files_left = next(batches)
+        if not files_left and not catalog.is_behind(db, self.archive):
+            return 0
+        # Imported here because most passes have nothing to read.
+        from backtrail.index.loader import Loader
+
+        loader = Loader(db, self.archive, self.parsers)
+        loader.load(chain([files_left], batches), expected_bytes, self.progress.advance)
+        return loader.bytes_read
 
     def _bytes_to_index(self, db: sqlite3.Connection, changes: Changes) -> int:
         archived = self.archive.db.execute("select total(size) from files").fetchone()[0]

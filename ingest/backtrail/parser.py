@@ -1,9 +1,11 @@
 """What a parser is. Built-in parsers and third parties' are written against this module."""
 
 import hashlib
+import pkgutil
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +29,7 @@ __all__ = [
     "Unit",
     "hookimpl",
     "identity",
+    "imported_on_use",
     "sql_beside",
 ]
 
@@ -100,12 +103,20 @@ class Parser:
     find_roots: Callable[[Surroundings], Iterable[Root]] | None = None
     # Runs at the end of every ingest, when all files are in.
     conclude: Callable[[Archive, sqlite3.Connection], None] | None = None
+    # If any are named, `parse` is spared the records that have another `type`.
+    record_types: tuple[str, ...] = ()
 
 
 def identity(*parts: object) -> int:
     """A 64-bit key for a row that has no id of its own."""
     digest = hashlib.sha256("\0".join(map(str, parts)).encode()).digest()
     return int.from_bytes(digest[:8], signed=True)
+
+
+def imported_on_use(name: str) -> Callable[..., Any]:
+    """The function `package.module:name`. An ingest with nothing to read would spend a fifth of its time on imports."""
+    function = cache(lambda: pkgutil.resolve_name(name))
+    return lambda *arguments: function()(*arguments)
 
 
 def sql_beside(module_file: str, name: str) -> str:

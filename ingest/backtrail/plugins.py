@@ -5,7 +5,8 @@ import pkgutil
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from importlib.metadata import entry_points
 from types import ModuleType
 
@@ -15,7 +16,7 @@ from backtrail import sources
 from backtrail.archive.store import File
 from backtrail.claims import Claim, Claims, Unit
 from backtrail.errors import BacktrailError
-from backtrail.parser import Parser
+from backtrail.parser import Fields, Parser, Row, Source
 
 hookspec = pluggy.HookspecMarker("backtrail")
 # No plugin is at fault for these, and the ingest knows what to do about them.
@@ -71,7 +72,7 @@ def installed_parsers() -> Parsers:
                 raise BacktrailError(f"{entry.value} has no backtrail_parsers under @hookimpl that returns a parser")
             for parser in added:
                 _refuse_clash(parser, parsers)
-                parsers.append(parser)
+                parsers.append(replace(parser, parse=partial(_copied_rows, parser)))
                 packages[parser.name] = package
     return Parsers(parsers, packages)
 
@@ -82,6 +83,12 @@ def _parsers_of(plugins: Iterable[ModuleType]) -> list[Parser]:
     for plugin in plugins:
         manager.register(plugin)
     return [parser for parsers in manager.hook.backtrail_parsers() for parser in parsers]
+
+
+def _copied_rows(parser: Parser, record: Fields, source: Source) -> Iterator[Row]:
+    """Rows wait before they are written, and a plugin may fill one dictionary again and again."""
+    for table, values in parser.parse(record, source):
+        yield table, dict(values)
 
 
 def _refuse_clash(parser: Parser, others: list[Parser]) -> None:

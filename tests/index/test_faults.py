@@ -22,7 +22,8 @@ from signal import SIGINT, default_int_handler, signal as handle
 # A job in the background inherits an ignored SIGINT.
 handle(SIGINT, default_int_handler)
 from backtrail.archive import changes
-changes.BATCH_BYTES = 8000
+from backtrail.index import loader
+changes.BATCH_BYTES, loader.READ_AHEAD_ABOVE = 8000, 20_000
 signal, left = int(sys.argv.pop(1)), int(sys.argv.pop(1))
 
 class Counted(sqlite3.Connection):
@@ -56,7 +57,8 @@ def sessions(home):
 
 def interrupted(signal_number, statement, *command):
     arguments = [sys.executable, "-c", INTERRUPTED, str(signal_number), str(statement), *command]
-    return subprocess.run(arguments, capture_output=True, text=True)
+    # A second process that lived on would keep the output open.
+    return subprocess.run(arguments, capture_output=True, text=True, timeout=60)
 
 
 def assert_whole(home):
@@ -67,9 +69,11 @@ def assert_whole(home):
         }
 
 
-@pytest.mark.parametrize("rebuild", [False, True])
-def test_kill_9_at_any_point_loses_nothing(sessions, rebuild):
-    command = ["ingest", "--rebuild"] if rebuild else ["ingest"]
+@pytest.mark.parametrize("options", [[], ["--stepwise"], ["--rebuild"]])
+def test_kill_9_at_any_point_loses_nothing(sessions, options):
+    command, rebuild = ["ingest", *options], "--rebuild" in options
+    if rebuild:
+        sessions.ingest()
     statements = int(interrupted(0, 0, *command).stdout.splitlines()[-1])
     expected = content_of(sessions.folder)
     for share in 0.01, 0.3, 0.5, 0.65, 0.8:

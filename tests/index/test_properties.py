@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from backtrail.archive import changes, keeping
-from backtrail.index import loader
+from backtrail.index import jobs, loader
 from backtrail.sample import write_sample
 from support.indexes import content_of
 
@@ -66,6 +66,8 @@ def test_any_split_and_order_of_arrival_gives_the_index_of_one_pass(home, files,
         small.setattr(keeping, "SMALL_CHUNK", 2000)
         small.setattr(changes, "BATCH_BYTES", 400_000)
         small.setattr(loader, "batch_size", lambda done: 200_000)
+        small.setattr(jobs, "PARCEL_BYTES", 30_000)
+        small.setattr(loader, "READ_AHEAD_ABOVE", 0 if seed else 1 << 30)
         sizes = dict.fromkeys(files, 0)
         for _ in range(4):
             for name in dice.sample(sorted(files), len(files) // 2):

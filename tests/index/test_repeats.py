@@ -21,12 +21,17 @@ def stored(rows):
     return db.execute("select * from t").fetchall()
 
 
+def merged(rows):
+    placed = [(row[:3], dict(zip(GIVEN, row[3:], strict=True))) for row in rows]
+    return [(*position, *values.values()) for position, values in merge_repeats(TABLE, placed)]
+
+
 @example([(0, 0, 0, 1, None, None, None, "a"), (0, 0, 1, 1, None, None, None, "b")])
-@given(st.lists(ROW, max_size=8))
+@given(st.lists(ROW, min_size=1, max_size=8))
 def test_merging_first_stores_what_the_upserts_would(rows):
-    assert stored(merge_repeats(TABLE, POSITION_COLUMNS + GIVEN, rows)) == stored(rows)
+    assert stored(merged(rows)) == stored(rows)
 
 
 def test_repeats_become_one_row():
     rows = [(1, 0, 0, "k", 1, 5, 5, "first"), (2, 9, 0, "k", 2, None, 7, "fuller"), (3, 19, 0, "k", 2, 6, 4, "last")]
-    assert merge_repeats(TABLE, POSITION_COLUMNS + GIVEN, rows) == [(2, 9, 0, "k", 2, 6, 4, "fuller")]
+    assert merged(rows) == [(2, 9, 0, "k", 2, 6, 4, "fuller")]

@@ -10,12 +10,12 @@ from backtrail.archive.store import Archive
 from backtrail.archive.withheld import Withheld
 from backtrail.claims import Claims, Root
 
-BATCH_BYTES = 48 << 20
+BATCH_BYTES = 16 << 20
 
 
 def batch_size(done: int) -> int:
     """A commit rewrites most of each index on random ids, so batches grow with what has been read."""
-    return min(max(BATCH_BYTES, done // 2), 6 * BATCH_BYTES)
+    return min(max(BATCH_BYTES, done // 2), 18 * BATCH_BYTES)
 
 
 class Changes:
@@ -33,26 +33,24 @@ class Changes:
         # Newest first, so that a long first ingest shows recent work early.
         self.changed.sort(key=lambda found: (-found.status.st_mtime_ns, found.path))
 
-    def keep(self) -> Iterator[list[Found]]:
-        """Archive the changes, and yield each batch of files once it is committed. The last may be empty."""
+    def keep(self) -> Iterator[int]:
+        """Archive the changes. After each batch is committed, it yields how many files are left."""
         db = self.archive.db
-        batch: list[Found] = []
         size = done = 0
         db.execute("begin immediate")
-        for found in self.changed:
+        for number, found in enumerate(self.changed):
             if size > batch_size(done):
                 db.execute("commit")
-                yield batch
-                batch, size, done = [], 0, done + size
+                yield len(self.changed) - number
+                size, done = 0, done + size
                 db.execute("begin immediate")
             self._keep_one(found)
-            batch.append(found)
             size += found.status.st_size
         for path in self.gone:
             self.keeper.mark_gone(path)
         self._store_unread()
         db.execute("commit")
-        yield batch
+        yield 0
 
     def _compare(self, root: Root, claims: Claims, thorough: bool) -> None:
         listing = list_root(root, claims)

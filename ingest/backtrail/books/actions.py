@@ -15,9 +15,9 @@ from backtrail.books.folders import BOOKS, holds_books, owner_of, places_under
 from backtrail.books.verdicts import update_verdicts
 from backtrail.claims import Root
 from backtrail.errors import BacktrailError
+from backtrail.index.basis import can_carry_forward
 from backtrail.index.catalog import mirror_journal
 from backtrail.index.database import connect_for_writing, read_index
-from backtrail.index.loader import can_carry_forward
 from backtrail.ingest import Progress, Request, ingest_locked, writing
 from backtrail.places import DataFolder
 from backtrail.plugins import installed_parsers

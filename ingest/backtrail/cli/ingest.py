@@ -12,9 +12,15 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--harness", "books", type=FOLDER, multiple=True, help="A project or folder with books. Remembered.")
 @click.option("--exclude", metavar="PROJECT", multiple=True, help="Keep this folder's sessions out. Remembered.")
 @click.option("--rebuild", is_flag=True, help="Make the index anew from the archive.")
+@click.option("--stepwise", is_flag=True, help="Let a first index be read while it is made, which is slower.")
 @click.option("--thorough", is_flag=True, help="Also compare the whole of large transcripts that only grew.")
 def command(
-    homes: tuple[Path, ...], books: tuple[Path, ...], exclude: tuple[str, ...], rebuild: bool, thorough: bool
+    homes: tuple[Path, ...],
+    books: tuple[Path, ...],
+    exclude: tuple[str, ...],
+    rebuild: bool,
+    stepwise: bool,
+    thorough: bool,
 ) -> None:
     """Bring the archive and the index up to date.
 
@@ -36,7 +42,7 @@ def command(
     named = (*(Root(CLAUDE_HOME, home) for home in homes), *(Root(BOOKS, folder) for folder in books))
     data = DataFolder.default()
     excluded = tuple(project_path(typed, archived_projects(data)) for typed in exclude)
-    ingest_and_report(data, Request(named, rebuild, thorough, exclude=excluded))
+    ingest_and_report(data, Request(named, rebuild, thorough, stepwise, exclude=excluded))
     if excluded:
         from backtrail.cli._excluding import exclusions_of, say_exclusion
 

@@ -11,7 +11,7 @@ from backtrail.masking import mask_json
 from backtrail.plugins import Parsers
 
 
-def rank_of(file: File, claim: Claim | None, copied_until: str | None) -> str:
+def _rank_of(file: File, claim: Claim | None, copied_until: str | None) -> str:
     """Of the files that hold a record, the one whose rank sorts first owns it."""
     precedence = claim.precedence if claim else 9
     base_name = file.path.rpartition("/")[2]
@@ -38,6 +38,26 @@ def mirror(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> None:
     )
     mirror_journal(db, archive)
     set_meta(db, revision=archive.fact("revision"))
+
+
+def demote(db: sqlite3.Connection, archive: Archive, parsers: Parsers, source_id: int, copied_until: str) -> set[int]:
+    """Lower the rank of a file that turns out to hold copies. Returns the files that now own some of its rows."""
+    path, known = db.execute("select path, copied_until from sources where id = ?", [source_id]).fetchone()
+    overtaken: set[int] = set()
+    for version in archive.files("path = ?", path) if copied_until > (known or "") else ():
+        rank = _rank_of(version, parsers.claim_of(version), copied_until)
+        rows = db.execute(
+            """select distinct other.id
+               from sources own
+               cross join records mine on mine.source_id = own.id
+               cross join records theirs on theirs.uuid = mine.uuid
+               cross join sources other on other.id = theirs.source_id
+               where own.id = ?1 and other.path != own.path and other.rank between own.rank and ?2""",
+            [version.id, rank],
+        )
+        overtaken.update(other for (other,) in rows)
+        db.execute("update sources set copied_until = ?, rank = ? where id = ?", [copied_until, rank, version.id])
+    return overtaken
 
 
 def mirror_journal(db: sqlite3.Connection, archive: Archive) -> None:
@@ -75,7 +95,7 @@ def _mirror_file(db: sqlite3.Connection, file: File, claim: Claim | None) -> Non
             file.root,
             file.root_kind,
             copied_until,
-            rank_of(file, claim, copied_until),
+            _rank_of(file, claim, copied_until),
         ],
     )
     db.execute("update problems set path = ?1 where source_id = ?2 and path != ?1", [file.path, file.id])

@@ -12,6 +12,7 @@ from backtrail.places import DataFolder
 
 # Raised by a release whose index older code would misread.
 FORMAT = 1
+PAGE_SIZE = 8192
 
 
 def get_meta(db: sqlite3.Connection, name: str) -> Any:
@@ -30,7 +31,7 @@ def is_corruption(error: sqlite3.Error) -> bool:
 @contextmanager
 def read_index(folder: DataFolder) -> Iterator[sqlite3.Connection]:
     """A read-only view that stays the same while an ingest goes on. Rows can be read by name."""
-    missing = BacktrailError(f"There is no index in {folder.path} yet. Run `backtrail ingest` first.")
+    missing = BacktrailError(f"There is no index in {folder.path} yet. Run `backtrail ingest` first, or let it finish.")
     if not folder.index.exists():
         raise missing
     with closing(sqlite3.connect(f"{folder.index.as_uri()}?mode=ro", uri=True, isolation_level=None)) as db:
@@ -46,20 +47,20 @@ def read_index(folder: DataFolder) -> Iterator[sqlite3.Connection]:
             raise BacktrailError(f"The index is damaged ({error}). Run `backtrail ingest --rebuild`.") from error
 
 
-def connect_for_writing(path: Path) -> sqlite3.Connection:
+def connect_for_writing(path: Path, page_size: int = PAGE_SIZE, has_readers: bool = True) -> sqlite3.Connection:
+    """Readers need a write-ahead log, through which every page is written twice."""
     if sqlite3.sqlite_version_info < (3, 37):
         raise BacktrailError(f"Backtrail needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}.")
     if not path.exists():
         # A log left by a deleted index must not be played into a new one.
         remove_database(path)
         os.close(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600))
-    db = sqlite3.connect(path, isolation_level=None, timeout=60, cached_statements=512)
+    db = sqlite3.connect(path, isolation_level=None, timeout=60, cached_statements=512, check_same_thread=False)
     try:
         format_of(db, path)
-        # A rebuild is copied into the old file, which in WAL mode takes only pages of its own size.
-        db.executescript("""
-            pragma page_size = 4096;
-            pragma journal_mode = wal;
+        db.executescript(f"""
+            pragma page_size = {page_size};
+            pragma journal_mode = {"wal" if has_readers else "truncate"};
             pragma synchronous = normal;
             pragma cache_size = -48000;
             pragma secure_delete = off;
@@ -81,5 +82,5 @@ def format_of(db: sqlite3.Connection, path: Path) -> int:
 
 
 def remove_database(path: Path) -> None:
-    for suffix in "", "-wal", "-shm":
+    for suffix in "", "-wal", "-shm", "-journal":
         path.with_name(path.name + suffix).unlink(missing_ok=True)

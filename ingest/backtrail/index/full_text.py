@@ -46,15 +46,17 @@ def update_search(db: sqlite3.Connection, table: Table) -> None:
 
 
 def _add(db: sqlite3.Connection, table: Table, condition: str) -> None:
-    rows = f"select rowid, {_text(table)} from {table.name} where {condition} order by rowid"
-    db.execute(f"insert into {table.name}_fts (rowid, {_columns(table)}) {rows}")
+    name, columns = table.name, _columns(table)
+    rows = f"select rowid, {_text(table)} from {name} where {{}} order by rowid"
+    db.execute(f"insert into {name}_fts (rowid, {columns}) {rows.format(condition)}")
+    as_bytes = " || ".join(f"coalesce({column}, '')" for column in table.search + table.search_json)
+    found = db.execute(f"select rowid, cast({as_bytes} as blob) from {name} where {condition}")
+    unspaced = [rowid for rowid, text in found if needs_spacing(text)]
     # A reworded row keeps its old words in the spaced index, so a search checks what it finds there against the row.
-    as_bytes = ", ".join(f"cast({column} as blob)" for column in table.search + table.search_json)
-    found = db.execute(f"with new (id, {_columns(table)}) as ({rows}) select id, {as_bytes} from new")
-    texts = ((rowid, b"\n".join(filter(None, columns))) for rowid, *columns in found)
+    texts = db.execute(rows.format("rowid in (select value from json_each(?))"), [str(unspaced)])
     db.executemany(
-        f"insert into {table.name}_fts_spaced (rowid, text) values (?, ?)",
-        ((rowid, spaced(text.decode())) for rowid, text in texts if needs_spacing(text)),
+        f"insert into {name}_fts_spaced (rowid, text) values (?, ?)",
+        ((rowid, spaced("\n".join(filter(None, parts)))) for rowid, *parts in texts),
     )
 
 

@@ -1,37 +1,39 @@
 """Bringing the index up to date with the archive, one committed batch of files at a time."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import chain
+from typing import NamedTuple
 
 from backtrail.archive.changes import batch_size
-from backtrail.archive.store import Archive, File
-from backtrail.archive.withheld import REWRITES
-from backtrail.claims import Claim
+from backtrail.archive.store import Archive
 from backtrail.index import catalog
-from backtrail.index.database import FORMAT, get_meta, set_meta
-from backtrail.index.reading import Reading
-from backtrail.index.schema import create_schema, recipe, statements, tables_of
+from backtrail.index.database import get_meta, set_meta
+from backtrail.index.jobs import Job, Reader
+from backtrail.index.parcels import Bookmark, Packer, Parcel, Refusal
+from backtrail.index.read_ahead import ReadAhead, reading_ahead
+from backtrail.index.reading import problem_row
+from backtrail.index.schema import columns_of, tables_of
+from backtrail.index.settling import settle
+from backtrail.index.upserts import Layout
 from backtrail.index.writer import Writer
-from backtrail.parser import Source
+from backtrail.masking.screening import screen_each_line
 from backtrail.plugins import Parsers
 
+# Less than this is read sooner than a second process could start and make up for it.
+READ_AHEAD_ABOVE = 24 << 20
 
-def basis_of(archive: Archive, parsers: Parsers) -> str:
-    """What an index rests on. It can be carried forward only while this stays the same."""
-    last_rewrite = max((entry.id for entry in archive.journal(*REWRITES)), default=0)
-    return f"{archive.fact('archive_id')} {last_rewrite} {recipe(parsers)}"
-
-
-def is_blank(db: sqlite3.Connection) -> bool:
-    return db.execute("select 1 from sqlite_master").fetchone() is None
+_JOBS = f"select {', '.join(Job._fields)} from sources"
+_BOOKMARK = (
+    f"update sources set ({', '.join(Bookmark._fields)}) = ({', '.join('?' * len(Bookmark._fields))}) where id = ?"
+)
 
 
-def can_carry_forward(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> bool:
-    return bool(
-        db.execute("pragma user_version").fetchone()[0] == FORMAT
-        and get_meta(db, "basis") == basis_of(archive, parsers)
-        and get_meta(db, "revision") <= archive.fact("revision")
-    )
+class Batch(NamedTuple):
+    source_ids: set[int]
+    parcels: Iterator[Parcel]
 
 
 class Loader:
@@ -40,136 +42,98 @@ class Loader:
         self.archive = archive
         self.parsers = parsers
         self.bytes_read = 0
-        self._writer: Writer | None = None
-        if is_blank(db):
-            db.execute("begin immediate")
-            create_schema(db, parsers)
-            set_meta(db, basis=basis_of(archive, parsers), revision=0, generation=0, files_waiting=0)
-            db.execute(f"pragma user_version = {FORMAT}")
-            db.execute("commit")
+        tables = tables_of(parsers)
+        self._layout = Layout(tables, {table.name: columns_of(db, table.name) for table in tables})
+        self._writer = Writer(db, self._layout)
+        self._reader = Reader(archive, parsers, self._layout, screen_each_line)
+        self._ahead: ReadAhead | None = None
+        self._bytes_begun = 0
 
-    @property
-    def writer(self) -> Writer:
-        if self._writer is None:
-            self._writer = Writer(self.db, tables_of(self.parsers))
-        return self._writer
+    def load(self, archiving: Iterator[int], expected_bytes: int, on_read: Callable[[int], None]) -> None:
+        """`archiving` adds a batch to the archive with each step, and says how many files are left.
 
-    def catch_up(self, not_yet_archived: int = 0, on_read: Callable[[int], None] = lambda size: None) -> None:
-        while catalog.is_behind(self.db, self.archive):
-            writer = self.writer
-            self.db.execute("begin immediate")
-            catalog.mirror(self.db, self.archive, self.parsers)
-            waiting = self.db.execute(
-                "select id, bytes - indexed_bytes from sources where indexed_bytes < bytes order by modified_at desc"
-            ).fetchall()
-            size = files = 0
-            while files < len(waiting) and size <= batch_size(self.bytes_read):
-                source_id, new_bytes = waiting[files]
-                self._read(source_id)
-                on_read(new_bytes)
-                size, files = size + new_bytes, files + 1
-            self.bytes_read += size
-            self._settle(writer)
-            generation = get_meta(self.db, "generation") + 1
-            set_meta(self.db, generation=generation, files_waiting=not_yet_archived + len(waiting) - files)
-            self.db.execute("commit")
+        Three things go on at once: one batch is written, the next is read, and the one after that is archived.
+        """
+        with ExitStack() as running:
+            if expected_bytes > READ_AHEAD_ABOVE:
+                self._ahead = running.enter_context(reading_ahead(self.archive.folder, self._layout))
+            second_thread = running.enter_context(ThreadPoolExecutor(1))
+            finishing: Future[None] | None = None
+            batch = None
+            while True:
+                files_left = next(archiving, 0)
+                if finishing:
+                    finishing.result()
+                if not self.db.in_transaction:
+                    self.db.execute("begin immediate")
+                catalog.mirror(self.db, self.archive, self.parsers)
+                following = self._begin_batch(batch.source_ids if batch else set())
+                if batch:
+                    self._write_batch(batch, on_read, files_left)
+                    if not (following.source_ids or files_left):
+                        self._finish_batch()
+                        return
+                    finishing = second_thread.submit(self._finish_batch)
+                batch = following
 
-    def _read(self, source_id: int, again: bool = False) -> None:
-        file = self.archive.files("id = ?", source_id)[0]
-        claim = self.parsers.claim_of(file)
-        self.db.execute("insert or ignore into touched_sources values (?)", [source_id])
-        if claim is None:
-            self.db.execute("update sources set indexed_bytes = bytes where id = ?", [source_id])
-            return
-        offset, line, home, *facts = self.db.execute(
-            """select resume_offset, resume_line, home, session_id, agent_id, project, copied_until
-               from sources where id = ?""",
-            [source_id],
-        ).fetchone()
-        source = Source(claim.kind, file.root, file.name, file.version, *facts)
-        reading = Reading(self.archive, self.writer, file, claim, self.parsers.reading(claim), source)
-        ranked_as = source.copied_until
+    def _begin_batch(self, in_hand: set[int]) -> Batch:
+        jobs, size = [], 0
+        for job in self._jobs("indexed_bytes < bytes order by modified_at desc"):
+            if job.id not in in_hand and size <= batch_size(self._bytes_begun):
+                jobs.append(job)
+                size += job.bytes - job.indexed_bytes
+        self._bytes_begun += size
+        # Oldest first within the batch: an index on time then grows at its end, and originals come before forks.
+        jobs.reverse()
+        source_ids = {job.id for job in jobs}
+        if not self._ahead:
+            return Batch(source_ids, self._reader.read(jobs))
+        # A plugin's parser may share state with its other parts, and give values that no pipe can carry.
+        here = {job.id for job in jobs if self.parsers.packages and self._has_plugin(job)}
+        read_there = self._ahead.read([job for job in jobs if job.id not in here])
+        return Batch(source_ids, chain(self._reader.read([job for job in jobs if job.id in here]), read_there))
+
+    def _jobs(self, where: str, *values: object) -> list[Job]:
+        return list(map(Job._make, self.db.execute(f"{_JOBS} where {where}", values)))
+
+    def _has_plugin(self, job: Job) -> bool:
+        claim = self.parsers.claim_of(self.archive.files("id = ?", job.id)[0])
+        return claim is not None and any(parser.name in self.parsers.packages for parser in self.parsers.reading(claim))
+
+    def _write_batch(self, batch: Batch, on_read: Callable[[int], None], not_yet_archived: int) -> None:
         overtaken: set[int] = set()
+        for parcel in batch.parcels:
+            overtaken |= self._write(parcel)
+            self.bytes_read += parcel.size
+            on_read(parcel.size)
+        while overtaken:
+            (job,) = self._jobs("id = ?", overtaken.pop())
+            for parcel in self._reader.read([job._replace(resume_offset=0, resume_line=1)]):
+                overtaken |= self._write(parcel)
+        settle(self.db, self.parsers, self._layout)
+        (unread,) = self.db.execute("select count(*) from sources where indexed_bytes < bytes").fetchone()
+        set_meta(self.db, generation=get_meta(self.db, "generation") + 1, files_waiting=not_yet_archived + unread)
 
-        def flush() -> None:
-            nonlocal ranked_as
-            if source.copied_until != ranked_as:
-                ranked_as = source.copied_until
-                overtaken.update(self._demote(file, claim, ranked_as))
-            self.writer.flush(
-                {"source_id": source_id, "home": home, "project": source.project},
-                lambda position, why: reading.report(position, "parser_failed", why),
-            )
+    def _finish_batch(self) -> None:
+        self._writer.update_search()
+        self.db.execute("commit")
 
-        if again:
-            offset, line = 0, 1
-        reading.read(offset, line, flush)
-        self.db.execute(
-            """update sources set indexed_bytes = bytes, resume_offset = ?, resume_line = ?, lines = ?,
-                   unfinished_bytes = ?, session_id = ?, agent_id = ?, project = ? where id = ?""",
-            [
-                *(reading.offset, reading.line, reading.lines, reading.unfinished_bytes),
-                *(source.session_id, source.agent_id, source.project, source_id),
-            ],
-        )
-        for other in sorted(overtaken):
-            self._read(other, again=True)
-
-    def _demote(self, file: File, claim: Claim, copied_until: str | None) -> set[int]:
-        """Lower the rank of a file that turns out to hold copies. Returns the files that now own some of its rows."""
+    def _write(self, parcel: Parcel) -> set[int]:
+        """Returns the files that must be read again."""
         overtaken: set[int] = set()
-        for version in self.archive.files("path = ?", file.path):
-            rank = catalog.rank_of(version, claim, copied_until)
-            rows = self.db.execute(
-                """select distinct other.id
-                   from sources own
-                   cross join records mine on mine.source_id = own.id
-                   cross join records theirs on theirs.uuid = mine.uuid
-                   cross join sources other on other.id = theirs.source_id
-                   where own.id = ?1 and other.path != own.path and other.rank between own.rank and ?2""",
-                [version.id, rank],
-            )
-            overtaken.update(other for (other,) in rows)
-            self.db.execute(
-                "update sources set copied_until = ?, rank = ? where id = ?", [copied_until, rank, version.id]
-            )
+        for source_id, copied_until in parcel.copied_until.items():
+            overtaken |= catalog.demote(self.db, self.archive, self.parsers, source_id, copied_until)
+        if refusals := self._writer.write(parcel):
+            self._report(refusals)
+        self.db.executemany(_BOOKMARK, [(*bookmark, id) for id, bookmark in parcel.bookmarks.items()])
+        self.db.executemany("insert or ignore into touched_sources values (?)", [[id] for id in parcel.bookmarks])
         return overtaken
 
-    def _settle(self, writer: Writer) -> None:
-        db = self.db
-        db.executemany("insert or ignore into touched_sessions values (?)", [(id,) for id in writer.sessions if id])
-        db.execute("""insert or ignore into touched_sessions
-                      select session_id from sources where id in touched_sources and session_id is not null""")
-        self._flag_superseded(writer)
-        self._spread_projects(writer)
-        for parser in self.parsers.all:
-            with self.parsers.blaming(parser):
-                for step in parser.settle:
-                    if callable(step):
-                        step(db)
-                    else:
-                        for statement in statements(step):
-                            db.execute(statement)
-        writer.update_search()
-        writer.sessions.clear()
-        db.execute("delete from touched_sessions")
-        db.execute("delete from touched_sources")
-
-    def _flag_superseded(self, writer: Writer) -> None:
-        """A newer version takes over every row that it still holds, so what an older one keeps has vanished."""
-        for table in writer.having("superseded"):
-            self.db.execute(f"""
-                update {table} set superseded = 1 where source_line is not null and not superseded
-                and source_id in (select id from sources where id in touched_sources and state = 'replaced')""")
-
-    def _spread_projects(self, writer: Writer) -> None:
-        """A row's project is its session's, wherever a subagent or a `cd` took the work."""
-        projects = self.db.execute(
-            """select session_id, project, min(rank) from sources
-               where session_id in touched_sessions and project is not null group by session_id"""
-        ).fetchall()
-        for table in writer.having("session_id", "project"):
-            self.db.executemany(
-                f"update {table} set project = ?2 where session_id = ?1 and project is not ?2",
-                [row[:2] for row in projects],
-            )
+    def _report(self, refusals: Iterable[Refusal]) -> None:
+        packer = Packer(self._layout)
+        for source_id, position, table, cause in refusals:
+            path, home = self.db.execute("select path, home from sources where id = ?", [source_id]).fetchone()
+            detail = f"A row for {table} could not be stored: {cause}"
+            packer.add([problem_row(path, position, "parser_failed", detail)], position)
+            packer.pack(source_id, home, None)
+        self._writer.write(packer.seal())

@@ -8,43 +8,49 @@ from typing import Any
 
 from backtrail.parser import Table
 
-Values = tuple[Any, ...]
+Position = tuple[int, int, int]
+"""A record's line, the offset of that line, and its place among the records salvaged from it."""
+
+Placed = tuple[Position, dict[str, Any]]
+
+# Where a placed row has its line.
+_LINE = (0, 0)
 
 
-def merge_repeats(table: Table, columns: tuple[str, ...], rows: list[Values]) -> list[Values]:
-    """`rows` are from one file. Those that are not merged here are left to SQL."""
-    place = {column: number for number, column in enumerate(columns)}
-    terms = [term for term in table.prefer if term != "source_rank"]
-    if not place.keys() >= {*table.key, *(term.removeprefix("-") for term in terms)}:
+def merge_repeats(table: Table, rows: list[Placed]) -> list[Placed]:
+    """`rows` are from one file and give the same columns. Those that are not merged here are left to SQL."""
+    given = rows[0][1].keys()
+    terms = {term.removeprefix("-"): term.startswith("-") for term in table.prefer if term != "source_rank"}
+    if not given >= {*table.key, *terms.keys() - {"source_line"}}:
         return rows
-    key_of = itemgetter(*(place[column] for column in table.key))
-    keys = list(map(key_of, rows))
-    if len(set(keys)) == len(rows):
-        return rows
-    standing = [(place[term.removeprefix("-")], term.startswith("-")) for term in terms]
-    extremes = [(place[column], max) for column in table.largest if column in place]
-    extremes += [(place[column], min) for column in table.smallest if column in place]
+    keys = list(map(itemgetter(*table.key), map(itemgetter(1), rows)))
+    standing = [(*(_LINE if name == "source_line" else (1, name)), descending) for name, descending in terms.items()]
+    extremes = [(column, max) for column in table.largest if column in given]
+    extremes += [(column, min) for column in table.smallest if column in given]
 
-    def merged(old: Values, new: Values) -> Values:
+    def merged(old: Any, new: Any) -> Placed:
         owner = new
-        for number, descending in standing:
+        for part, place, descending in standing:
+            first, second = old[part][place], new[part][place]
             # NULL is not even equal to itself, and raises TypeError here.
-            if old[number] is None or old[number] != new[number]:
-                owner = new if (new[number] < old[number]) != descending else old
+            if first is None or first != second:
+                owner = new if (second < first) != descending else old
                 break
-        values = list(owner)
-        for number, pick in extremes:
-            first, second = old[number], new[number]
+        values, earlier, later = owner[1].copy(), old[1], new[1]
+        for column, pick in extremes:
+            first, second = earlier[column], later[column]
             if first != second:
-                values[number] = second if first is None else first if second is None else pick(first, second)
-        return tuple(values)
+                values[column] = second if first is None else first if second is None else pick(first, second)
+        return owner[0], values
 
-    kept: dict[Any, Values] = {}
+    kept: dict[Any, Placed] = {}
     try:
+        if len(set(keys)) == len(rows):
+            return rows
         for key, row in zip(keys, rows, strict=True):
             kept[key] = merged(kept[key], row) if key in kept else row
     except TypeError:
         return rows
     # To SQL, no two NULLs are the same key.
-    has_null = any(row[place[column]] is None for column in table.key for row in kept.values())
+    has_null = None in kept if len(table.key) == 1 else any(None in key for key in kept)
     return rows if has_null else list(kept.values())

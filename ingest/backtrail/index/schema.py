@@ -70,7 +70,7 @@ def _try_out(db: sqlite3.Connection, table: Table) -> None:
     """A table that cannot be written to or searched fails now, and not in the middle of an ingest."""
     db.execute(f"select source_id, source_line, source_offset from {table.name}")
     inserts = Inserts(table, columns_of(db, table.name), ())
-    db.execute(f"explain {inserts.upsert(1)}", [None] * len(inserts.file_columns + inserts.row_columns)).fetchall()
+    db.execute(f"explain {inserts.upsert(1)}", [None] * len(inserts.columns)).fetchall()
     db.execute(f"select {', '.join(('rowid', *table.search, *table.search_json))} from {table.name}").fetchall()
 
 

@@ -1,8 +1,11 @@
 """The SQL that stores a row, by which it replaces, merges with or yields to another of the same key."""
 
-from operator import itemgetter
+from collections.abc import Iterable
 
 from backtrail.parser import Table
+
+Shape = tuple[str, tuple[str, ...]]
+"""A table, and the columns that a row gives."""
 
 _FILE_COLUMNS = ("source_id", "home", "project")
 POSITION_COLUMNS = ("source_line", "source_offset", "piece")
@@ -13,24 +16,45 @@ class Inserts:
 
     def __init__(self, table: Table, columns: list[str], given: tuple[str, ...]) -> None:
         self.table = table
-        # The parameters are the file's columns once, then each row's.
         self.file_columns = [column for column in _FILE_COLUMNS if column in columns and column not in given]
-        offered = POSITION_COLUMNS + given
-        places = [place for place, column in enumerate(offered) if column in columns]
-        self.row_columns = [offered[place] for place in places]
-        # Of a position and the given values, those that the table has a column for.
-        self.stored = itemgetter(*places)
-        shared = [f"?{number}" for number in range(1, len(self.file_columns) + 1)]
-        self._row = f"({', '.join([*shared, *'?' * len(self.row_columns)])})"
-        self._into = f"into {table.name} ({', '.join([*self.file_columns, *self.row_columns])}) values"
+        positions = [column for column in POSITION_COLUMNS if column in columns]
+        # The part of a position that the table has columns for.
+        self.position_width = len(positions)
+        self.columns = [*self.file_columns, *positions, *given]
+        self._row = f"({', '.join('?' * len(self.columns))})"
+        self._into = f"into {table.name} ({', '.join(self.columns)}) values"
+        self._if_new: dict[int, str] = {}
         self._conflict = f"on conflict ({', '.join(table.key)}) do update set {_changes(table, columns)}"
 
     def if_new(self, row_count: int) -> str:
         """Passes over a row that conflicts or breaks a constraint. It never rolls back, so SQLite copies no pages."""
-        return f"insert or ignore {self._into} {', '.join([self._row] * row_count)}"
+        if row_count not in self._if_new:
+            self._if_new[row_count] = f"insert or ignore {self._into} {', '.join([self._row] * row_count)}"
+        return self._if_new[row_count]
 
     def upsert(self, row_count: int) -> str:
         return f"insert {self._into} {', '.join([self._row] * row_count)} {self._conflict}"
+
+
+class Layout:
+    """The tables that parsers write to, with their columns."""
+
+    def __init__(self, tables: Iterable[Table], columns: dict[str, list[str]]) -> None:
+        self.tables = {table.name: table for table in tables}
+        self._columns = columns
+        self._inserts: dict[Shape, Inserts] = {}
+
+    def has(self, table: str, given: Iterable[str]) -> bool:
+        return table in self._columns and set(given).issubset(self._columns[table])
+
+    def having(self, *columns: str) -> list[str]:
+        return [name for name in self.tables if self.has(name, columns)]
+
+    def inserts(self, shape: Shape) -> Inserts:
+        if shape not in self._inserts:
+            name, given = shape
+            self._inserts[shape] = Inserts(self.tables[name], self._columns[name], given)
+        return self._inserts[shape]
 
 
 def _changes(table: Table, columns: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from backtrail.masking import judge
 from backtrail.masking.rule import BLANK, QUOTE, SLASH, SPACE, WORD_START, Rule, Span, compiled, decoded
@@ -50,7 +51,7 @@ _MYSQL_FLAG = rf"""mysql[a-z]*(?: [\w.=$-]+)* -p(?:{QUOTE})?([^\s"'`\\]+)"""
 def kind_of_named(name: str, value: str, *, literal: bool = True) -> str | None:
     """The kind of secret that `value` is, given its name. Unless it is known to be `literal`, it may be code."""
     name = name[-_LONGEST_NAME:]
-    if not judge.SHORTEST_PASSWORD <= len(value) <= LONGEST_VALUE or not re.search(NAME + r"\Z", name, re.ASCII):
+    if not judge.SHORTEST_PASSWORD <= len(value) <= LONGEST_VALUE or not _is_telling(name):
         return None
     if judge.has_word(_HARMLESS_WORD, judge.words_of(name)[-3:]) or judge.is_stand_in(value):
         return None
@@ -66,6 +67,11 @@ def kind_of_named(name: str, value: str, *, literal: bool = True) -> str | None:
     is_certain = re.search(r"(?i:secret(?:[_-]?key)?)\Z|(?:API_?KEY|(?:API|AUTH|ACCESS|BOT)_TOKEN)\Z", name)
     is_word_like = len(value) >= judge.SHORTEST_TOKEN and not re.search(r"\s", value)
     return "named-secret" if is_certain and is_word_like else None
+
+
+@lru_cache(maxsize=1024)
+def _is_telling(name: str) -> bool:
+    return re.search(NAME + r"\Z", name, re.ASCII) is not None
 
 
 def _value_at(text: bytes, start: int, bare_pattern: bytes) -> tuple[int, int, bool]:

@@ -106,7 +106,8 @@ def _mask_member(name: str, value: str, path: Path, found: list[Secret]) -> str:
 def _mask_string(text: str, path: Path, found: list[Secret]) -> str:
     secrets: list[Secret] = []
     masked = mask_text(text, secrets)
-    found.extend(secret._replace(field=_dotted(path)) for secret in secrets)
+    for secret in secrets:
+        found.append(secret._replace(field=_dotted(path)))
     return masked
 
 

@@ -25,7 +25,7 @@ class Span(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """`find` runs only on text that matches `hint`, an RE2 pattern which must also match that text as JSON."""
+    """`find` runs only on text that matches `hint`, a pattern for RE2 and Hyperscan that matches it as JSON too."""
 
     hint: str
     find: Callable[[bytes], Iterator[Span]]

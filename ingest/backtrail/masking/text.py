@@ -8,8 +8,9 @@ from backtrail.masking.rule import MARKER_START, Span, byte_options, decoded, en
 
 # Where two rules find the same bytes, the earlier one names the kind.
 _RULES = [*private_keys.RULES, *vendors.RULES, *named.RULES]
-# JSON may spell any character as an escape, which no hint would recognise.
-_ESCAPED_ASCII = r"\\u00(?:[2-7][0-9a-fA-F]|0[9aAcCdD])"
+# JSON may spell any character as an escape, which no rule's hint would recognise.
+_ESCAPED_ASCII = r"\\u00(?:[2-7][0-9a-fA-F]|0[09aAcCdD])"
+HINTS = [*(rule.hint for rule in _RULES), _ESCAPED_ASCII]
 
 
 class Secret(NamedTuple):
@@ -28,7 +29,7 @@ def _hints() -> Any:
     import re2
 
     hints = re2.Set.SearchSet(byte_options())
-    for hint in [*(rule.hint for rule in _RULES), _ESCAPED_ASCII]:
+    for hint in HINTS:
         hints.Add(hint.encode())
     hints.Compile()
     return hints
@@ -45,7 +46,9 @@ def marker(kind: str) -> str:
 
 def _spans(text: bytes) -> list[Span]:
     """The secrets in `text`, in order, with those that overlap joined."""
-    rules = [_RULES[number] for number in sorted(_hints().Match(text) or ()) if number < len(_RULES)]
+    if not (hinted := _hints().Match(text)):
+        return []
+    rules = [_RULES[number] for number in sorted(hinted) if number < len(_RULES)]
     joined: list[Span] = []
     for span in sorted((span for rule in rules for span in rule.find(text)), key=lambda span: span.start):
         if joined and span.start < joined[-1].end:

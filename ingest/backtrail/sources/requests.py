@@ -1,7 +1,7 @@
 """The records that say what Claude Code sent: each request, its shape, and the messages stored whole."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import orjson
@@ -29,19 +29,28 @@ def backtrail_parsers() -> list[Parser]:
         Table("request_texts", key=("id",)),
         Table("request_blobs", key=("hash",)),
     )
-    schema = sql_beside(__file__, "requests.sql")
-    return [Parser("requests", version=1, claims=(TRANSCRIPT, SUBAGENT), parse=parse, schema=schema, tables=tables)]
+    requests = Parser(
+        name="requests",
+        version=1,
+        claims=(TRANSCRIPT, SUBAGENT),
+        parse=parse,
+        record_types=("api-request", "api-request-shape", "api-request-blob"),
+        schema=sql_beside(__file__, "requests.sql"),
+        tables=tables,
+    )
+    return [requests]
 
 
-def parse(record: Fields, source: Source) -> Iterator[Row]:
+def parse(record: Fields, source: Source) -> Iterable[Row]:
     match record.raw.get("type"):
         case "api-request" if record.text("id"):
-            yield from request_rows(record, source)
+            return request_rows(record, source)
         case "api-request-shape" if record.text("shapeHash"):
-            yield from shape_rows(record)
+            return shape_rows(record)
         case "api-request-blob" if record.text("hash"):
             # The message itself stays in the archive: its text is in the index already, from the records it came from.
-            yield "request_blobs", {"hash": record.text("hash")}
+            return [("request_blobs", {"hash": record.text("hash")})]
+    return ()
 
 
 def request_rows(record: Fields, source: Source) -> Iterator[Row]:

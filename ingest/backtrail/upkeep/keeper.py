@@ -92,7 +92,7 @@ class Keeper:
                 return False
             try:
                 self._child = subprocess.Popen(
-                    own_command("ingest", *(["--thorough"] if thorough else [])),
+                    own_command("ingest", "--stepwise", *(["--thorough"] if thorough else [])),
                     env={**os.environ, "BACKTRAIL_HOME": str(self._folder.path)},
                     stdin=subprocess.DEVNULL,
                     stdout=None if aloud else subprocess.DEVNULL,

@@ -44,7 +44,7 @@ class OnDemand:
 
     def _start(self) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
-            own_command("ingest"),
+            own_command("ingest", "--stepwise"),
             env={**os.environ, "BACKTRAIL_HOME": str(self._folder.path)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

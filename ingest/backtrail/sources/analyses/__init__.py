@@ -2,14 +2,7 @@
 
 from importlib.metadata import version
 
-from backtrail.parser import Parser, Table, hookimpl, sql_beside
-from backtrail.sources.analyses.agent_tree import settle_agent_tree
-from backtrail.sources.analyses.client_costs import settle_client_costs
-from backtrail.sources.analyses.compactions import settle_compactions
-from backtrail.sources.analyses.conversations import settle_conversations
-from backtrail.sources.analyses.patches import patch_rows
-from backtrail.sources.analyses.prices import settle_prices
-from backtrail.sources.analyses.upgrade_diffs import settle_upgrade_diffs
+from backtrail.parser import Parser, Table, hookimpl, imported_on_use, sql_beside
 from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
 
 
@@ -20,18 +13,19 @@ def backtrail_parsers() -> list[Parser]:
         name="analyses",
         version=1,
         claims=(TRANSCRIPT, SUBAGENT),
-        parse=patch_rows,
+        parse=imported_on_use(f"{__name__}.patches:patch_rows"),
+        record_types=("user",),
         # As part of the schema, a new price list has the index rebuilt.
         schema=schema.replace("PRICE_LIST", f"genai-prices {version('genai-prices')}"),
         tables=(Table("patches", ("tool_use_id",)),),
         settle=(
-            settle_prices,
+            imported_on_use(f"{__name__}.prices:settle_prices"),
             sql_beside(__file__, "settle_costs.sql"),
-            settle_client_costs,
-            settle_conversations,
-            settle_upgrade_diffs,
-            settle_agent_tree,
-            settle_compactions,
+            imported_on_use(f"{__name__}.client_costs:settle_client_costs"),
+            imported_on_use(f"{__name__}.conversations:settle_conversations"),
+            imported_on_use(f"{__name__}.upgrade_diffs:settle_upgrade_diffs"),
+            imported_on_use(f"{__name__}.agent_tree:settle_agent_tree"),
+            imported_on_use(f"{__name__}.compactions:settle_compactions"),
             *(sql_beside(__file__, f"settle_{name}.sql") for name in ("misses", "hooks", "bypasses")),
         ),
         settle_order=8,

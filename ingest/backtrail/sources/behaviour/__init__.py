@@ -1,8 +1,6 @@
 """How sessions behaved over time: their states, their anomalies, and their hook events against their transcripts."""
 
-from backtrail.parser import Parser, hookimpl, sql_beside
-from backtrail.sources.behaviour.anomalies import settle_anomalies
-from backtrail.sources.behaviour.states import settle_states
+from backtrail.parser import Parser, hookimpl, imported_on_use, sql_beside
 
 
 @hookimpl
@@ -11,7 +9,11 @@ def backtrail_parsers() -> list[Parser]:
         name="behaviour",
         version=1,
         schema=sql_beside(__file__, "schema.sql"),
-        settle=(sql_beside(__file__, "settle_correlations.sql"), settle_states, settle_anomalies),
+        settle=(
+            sql_beside(__file__, "settle_correlations.sql"),
+            imported_on_use(f"{__name__}.states:settle_states"),
+            imported_on_use(f"{__name__}.anomalies:settle_anomalies"),
+        ),
         settle_order=9,
     )
     return [behaviour]

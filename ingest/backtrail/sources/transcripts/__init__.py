@@ -1,10 +1,7 @@
 """Claude Code's transcripts, 1.0 to 2.1.358, and the files beside them."""
 
-from backtrail.parser import Parser, Table, hookimpl, sql_beside
+from backtrail.parser import Parser, Table, hookimpl, imported_on_use, sql_beside
 from backtrail.sources.transcripts import claims
-from backtrail.sources.transcripts.companions import companion_rows
-from backtrail.sources.transcripts.records import is_transcript_record, record_rows
-from backtrail.sources.transcripts.sidechains import name_inline_agents
 
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens", "cache_creation_1h_tokens")
 _BY_IDENTITY = ("identity",)
@@ -12,10 +9,10 @@ _LAST_LINE = ("source_rank", "-source_line")
 
 TRANSCRIPTS = Parser(
     name="transcripts",
-    version=1,
+    version=2,
     claims=claims.CONVERSATIONS,
-    parse=record_rows,
-    is_record=is_transcript_record,
+    parse=imported_on_use(f"{__name__}.records:record_rows"),
+    is_record=imported_on_use(f"{__name__}.records:is_transcript_record"),
     schema=sql_beside(__file__, "schema.sql") + sql_beside(__file__, "schema_derived.sql"),
     tables=(
         Table("records", unindexed=("timestamp",)),
@@ -46,7 +43,7 @@ TRANSCRIPTS = Parser(
         Table("reported_costs", _BY_IDENTITY, prefer=_LAST_LINE),
     ),
     settle=(
-        name_inline_agents,
+        imported_on_use(f"{__name__}.sidechains:name_inline_agents"),
         *(sql_beside(__file__, f"settle_{name}.sql") for name in ("links", "usage", "agents", "sessions")),
     ),
     settle_order=0,
@@ -56,7 +53,7 @@ COMPANIONS = Parser(
     name="session-files",
     version=1,
     claims=(claims.AGENT_META, claims.TITLE, claims.SPILLED_RESULT, claims.SESSION_FILE),
-    parse=companion_rows,
+    parse=imported_on_use(f"{__name__}.companions:companion_rows"),
     tables=(Table("agent_metadata", ("source_id",)), Table("spilled_results", _BY_IDENTITY, search=("text",))),
     settle_order=1,
 )

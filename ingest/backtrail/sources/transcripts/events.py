@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from backtrail.parser import Fields, Row, identity
 from backtrail.sources.transcripts import hook_runs
+from backtrail.sources.transcripts.lines import ProgressLine
 from backtrail.sources.transcripts.place import Place
 from backtrail.sources.transcripts.prompts import command_rows
 from backtrail.sources.transcripts.responses import echoed_call_rows
@@ -32,12 +33,10 @@ def system_rows(record: Fields, place: Place) -> Iterator[Row]:
         yield "notices", {**place.columns, **notice}
 
 
-def progress_rows(record: Fields, place: Place) -> Iterator[Row]:
-    data = record.object("data")
-    if data.text("type") == "hook_progress":
-        yield from hook_runs.started_run_rows(data, place)
-    else:
-        yield from echoed_call_rows(data, place)
+def progress_rows(line: ProgressLine, place: Place) -> list[Row]:
+    if line.data and line.data.type == "hook_progress":
+        return [hook_runs.started_run(line.data, line.tool_use_id, place)]
+    return echoed_call_rows(place.record.object("data"), place)
 
 
 def title_rows(record: Fields, place: Place) -> Iterator[Row]:

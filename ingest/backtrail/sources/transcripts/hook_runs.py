@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from backtrail.parser import Fields, Row, identity
+from backtrail.sources.transcripts.lines import Progress
 from backtrail.sources.transcripts.place import Place
 
 _OUTCOMES = {
@@ -58,9 +59,8 @@ def stop_summary_rows(record: Fields, place: Place) -> Iterator[Row]:
         yield _run(place, _SUMMARISED, "Stop", command, outcome, record.text("toolUseID"), None, duration, own)
 
 
-def started_run_rows(data: Fields, place: Place) -> Iterator[Row]:
-    name = data.text("hookName") or data.text("hookEvent")
-    yield _run(place, _STARTED, name, data.text("command"), "not recorded", place.record.text("toolUseID"))
+def started_run(start: Progress, firing: str | None, place: Place) -> Row:
+    return _run(place, _STARTED, start.hook_name or start.hook_event, start.command, "not recorded", firing)
 
 
 def blocked_call_rows(tool_use_id: str, text: str, place: Place) -> Iterator[Row]:
@@ -101,7 +101,9 @@ def _run(
     """`firing` is what the records of one event share: the tool call's id, or one made up for the event."""
     event = (name or "unnamed").partition(":")[0]
     return "hook_runs", {
-        **place.columns,
+        "timestamp": place.timestamp,
+        "session_id": place.session_id,
+        "agent_id": place.agent_id,
         "event": event,
         "name": name,
         "command": command,

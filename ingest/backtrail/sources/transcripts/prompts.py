@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from backtrail.parser import Fields, Row
 from backtrail.sources.transcripts.claims import SIDE_CALLS
 from backtrail.sources.transcripts.content import between, blocks_of, count_images, text_of
+from backtrail.sources.transcripts.lines import UserLine
 from backtrail.sources.transcripts.place import Place
 from backtrail.sources.transcripts.reminders import ATTACHMENTS_SINCE, OPEN, reminder_kind, split_reminders
 from backtrail.sources.transcripts.text_rows import POSITION, injection, message
@@ -37,13 +38,19 @@ _META_KINDS = (
 _TYPED_SOURCES = ("typed", "sdk", "queued")
 
 
-def user_rows(record: Fields, place: Place) -> Iterator[Row]:
-    others = []
-    for number, block in enumerate(blocks_of(record.object("message"))):
-        if block.raw.get("type") == "tool_result":
-            yield from result_rows(block, number, place)
-        else:
-            others.append(block)
+def user_rows(line: UserLine, place: Place) -> Iterator[Row]:
+    content = line.message.content if line.message else None
+    results = 0
+    for number, block in enumerate(content if type(content) is list else ()):
+        if block.type == "tool_result":
+            results += 1
+            yield from result_rows(block, number, line, place)
+    if not results or results < len(content or ()):
+        yield from _text_rows(place.record, place)
+
+
+def _text_rows(record: Fields, place: Place) -> Iterator[Row]:
+    others = [block for block in blocks_of(record.object("message")) if block.raw.get("type") != "tool_result"]
     if not others:
         return
     kind = "side_call_prompt" if place.source.kind == SIDE_CALLS.kind else harness_kind(record, text_of(others))

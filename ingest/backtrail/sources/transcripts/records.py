@@ -1,21 +1,26 @@
 """From a transcript's record to its rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from backtrail.parser import Fields, Row, Source
+from backtrail.shapes import read
 from backtrail.sources.transcripts import events
 from backtrail.sources.transcripts.attachments import attachment_rows
+from backtrail.sources.transcripts.lines import AssistantLine, Line, ProgressLine, UserLine
 from backtrail.sources.transcripts.place import Place
 from backtrail.sources.transcripts.prompts import user_rows
 from backtrail.sources.transcripts.responses import assistant_rows
 
-_READERS: dict[str, Callable[[Fields, Place], Iterator[Row]]] = {
-    "user": user_rows,
-    "assistant": assistant_rows,
+# By a record's type: its shape, and what gives its other rows.
+_COMMON: dict[str, tuple[type[Line], Callable[[Any, Place], Iterable[Row]]]] = {
+    "assistant": (AssistantLine, assistant_rows),
+    "user": (UserLine, user_rows),
+    "progress": (ProgressLine, events.progress_rows),
+}
+_OTHERS: dict[str, Callable[[Fields, Place], Iterable[Row]]] = {
     "attachment": attachment_rows,
     "system": events.system_rows,
-    "progress": events.progress_rows,
     "cost-state": events.cost_rows,
     **dict.fromkeys(events.TITLE_FIELDS, events.title_rows),
 }
@@ -40,41 +45,45 @@ _BOOKKEEPING = frozenset(
         "worktree-state",
     }
 )
+_UNDERSTOOD = dict.fromkeys([*_COMMON, *_OTHERS, *_BOOKKEEPING], 1)
 
 
 def record_rows(record: Fields, source: Source) -> Iterator[Row]:
-    place = Place(record, source)
     record_type = record.text("type") or "untyped"
-    reader = _READERS.get(record_type)
+    shape, common_rows = _COMMON.get(record_type) or (Line, None)
+    line = read(record, shape)
+    place = Place(record, line, source)
     speaks = record_type in ("user", "assistant")
     yield (
         "records",
         {
             "type": record_type,
-            "subtype": None if speaks else _subtype(record, record_type),
-            "understood": reader is not None or record_type in _BOOKKEEPING,
+            "subtype": None if speaks else _subtype(record, line, record_type),
+            "understood": _UNDERSTOOD.get(record_type, 0),
             "timestamp": place.timestamp,
             "agent_id": place.agent_id,
             "uuid": place.uuid,
-            "parent_uuid": record.text("parentUuid"),
+            "parent_uuid": line.parent_uuid,
             "copied_from": place.copied_from,
-            "version": record.text("version"),
-            "branch": record.text("gitBranch") if speaks else None,
+            "version": line.version,
+            "branch": line.git_branch if speaks else None,
         },
     )
-    if reader:
-        yield from reader(record, place)
+    if common_rows:
+        yield from common_rows(line, place)
+    elif other_rows := _OTHERS.get(record_type):
+        yield from other_rows(record, place)
 
 
 def is_transcript_record(value: dict[str, Any]) -> bool:
     return "type" in value and ("parentUuid" in value or "sessionId" in value)
 
 
-def _subtype(record: Fields, record_type: str) -> str | None:
+def _subtype(record: Fields, line: Line, record_type: str) -> str | None:
+    if isinstance(line, ProgressLine):
+        return line.data.type if line.data else None
     if record_type == "attachment":
         return record.object("attachment").text("type")
-    if record_type == "progress":
-        return record.object("data").text("type")
     if record_type == "permission-mode":
-        return record.text("permissionMode")
+        return line.permission_mode
     return record.text("subtype") if record_type == "system" else None

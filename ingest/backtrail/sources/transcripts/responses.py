@@ -2,51 +2,59 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from copy import copy
 
 from backtrail.parser import Fields, Row
+from backtrail.shapes import read
 from backtrail.sources.transcripts.content import blocks_of, text_of
+from backtrail.sources.transcripts.lines import (
+    Answer,
+    AnswerBlock,
+    AssistantLine,
+    CacheMiss,
+    CallLine,
+    Iteration,
+    Response,
+    Usage,
+)
 from backtrail.sources.transcripts.place import Place
 from backtrail.sources.transcripts.text_rows import message
 from backtrail.sources.transcripts.tools import call_rows
 
 _WRITTEN_LOCALLY = "<synthetic>"
+_NO_USAGE, _NO_CACHE_MISS = Usage(), CacheMiss()
 # For versions that do not say `rate_limit`.
 _LIMIT_WORDING = re.compile(
     r"(?:Claude AI usage|[\w -]{1,24}) limit reached|You've hit your [\w ]*limit|API Error: 429"
 )
 
 
-def assistant_rows(record: Fields, place: Place) -> Iterator[Row]:
-    response = record.object("message")
-    blocks = blocks_of(response)
-    message_id = response.text("id")
-    if response.text("model") == _WRITTEN_LOCALLY:
-        yield from _local_notice_rows(record, text_of(blocks), place)
+def assistant_rows(line: AssistantLine, place: Place) -> Iterator[Row]:
+    answer = line.message or Answer()
+    message_id, written_locally = answer.id, answer.model == _WRITTEN_LOCALLY
+    if written_locally:
+        yield from _local_notice_rows(place.record, place)
     else:
-        yield from api_call_rows(record, response, place.columns, message_id or place.uuid or str(place.identity()))
-    for number, block in enumerate(blocks):
-        block_type = block.text("type")
-        if block_type == "tool_use":
+        yield from api_call_rows(line, answer, place, message_id or place.uuid or str(place.identity()))
+    content = answer.content or ()
+    for number, block in enumerate([AnswerBlock("text", content)] if isinstance(content, str) else content):
+        if block.type == "tool_use":
             yield from call_rows(block, number, message_id, place)
-        elif block_type == "thinking" and (text := block.text("thinking")):
-            yield message(place, "thinking", text, number, message_id=message_id)
-        elif block_type == "text" and response.raw.get("model") != _WRITTEN_LOCALLY and (text := block.text("text")):
-            yield message(place, "answer", text, number, message_id=message_id)
+        elif block.type == "thinking" and block.thinking:
+            yield message(place, "thinking", block.thinking, number, message_id=message_id)
+        elif block.type == "text" and block.text and not written_locally:
+            yield message(place, "answer", block.text, number, message_id=message_id)
 
 
-def echoed_call_rows(data: Fields, place: Place) -> Iterator[Row]:
+def echoed_call_rows(data: Fields, place: Place) -> list[Row]:
     """Early 2.1 repeats a subagent's responses inside `progress` records, and some survive only there."""
     inner = data.object_if_any("message")
-    response = inner.object_if_any("message")
-    message_id = response.text("id")
-    if message_id and response.object("usage") and response.text("model") != _WRITTEN_LOCALLY:
-        columns = {
-            **place.columns,
-            "timestamp": inner.time("timestamp") or place.timestamp,
-            "agent_id": data.text("agentId") or "unnamed",
-        }
-        yield from api_call_rows(inner, response, columns, message_id, echoed=True)
+    given = inner.object_if_any("message")
+    if not given.text("id") or not given.object("usage") or given.text("model") == _WRITTEN_LOCALLY:
+        return []
+    response, echo = read(given, Response), copy(place)
+    echo.timestamp, echo.agent_id = inner.time("timestamp") or place.timestamp, data.text("agentId") or "unnamed"
+    return api_call_rows(read(inner, CallLine), response, echo, str(response.id), echoed=1)
 
 
 def side_call_rows(attachment: Fields, place: Place) -> Iterator[Row]:
@@ -57,66 +65,69 @@ def side_call_rows(attachment: Fields, place: Place) -> Iterator[Row]:
     came = attachment.object("came")
     if came.object("usage"):
         call_id = came.text("requestId") or place.uuid or str(place.identity())
-        yield from api_call_rows(came, came, place.columns, call_id, purpose=purpose)
+        yield from api_call_rows(read(came, CallLine), read(came, Response), place, call_id, purpose)
 
 
 def api_call_rows(
-    record: Fields,
-    response: Fields,
-    columns: dict[str, Any],
-    call_id: str,
-    purpose: str = "turn",
-    echoed: bool = False,
-) -> Iterator[Row]:
-    usage = response.object("usage")
-    tokens = _tokens(usage)
-    cache_miss = response.object("diagnostics").object("cache_miss_reason")
-    yield (
-        "api_calls",
-        {
-            **columns,
-            **tokens,
-            "call_id": call_id,
-            "message_id": response.text("id"),
-            "request_id": record.text("requestId"),
-            "request_ref": record.text("requestRef"),
-            "purpose": purpose,
-            "model": response.text("model"),
-            "requested_model": record.text("requestedModel"),
-            "effort": record.text("effort") if type(record.raw.get("effort")) is str else record.json("effort"),
-            "version": record.text("version"),
-            "stop_reason": response.text("stop_reason"),
-            "ended_at": columns["timestamp"],
-            "usage_recorded": bool(usage),
-            "output_on_line": tokens["output_tokens"],
-            "thinking_tokens": usage.object("output_tokens_details").count("thinking_tokens"),
-            "web_searches": usage.object("server_tool_use").count("web_search_requests"),
-            "speed": usage.text("speed"),
-            "cache_miss_reason": cache_miss.text("type"),
-            "cache_missed_tokens": cache_miss.count("cache_missed_input_tokens"),
-            "skill": record.text("attributionSkill"),
-            "echoed": echoed,
-        },
-    )
+    line: CallLine, response: Response, place: Place, call_id: str, purpose: str = "turn", echoed: int = 0
+) -> list[Row]:
+    usage = response.usage or _NO_USAGE
+    cache_miss = (response.diagnostics and response.diagnostics.cache_miss_reason) or _NO_CACHE_MISS
+    effort = line.effort
+    call = {
+        "timestamp": place.timestamp,
+        "session_id": place.session_id,
+        "agent_id": place.agent_id,
+        "input_tokens": usage.input_tokens or 0,
+        "output_tokens": usage.output_tokens or 0,
+        "cache_read_tokens": usage.cache_read_input_tokens or 0,
+        "cache_creation_tokens": usage.cache_creation_input_tokens or 0,
+        "cache_creation_1h_tokens": usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens,
+        "call_id": call_id,
+        "message_id": response.id,
+        "request_id": line.request_id,
+        "request_ref": line.request_ref,
+        "purpose": purpose,
+        "model": response.model,
+        "requested_model": line.requested_model,
+        "effort": effort if effort is None or type(effort) is str else place.record.as_json(effort, "effort"),
+        "version": line.version,
+        "stop_reason": response.stop_reason,
+        "ended_at": place.timestamp,
+        "usage_recorded": 0 if usage == _NO_USAGE else 1,
+        "output_on_line": usage.output_tokens or 0,
+        "thinking_tokens": usage.output_tokens_details and usage.output_tokens_details.thinking_tokens,
+        "web_searches": usage.server_tool_use and usage.server_tool_use.web_search_requests,
+        "speed": usage.speed,
+        "cache_miss_reason": cache_miss.type,
+        "cache_missed_tokens": cache_miss.cache_missed_input_tokens,
+        "skill": line.attribution_skill,
+        "echoed": echoed,
+    }
+    rows: list[Row] = [("api_calls", call)]
     # The top-level figures sum the ordinary iterations, and leave out those of an advisor model.
-    for number, step in enumerate(usage.objects("iterations")):
-        if step.text("type") == "advisor_message":
-            advice = {"call_id": call_id, "iteration": number, "model": step.text("model")}
-            yield "advisor_calls", {**columns, **advice, **_tokens(step)}
+    for number, step in enumerate(usage.iterations or ()):
+        if step.type == "advisor_message":
+            rows.append(_advisor_call(step, number, call_id, place))
+    return rows
 
 
-def _tokens(usage: Fields) -> dict[str, int | None]:
-    tiers = usage.object("cache_creation")
-    return {
-        "input_tokens": usage.count("input_tokens") or 0,
-        "output_tokens": usage.count("output_tokens") or 0,
-        "cache_read_tokens": usage.count("cache_read_input_tokens") or 0,
-        "cache_creation_tokens": usage.count("cache_creation_input_tokens") or 0,
-        "cache_creation_1h_tokens": tiers.count("ephemeral_1h_input_tokens"),
+def _advisor_call(step: Iteration, number: int, call_id: str, place: Place) -> Row:
+    return "advisor_calls", {
+        **place.columns,
+        "call_id": call_id,
+        "iteration": number,
+        "model": step.model,
+        "input_tokens": step.input_tokens or 0,
+        "output_tokens": step.output_tokens or 0,
+        "cache_read_tokens": step.cache_read_input_tokens or 0,
+        "cache_creation_tokens": step.cache_creation_input_tokens or 0,
+        "cache_creation_1h_tokens": step.cache_creation and step.cache_creation.ephemeral_1h_input_tokens,
     }
 
 
-def _local_notice_rows(record: Fields, text: str, place: Place) -> Iterator[Row]:
+def _local_notice_rows(record: Fields, place: Place) -> Iterator[Row]:
+    text = text_of(blocks_of(record.object("message")))
     yield message(place, "notice", text)
     error, status = record.text("error"), record.count("apiErrorStatus")
     if record.flag("isApiErrorMessage") or error:

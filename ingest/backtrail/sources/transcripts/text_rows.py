@@ -16,9 +16,10 @@ _ROLES = {"answer": "assistant", "thinking": "assistant", "notice": "client", "c
 
 
 def message(place: Place, kind: str, text: str, block: int = 0, images: int = 0, message_id: str | None = None) -> Row:
-    record = place.record
     return "messages", {
-        **place.columns,
+        "timestamp": place.timestamp,
+        "session_id": place.session_id,
+        "agent_id": place.agent_id,
         "role": _ROLES.get(kind, "user"),
         "kind": kind,
         "chars": len(text),
@@ -26,8 +27,8 @@ def message(place: Place, kind: str, text: str, block: int = 0, images: int = 0,
         "block": block,
         "uuid": place.uuid,
         "message_id": message_id,
-        "prompt_id": record.text("promptId"),
-        "permission_mode": record.text("permissionMode"),
+        "prompt_id": place.line.prompt_id,
+        "permission_mode": place.line.permission_mode,
         # With the text in it, a record that was edited on disk keeps both wordings.
         "identity": place.identity(block, text),
         "text": text,

@@ -1,12 +1,13 @@
 """Tool calls and their results."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from backtrail.parser import Fields, Row
 from backtrail.sources.transcripts.content import blocks_of, count_images, one_line, text_of
 from backtrail.sources.transcripts.hook_runs import blocked_call_rows
+from backtrail.sources.transcripts.lines import AnswerBlock, Decision, ResultBlock, UserLine
 from backtrail.sources.transcripts.place import Place
 from backtrail.sources.transcripts.refusals import refusal_of
 from backtrail.sources.transcripts.reminders import ATTACHMENTS_SINCE, OPEN, reminder_kind, split_reminders
@@ -24,84 +25,94 @@ _TELLING_INPUTS = (
     "subject",
     "description",
 )
+_NO_DECISION = Decision()
 _SPILLED_FILE = re.compile(r"tool-results[/\\]([\w.-]+)")
 
 
-def call_rows(block: Fields, number: int, message_id: str | None, place: Place) -> Iterator[Row]:
-    tool_use_id = block.text("id") or f"unnamed-{place.identity(number)}"
-    tool = block.text("name") or "unnamed"
-    given = block.object_if_any("input")
-    as_json = block.json("input") or "{}"
+def call_rows(block: AnswerBlock, number: int, message_id: str | None, place: Place) -> Iterator[Row]:
+    tool_use_id = block.id or f"unnamed-{place.identity(number)}"
+    tool = block.name or "unnamed"
+    given = block.input if type(block.input) is dict else {}
+    as_json = place.record.as_json(block.input, "input") or "{}"
     yield (
         "tool_calls",
         {
-            **place.columns,
+            "timestamp": place.timestamp,
+            "session_id": place.session_id,
+            "agent_id": place.agent_id,
             "tool_use_id": tool_use_id,
             "tool": tool,
-            "summary": one_line(_first_text(given, *_TELLING_INPUTS, *given.raw) or "", 200),
+            "summary": one_line(_first_text(given, _TELLING_INPUTS) or _first_text(given, given) or "", 200),
             "mcp_server": tool.split("__")[1] if tool.startswith("mcp__") else None,
-            "file_path": _first_text(given, "file_path", "notebook_path"),
+            "file_path": _first_text(given, ("file_path", "notebook_path")),
             "message_id": message_id,
             "block": number,
             "input_chars": len(as_json),
             "input": as_json,
         },
     )
-    if tool in ("Skill", "SlashCommand") and (called := _first_text(given, "skill", "command")):
+    if tool in ("Skill", "SlashCommand") and (called := _first_text(given, ("skill", "command"))):
         skill, _, arguments = called.removeprefix("/").partition(" ")
-        use = {"skill": skill, "via": "called", "arguments": _first_text(given, "args") or arguments or None}
+        use = {"skill": skill, "via": "called", "arguments": _first_text(given, ("args",)) or arguments or None}
         yield "skill_uses", {**place.columns, **use, "tool_use_id": tool_use_id, "identity": place.identity(number)}
 
 
-def result_rows(block: Fields, number: int, place: Place) -> Iterator[Row]:
-    record = place.record
-    tool_use_id = block.text("tool_use_id") or f"unnamed-{place.identity(number)}"
-    parts = blocks_of(block)
-    text = text_of(parts)
-    if OPEN in text:
-        text, reminders = _without_reminders(parts, place)
+def result_rows(block: ResultBlock, number: int, line: UserLine, place: Place) -> Iterator[Row]:
+    record, own_output = place.record, line.tool_use_result
+    tool_use_id = block.tool_use_id or f"unnamed-{place.identity(number)}"
+    if type(block.content) is str:
+        text, images = block.content, 0
+    else:
+        parts = _parts(block, record)
+        text, images = text_of(parts), count_images(parts)
+    # One character is found many times faster than several, and most texts lack it.
+    if "<" in text and OPEN in text:
+        text, reminders = _without_reminders(_parts(block, record), own_output, place)
         for position, reminder in enumerate(reminders):
             kind, slot = reminder_kind(reminder), 1000 * (number + 1) + position
             yield from injection(place, kind, "tool result", reminder, slot, POSITION, tool_use_id=tool_use_id)
-    is_error = block.flag("is_error")
-    refused_by, refusal_basis = refusal_of(record, text) if is_error else (None, None)
+    refused_by, refusal_basis = refusal_of(record, text) if block.is_error else (None, None)
     if refused_by == "hook":
         yield from blocked_call_rows(tool_use_id, text, place)
-    raw = record.object_if_any("toolUseResult")
-    spawned = _first_text(raw, "agentId", "runId")
-    decision = record.object("permissionDecision")
+    spawned = _first_text(own_output, ("agentId", "runId")) if type(own_output) is dict else None
+    decision = line.permission_decision or _NO_DECISION
     spilled = _SPILLED_FILE.search(text[:1000]) if text.startswith("<persisted-output>") else None
     yield (
         "tool_results",
         {
-            **place.columns,
+            "timestamp": place.timestamp,
+            "session_id": place.session_id,
+            "agent_id": place.agent_id,
             "tool_use_id": tool_use_id,
-            "is_error": is_error,
+            "is_error": 1 if block.is_error else 0,
             "refused_by": refused_by,
             "refusal_basis": refusal_basis,
-            "decided_by": decision.text("source"),
-            "decision_reason": decision.text("reasonCode") or decision.text("reasonType"),
+            "decided_by": decision.source,
+            "decision_reason": decision.reason_code or decision.reason_type,
             "spawned": spawned,
-            "spawn_status": spawned and _first_text(raw, "status"),
+            "spawn_status": spawned and _first_text(own_output, ("status",)),
             "spilled_file": spilled.group(1) if spilled else None,
             "chars": len(text),
-            "images": count_images(parts),
+            "images": images,
             "text": text,
         },
     )
 
 
-def _first_text(fields: Fields, *names: str) -> str | None:
+def _parts(block: ResultBlock, record: Fields) -> list[Fields]:
+    return blocks_of(Fields({"content": block.content}, record.faults))
+
+
+def _first_text(fields: dict[str, Any], names: Iterable[str]) -> str | None:
     """A tool's input and output can have any shape, so another type is no fault here."""
     for name in names:
-        if type(value := fields.raw.get(name)) is str and value:
+        if type(value := fields.get(name)) is str and value:
             return value
     return None
 
 
-def _without_reminders(parts: list[Fields], place: Place) -> tuple[str, list[str]]:
+def _without_reminders(parts: list[Fields], own_output: Any, place: Place) -> tuple[str, list[str]]:
     """A tag that is in the tool's own output came from a file or a command, and is no reminder."""
-    own_output = place.record.raw.get("toolUseResult")
     texts, found = [], []
     for part in parts:
         text = part.text("text") or ""

@@ -1,16 +1,3 @@
-"""The skills, agents, tools, MCP servers and instruction files that each session was offered."""
-
-from collections.abc import Iterator
-from functools import lru_cache
-
-import orjson
-
-from backtrail.parser import Fields, Parser, Row, Source, Table, hookimpl, identity
-from backtrail.scope.listings import Entry, Listing, is_as_sent, read_listing
-from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
-from backtrail.sources.transcripts.place import Place
-
-SCHEMA = """
 create table listings (
     id integer primary key,
     kind text not null,
@@ -74,46 +61,3 @@ union all
 select 'mcp-server', replace(replace(replace(json_extract(input, '$.server'), ' ', '_'), '.', '_'), ':', '_'),
        timestamp, session_id, project
 from tool_calls where tool in ('ReadMcpResourceTool', 'ListMcpResourcesTool');
-"""
-
-SETTLE = f"""
-insert into listing_entries (digest, {", ".join(Entry._fields)})
-select digest, {", ".join(f"json_extract(value, '$[{number}]')" for number in range(len(Entry._fields)))}
-from listing_contents, json_each(entries)
-where digest in (select digest from listings where source_id in touched_sources)
-  and not exists (select 1 from listing_entries where digest = listing_contents.digest);
-"""
-
-
-def listing_rows(record: Fields, source: Source) -> Iterator[Row]:
-    listing = read_listing(record)
-    if listing is None or not listing.entries:
-        return
-    place = Place(record, source)
-    digest, chars, entries = _stored(listing)
-    yield "listing_contents", {"digest": digest, "entries": entries}
-    yield (
-        "listings",
-        {
-            **place.columns,
-            "kind": listing.kind,
-            "chars": chars,
-            "rewritten": "textRewritten" in record.raw,
-            "as_sent": is_as_sent(listing, place.version),
-            "digest": digest,
-            "identity": identity(place.uuid or (place.session_id, place.agent_id, place.timestamp), digest),
-        },
-    )
-
-
-@lru_cache(maxsize=256)
-def _stored(listing: Listing) -> tuple[int, int, str]:
-    entries = orjson.dumps(listing.entries, default=list).decode()
-    return identity(listing.kind, entries), sum(entry.chars or 0 for entry in listing.entries), entries
-
-
-@hookimpl
-def backtrail_parsers() -> list[Parser]:
-    tables = (Table("listings", ("identity",)), Table("listing_contents", ("digest",), prefer=("digest",)))
-    # After the transcripts' own parser, which finds out whose file it is.
-    return [Parser("offers", 1, (TRANSCRIPT, SUBAGENT), listing_rows, SCHEMA, tables, (SETTLE,), settle_order=3)]

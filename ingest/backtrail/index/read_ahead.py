@@ -1,0 +1,123 @@
+"""A second process that reads files into parcels while the first writes them. It cannot write to either store."""
+
+import gc
+import os
+import pickle
+import sqlite3
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from queue import Queue
+from threading import Thread
+from typing import IO, Any
+
+from backtrail.archive.store import Archive, read_archive
+from backtrail.errors import BacktrailError
+from backtrail.index.jobs import Job, Reader
+from backtrail.index.parcels import Parcel
+from backtrail.index.upserts import Layout
+from backtrail.masking.screening import screen_in_bulk
+from backtrail.places import DataFolder
+from backtrail.plugins import installed_parsers
+
+# Enough to go on reading while a batch is settled, and what bounds the memory.
+_PARCELS_AHEAD = 8
+_STOPPED = "The process that reads the archive stopped. Nothing was lost; run this again."
+
+
+class ReadAhead:
+    def __init__(self, requests: IO[bytes], parcels: IO[bytes]) -> None:
+        self._requests = requests
+        self._parcels = parcels
+
+    def read(self, jobs: list[Job]) -> Iterator[Parcel]:
+        """The work starts at once. Take all parcels of one call before those of the next."""
+        self.send(jobs)
+        return iter(self._receive, None)
+
+    def send(self, request: object) -> None:
+        try:
+            pickle.dump(request, self._requests)
+            self._requests.flush()
+        except BrokenPipeError:
+            raise BacktrailError(_STOPPED) from None
+
+    def _receive(self) -> Any:
+        try:
+            answer = pickle.load(self._parcels)
+        except (EOFError, pickle.UnpicklingError):
+            raise BacktrailError(_STOPPED) from None
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+
+@contextmanager
+def reading_ahead(folder: DataFolder, layout: Layout) -> Iterator[ReadAhead]:
+    # Parcels have a pipe of their own, so that nothing printed can mix with them.
+    near_end, far_end = os.pipe()
+    with open(near_end, "rb") as parcels:
+        try:
+            # -P keeps the working directory off the import path. In a session of its own, it does not hear Ctrl-C.
+            command = [sys.executable, "-P", "-m", __name__, str(far_end)]
+            child = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[far_end], start_new_session=True)
+        finally:
+            os.close(far_end)
+        with suppress(BrokenPipeError), child:
+            try:
+                assert child.stdin
+                ahead = ReadAhead(child.stdin, parcels)
+                ahead.send((folder, layout))
+                yield ahead
+            finally:
+                child.kill()
+
+
+def _serve(parcel_pipe: int) -> None:
+    gc.set_threshold(50_000)
+    requests: Queue[Any] = Queue()
+    pickles: Queue[bytes] = Queue(_PARCELS_AHEAD)
+    listener = Thread(target=_take_requests, args=[requests], daemon=True)
+    listener.start()
+    Thread(target=_send_parcels, args=[pickles, parcel_pipe], daemon=True).start()
+    folder, layout = requests.get()
+    try:
+        with read_archive(folder) as archive:
+            reader = Reader(archive, installed_parsers(), layout, screen_in_bulk)
+            while True:
+                for parcel in reader.read(_each_on_a_new_snapshot(archive, requests.get())):
+                    pickles.put(pickle.dumps(parcel, pickle.HIGHEST_PROTOCOL))
+                pickles.put(pickle.dumps(None))
+    except (BacktrailError, sqlite3.Error) as error:
+        # The first process knows what to say about these, and ends this one.
+        pickles.put(pickle.dumps(error))
+        listener.join()
+
+
+def _each_on_a_new_snapshot(archive: Archive, jobs: list[Job]) -> Iterator[Job]:
+    """The archive grows meanwhile, and must not change while one file is read."""
+    for job in jobs:
+        archive.db.commit()
+        archive.db.execute("begin")
+        yield job
+    archive.db.commit()
+
+
+def _take_requests(requests: "Queue[Any]") -> None:
+    """Ends the process when the first one has ended, however that came about."""
+    with suppress(EOFError, pickle.UnpicklingError), open(sys.stdin.fileno(), "rb", closefd=False) as pipe:
+        while True:
+            requests.put(pickle.load(pipe))
+    os._exit(0)
+
+
+def _send_parcels(pickles: "Queue[bytes]", descriptor: int) -> None:
+    with suppress(BrokenPipeError), open(descriptor, "wb") as pipe:
+        while True:
+            pipe.write(pickles.get())
+            pipe.flush()
+
+
+if __name__ == "__main__":
+    _serve(int(sys.argv[1]))
