@@ -15,7 +15,7 @@ BATCH_BYTES = 16 << 20
 
 def batch_size(done: int) -> int:
     """A commit rewrites most of each index on random ids, so batches grow with what has been read."""
-    return min(max(BATCH_BYTES, done // 2), 18 * BATCH_BYTES)
+    return min(max(BATCH_BYTES, done // 2), 6 * BATCH_BYTES)
 
 
 class Changes:

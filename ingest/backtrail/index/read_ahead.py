@@ -22,7 +22,7 @@ from backtrail.places import DataFolder
 from backtrail.plugins import installed_parsers
 
 # Enough to go on reading while a batch is settled, and what bounds the memory.
-_PARCELS_AHEAD = 8
+_PARCELS_AHEAD = 6
 _STOPPED = "The process that reads the archive stopped. Nothing was lost; run this again."
 
 
@@ -64,14 +64,16 @@ def reading_ahead(folder: DataFolder, layout: Layout) -> Iterator[ReadAhead]:
             child = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[far_end], start_new_session=True)
         finally:
             os.close(far_end)
-        with suppress(BrokenPipeError), child:
-            try:
-                assert child.stdin
-                ahead = ReadAhead(child.stdin, parcels)
-                ahead.send((folder, layout))
-                yield ahead
-            finally:
-                child.kill()
+        assert child.stdin
+        try:
+            ahead = ReadAhead(child.stdin, parcels)
+            ahead.send((folder, layout))
+            yield ahead
+        finally:
+            child.kill()
+            child.wait()
+            with suppress(BrokenPipeError):
+                child.stdin.close()
 
 
 def _serve(parcel_pipe: int) -> None:
