@@ -950,7 +950,8 @@ databases:
                  iif(tokens > 0, tokens - cached_tokens, null) as fresh_tokens,
                  iif(tokens > 0, cached_tokens, null) as cached_tokens,
                  injected_chars, injected_chars + other_chars as text_chars,
-                 round(100.0 * injected_chars / nullif(injected_chars + other_chars, 0), 1) as injected_pct
+                 round(100.0 * injected_chars / nullif(injected_chars + other_chars, 0), 1) as injected_pct,
+                 lower_bound_calls, lower_bound_subagent_calls
           from weighed
           order by weighed.tokens desc, main_bytes desc, session_id
         totals: |-
@@ -964,6 +965,8 @@ databases:
           main_tokens: measured
           subagent_tokens: measured
           fresh_tokens: "measured: input + cache creation + output"
+          lower_bound_calls: &unfinished "measured: calls whose final output count was never written"
+          lower_bound_subagent_calls: *unfinished
           cached_tokens: measured
           subagent_pct: "measured: from tokens, or estimated from file sizes where the basis is bytes"
           multiplier: "measured: (main + subagent) ÷ main, from tokens, or estimated from file sizes where the basis is bytes"
@@ -1238,7 +1241,8 @@ databases:
                  round((julianday(agent.ended_at) - julianday(agent.started_at)) * 86400000) as duration_ms,
                  outcome, result, branch.session_id, branch.agent_id, size.project,
                  coalesce(agent.source_id, sessions.source_id) as source_id,
-                 coalesce(agent.source_line, sessions.source_line) as source_line
+                 coalesce(agent.source_line, sessions.source_line) as source_line,
+                 branch.lower_bound_calls, lower_bound_branch_calls
           from agent_branches as branch
           join session_sizes as size using (session_id)
           left join agents as agent using (session_id, agent_id)
@@ -1261,6 +1265,8 @@ databases:
           subagent_list_price_usd: *list_price
           list_price_usd: *list_price
           branch_price_usd: *list_price
+          lower_bound_calls: *unfinished
+          lower_bound_branch_calls: *unfinished
           subagents: measured
         chart:
           transform:
@@ -1789,7 +1795,7 @@ databases:
           secrets: "inferred: distinct values that have a credential's shape, or a name that says so"
           still_on_disk: "measured: as of the latest ingest"
         links:
-          places: /backtrail/secret-places?fingerprint={fingerprint}
+          places: /backtrail/secret-places?fingerprint={fingerprint}&project=
         not_measured:
           - &shape_only >-
             Detection is by shape. A secret with no known prefix and no telling name beside it is missed, as is one

@@ -8,6 +8,7 @@ from backtrail.lenses.definitions import all_lenses, find_lens
 from backtrail.lenses.running import run_lens
 from datasette_backtrail.lens_links import fill_link
 from datasette_backtrail.selection import Selection
+from support.credentials import github_token
 from support.homes import Transcript
 from support.pages import csv_rows, gaps_in, links, plain, row_count
 
@@ -39,6 +40,17 @@ def test_a_count_agrees_with_the_rows_that_it_links_to(sample_site, name):
         assert row_count(sample_site.get(f"{address}&_size=1&_nofacet=1")) == int(count), address
 
 
+def test_a_secret_links_to_as_many_places_as_it_counts_also_within_a_project(home, site):
+    sessions = [Transcript(name, cwd=f"/home/dev/{name}") for name in ("app", "shop")]
+    for session in sessions:
+        session.prompt(f"use {github_token()}")
+    home.ingest(*sessions)
+    ((address, count),) = [
+        link for link in links(site.get("/backtrail/secrets?project=app").text) if "fingerprint=" in link[0]
+    ]
+    assert int(count) == len(site.get(address.replace("?", ".json?")).json()["rows"]) == 2
+
+
 def test_a_lower_bound_is_marked_in_the_total_and_in_its_row(home, site):
     session = Transcript()
     session.answer(tokens=(1, 700, 0, 0))
@@ -51,6 +63,17 @@ def test_a_lower_bound_is_marked_in_the_total_and_in_its_row(home, site):
     for name, figure in ("usage", "≥ 31"), ("api_calls", "≥ 31"), ("sessions", "≥ 731"):
         page = site.get(f"/backtrail/{name}").text
         assert f">{figure}<" in page and "≥ 700" not in page
+
+
+def test_a_subagents_lower_bound_marks_the_sums_that_hold_it_and_no_others(home, site):
+    session, agent = Transcript(), Transcript(agent="a1")
+    session.answer(tokens=(1, 700, 0, 0))
+    agent.answer(tokens=(1, 31, 0, 0), message={"stop_reason": None})
+    home.ingest(session, agent)
+    for name, total in ("accounting", ">≥ 733<"), ("agent-tree", ">≥ $0.01<"):
+        page = site.get(f"/backtrail/{name}").text
+        assert "subagent tokens ≥32" in plain(page) and ">≥ 32<" in page and total in page
+        assert ">701<" in page and "≥ 701" not in page and "≥701" not in plain(page)
 
 
 def test_a_chart_says_when_it_leaves_rows_out(sample_site):

@@ -22,6 +22,7 @@ _NOTIFICATIONS = """
     select text from injections cross join injected_texts on injected_texts.id = text_id
     where session_id = ? and +kind in ('task_notification', 'queued_command', 'reminder') order by timestamp, identity
 """
+_UNFINISHED = "select agent_id, sum(lower_bound_calls) from usage_rollup where session_id = ? group by agent_id"
 _OUTCOMES = {"ok": "completed", "error": "failed", "refused": "stopped", "no result": "no result"}
 
 
@@ -41,6 +42,7 @@ def _branch_rows(db: sqlite3.Connection, session_id: str) -> list[Values]:
             [session_id],
         )
     )
+    unfinished = dict(db.execute(_UNFINISHED, [session_id]))
     notified = {
         between(text, "task-id"): between(text, "status") for (text,) in db.execute(_NOTIFICATIONS, [session_id])
     }
@@ -58,10 +60,13 @@ def _branch_rows(db: sqlite3.Connection, session_id: str) -> list[Values]:
             "branch_price_usd": 0,
             "outcome": agent and (notified.get(agent_id) or _outcome(agent)),
             "result": words and one_line(words, 200),
+            "lower_bound_calls": unfinished.get(agent_id, 0),
+            "lower_bound_branch_calls": 0,
         }
         rows.append(row)
         ancestors[depth:] = [row]
         for holder in ancestors:
+            holder["lower_bound_branch_calls"] += row["lower_bound_calls"]
             # With an unpriced call in it, a branch has no price.
             holder["branch_price_usd"] = (
                 None if None in (cost, holder["branch_price_usd"]) else holder["branch_price_usd"] + cost

@@ -84,5 +84,7 @@ create table agent_branches (
     branch_price_usd real,
     outcome text,
     result text,
+    lower_bound_calls integer not null,
+    lower_bound_branch_calls integer not null,
     primary key (session_id, position)
 ) strict;

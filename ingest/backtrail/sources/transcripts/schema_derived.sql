@@ -92,5 +92,7 @@ create table session_sizes (
     main_bytes integer not null,
     subagent_bytes integer not null,
     injected_chars integer not null,
-    other_chars integer not null
+    other_chars integer not null,
+    lower_bound_calls integer not null,
+    lower_bound_subagent_calls integer not null
 ) strict;

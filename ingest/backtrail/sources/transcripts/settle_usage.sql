@@ -32,7 +32,8 @@ on_disk as (
 spent as (
     select session_id, min(project) as project, min(home) as home,
            sum(tokens * (agent_id is null)) as main, sum(tokens * (agent_id is not null)) as subagent,
-           sum(cache_read_tokens) as cached, min(timestamp) as first, max(timestamp) as last
+           sum(cache_read_tokens) as cached, min(timestamp) as first, max(timestamp) as last,
+           sum(lower_bound_calls) as unfinished, sum(lower_bound_calls * (agent_id is not null)) as unfinished_in_subagents
     from (
         select *, input_tokens + output_tokens + cache_read_tokens + cache_creation_tokens as tokens
         from usage_rollup where session_id in touched_sessions
@@ -48,7 +49,8 @@ select t.id,
        coalesce(on_disk.main, 0), coalesce(on_disk.subagent, 0),
        (select coalesce(sum(chars), 0) from injections where session_id = t.id),
        (select coalesce(sum(chars), 0) from messages where session_id = t.id and +kind not in ('notice', 'queued_prompt'))
-           + (select coalesce(sum(input_chars + coalesce(result_chars, 0)), 0) from tool_calls where session_id = t.id)
+           + (select coalesce(sum(input_chars + coalesce(result_chars, 0)), 0) from tool_calls where session_id = t.id),
+       coalesce(spent.unfinished, 0), coalesce(spent.unfinished_in_subagents, 0)
 from touched_sessions as t
 left join spent on spent.session_id = t.id
 left join on_disk on on_disk.session_id = t.id
