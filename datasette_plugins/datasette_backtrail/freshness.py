@@ -12,7 +12,8 @@ class Freshness(NamedTuple):
     edition: str = ""
     ingested_at: str | None = None
     files_waiting: int = 0
-    files_read: int = 0
+    # Of the bytes that the ingest set out to read.
+    share_read: float = 0
     is_ingesting: bool = False
     error: str | None = None
 
@@ -22,13 +23,11 @@ def freshness(site: Site, db: sqlite3.Connection | None) -> Freshness:
     known = Freshness(is_ingesting=site.keeper.is_running, error=site.keeper.error) if site.keeper else Freshness()
     if db is None:
         return known
-    files, last_note = db.execute(
-        "select (select count(*) from sources where indexed_bytes >= bytes), (select max(id) from journal)"
-    ).fetchone()
+    (last_note,) = db.execute("select max(id) from journal").fetchone()
     ingested_at = get_meta(db, "ingested_at")
     return known._replace(
         edition=f"{get_meta(db, 'basis')} {get_meta(db, 'generation')} {last_note} {ingested_at is not None}",
         ingested_at=ingested_at,
         files_waiting=get_meta(db, "files_waiting") or 0,
-        files_read=files,
+        share_read=get_meta(db, "share_read") or 0,
     )

@@ -94,6 +94,15 @@ def test_a_stepwise_index_shows_the_newest_sessions_first(large):
     assert progress.results[:3] == [[], ["s4"], ["s3", "s4"]]
 
 
+def test_the_share_read_goes_by_bytes(large):
+    t = Transcript("newest")
+    t.prompt("x" * 500_000)
+    large.write(t.name, t.bytes)
+    progress = AtEachParcel(lambda: large.sql("select value from meta where name = 'share_read'"))
+    ingest(large.folder, Request(stepwise=True), progress)
+    assert 0.9 < progress.results[1][0][0] < 0.93
+
+
 def test_an_index_with_pages_of_another_size_is_rebuilt_in_place(large):
     large.folder.create()
     database.connect_for_writing(large.folder.index, page_size=4096).close()

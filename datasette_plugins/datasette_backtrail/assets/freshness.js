@@ -16,7 +16,7 @@
     failure.querySelector("span").textContent = state.error ?? "";
     progress.hidden = !state.files_waiting;
     progress.querySelector("span").textContent = state.files_waiting.toLocaleString("en");
-    Object.assign(progress.querySelector("progress"), { max: state.files_read + state.files_waiting || 1, value: state.files_read });
+    progress.querySelector("progress").value = state.share_read;
     for (const age of document.querySelectorAll("[data-ingest-age]")) age.textContent = state.age;
     refresh.hidden = !state.edition || state.edition === box.dataset.edition;
     if (!refresh.hidden && waitsForData && !isInUse) location.reload();

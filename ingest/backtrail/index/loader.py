@@ -69,7 +69,8 @@ class Loader:
                 catalog.mirror(self.db, self.archive, self.parsers)
                 following = self._begin_batch(batch.source_ids if batch else set())
                 if batch:
-                    self._write_batch(batch, on_read, files_left)
+                    self._write_batch(batch, on_read)
+                    self._note_progress(files_left, expected_bytes)
                     if not (following.source_ids or files_left):
                         self._finish_batch()
                         return
@@ -100,7 +101,7 @@ class Loader:
         claim = self.parsers.claim_of(self.archive.files("id = ?", job.id)[0])
         return claim is not None and any(parser.name in self.parsers.packages for parser in self.parsers.reading(claim))
 
-    def _write_batch(self, batch: Batch, on_read: Callable[[int], None], not_yet_archived: int) -> None:
+    def _write_batch(self, batch: Batch, on_read: Callable[[int], None]) -> None:
         overtaken: set[int] = set()
         for parcel in batch.parcels:
             overtaken |= self._write(parcel)
@@ -111,8 +112,15 @@ class Loader:
             for parcel in self._reader.read([job._replace(resume_offset=0, resume_line=1)]):
                 overtaken |= self._write(parcel)
         settle(self.db, self.parsers, self._layout)
+
+    def _note_progress(self, not_yet_archived: int, expected_bytes: int) -> None:
         (unread,) = self.db.execute("select count(*) from sources where indexed_bytes < bytes").fetchone()
-        set_meta(self.db, generation=get_meta(self.db, "generation") + 1, files_waiting=not_yet_archived + unread)
+        set_meta(
+            self.db,
+            generation=get_meta(self.db, "generation") + 1,
+            files_waiting=not_yet_archived + unread,
+            share_read=min(self.bytes_read / max(expected_bytes, 1), 1),
+        )
 
     def _finish_batch(self) -> None:
         self._writer.update_search()
