@@ -1,10 +1,8 @@
 """The names by which people know projects, sessions and agents."""
 
-import re
 import sqlite3
-from collections import Counter
-from collections.abc import Iterable
 
+from backtrail.lenses.display import short_project_names
 from backtrail.lenses.filters import known_projects
 from datasette_backtrail.formats import last_name
 from datasette_backtrail.selection import Selection
@@ -13,18 +11,6 @@ from datasette_backtrail.site import Site
 
 def project_names(site: Site, db: sqlite3.Connection) -> dict[str, str]:
     return site.cached(db, "project names", lambda: short_project_names(known_projects(db)))
-
-
-def short_project_names(projects: Iterable[str]) -> dict[str, str]:
-    """For each path, the shortest end of it that no other shares."""
-    ends = {path: _ends_of(path) for path in projects}
-    uses = Counter(end for path_ends in ends.values() for end in path_ends)
-    return {path: next((end for end in path_ends if uses[end] == 1), path) for path, path_ends in ends.items()}
-
-
-def _ends_of(path: str) -> list[str]:
-    parts = [part for part in re.split(r"[/\\]", path) if part]
-    return ["/".join(parts[-length:]) for length in range(1, len(parts) + 1)]
 
 
 class Labels:

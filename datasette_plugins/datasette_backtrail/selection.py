@@ -2,14 +2,14 @@
 
 import sqlite3
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time, timedelta
+from datetime import date
 from urllib.parse import parse_qsl, urlencode
 
 from datasette import Request
 
 from backtrail.errors import BacktrailError
 from backtrail.lenses.filters import checked_filters, first_of_last_days
-from backtrail.times import stored_time
+from backtrail.times import midnight
 
 # A table takes a name without an underscore for one of its columns.
 _SPELLINGS = ("project", "_project", "since", "_since", "until", "_until", "_day", "days")
@@ -90,10 +90,7 @@ def other_arguments(request: Request) -> list[tuple[str, str]]:
 
 
 def _midnight(day: str, days_later: int = 0) -> str:
-    """In the viewer's zone, as a stored time, so that an index on the column can be used."""
     try:
-        chosen = date.fromisoformat(day)
+        return midnight(date.fromisoformat(day), days_later)
     except ValueError:
         raise BacktrailError(f"A day is written like 2026-03-01, not {day}.") from None
-    within_reach = min(max(chosen, date(2, 1, 1)), date(9998, 1, 1))
-    return stored_time(datetime.combine(within_reach + timedelta(days=days_later), time()).astimezone())

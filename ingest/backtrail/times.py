@@ -1,6 +1,6 @@
 """The one form in which times are stored: UTC to the millisecond, which sorts as text."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time, timedelta
 
 # In 1973. A smaller number counts seconds, or is no time at all.
 _FIRST_MILLISECOND = 10**11
@@ -17,6 +17,12 @@ def from_milliseconds(since_1970: float) -> str:
     if since_1970 < _FIRST_MILLISECOND:
         raise ValueError("too small to count milliseconds")
     return stored_time(datetime.fromtimestamp(since_1970 / 1000, UTC))
+
+
+def midnight(day: date, days_later: int = 0) -> str:
+    """The start of a day in the viewer's zone, as a stored time, so that an index on a column of times can be used."""
+    within_reach = min(max(day, date(2, 1, 1)), date(9998, 1, 1))
+    return stored_time(datetime.combine(within_reach + timedelta(days=days_later), time()).astimezone())
 
 
 def now() -> str:

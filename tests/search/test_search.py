@@ -195,10 +195,13 @@ def test_the_snippet_is_where_most_terms_are(home):
     assert marked(hit) == ["wren", "heron"] and hit.snippet.text[0] == hit.snippet.text[-1] == "…"
 
 
-@pytest.mark.parametrize(
-    "options", [{"where": ["attic"]}, {"after": "x"}, {"since": "March"}, {"until": "9999-12-31"}, {"project": "none"}]
-)
+@pytest.mark.parametrize("options", [{"where": ["attic"]}, {"after": "x"}, {"since": "March"}, {"project": "none"}])
 def test_a_wrong_filter_is_refused(home, options):
     say(home, "wren")
     with pytest.raises(BacktrailError):
         find(home, "wren", **options)
+
+
+def test_the_first_and_last_days_of_the_calendar_leave_nothing_out(home):
+    say(home, "wren")
+    assert texts(find(home, "wren", since="0001-01-01", until="9999-12-31")) == ["wren"]

@@ -6,8 +6,8 @@ import pytest
 
 from backtrail.claims import CLAUDE_HOME, Root
 from backtrail.index.database import read_index, remove_database
+from backtrail.lenses.display import short_project_names
 from backtrail.places import DataFolder
-from datasette_backtrail.labels import short_project_names
 from support.homes import Home, Transcript
 from support.pages import csv_rows, gaps_in, links, row_count
 from support.sites import running_site

@@ -7,7 +7,7 @@ from typing import Any
 from backtrail.cli._output import say_heading, say_wrapped
 from backtrail.cli._tables import say_records, say_table, table_fits
 from backtrail.lenses import exports
-from backtrail.lenses.display import BLOCK_COLUMNS, heading, shown
+from backtrail.lenses.display import BLOCK_COLUMNS, heading, short_project_names, shown
 from backtrail.lenses.running import Report
 
 _HEADINGS = {"timestamp": "time", "session_id": "session", "source_id": "evidence"}
@@ -94,7 +94,7 @@ def _cells(report: Report, column: str) -> list[str]:
     if column == "session_id":
         short = {cell: cell[:8] if _UUID.fullmatch(cell) else cell for cell in cells}
     elif column == "project":
-        short = {cell: _shortest_ending(cell, set(cells)) for cell in set(cells)}
+        short = short_project_names(cells)
     elif column in ("model", "requested", "served"):
         short = {cell: re.sub(r"^claude-|-\d{8}$", "", cell) for cell in cells}
     else:
@@ -102,10 +102,3 @@ def _cells(report: Report, column: str) -> list[str]:
     # A short form stands only where it can mean one thing.
     uses = Counter(short.values())
     return [short[cell] if uses[short[cell]] == 1 else cell for cell in cells]
-
-
-def _shortest_ending(path: str, paths: set[str]) -> str:
-    for separator in reversed(list(re.finditer(r"[/\\]", path))):
-        if sum(other.endswith(path[separator.start() :]) for other in paths) == 1:
-            return path[separator.end() :] or path
-    return path

@@ -1,5 +1,8 @@
 """Figures as people read them. A column's name gives its unit: _ms, _usd, _pct, or bytes."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 # Text that is laid out in lines, and so stands below its row and not in a cell.
@@ -49,6 +52,18 @@ def size(count: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def short_project_names(projects: Iterable[str]) -> dict[str, str]:
+    """For each path, the shortest end of it that no other shares."""
+    ends = {path: _ends_of(path) for path in projects}
+    uses = Counter(end for path_ends in ends.values() for end in path_ends)
+    return {path: next((end for end in path_ends if uses[end] == 1), path) for path, path_ends in ends.items()}
+
+
+def _ends_of(path: str) -> list[str]:
+    parts = [part for part in re.split(r"[/\\]", path) if part]
+    return ["/".join(parts[-length:]) for length in range(1, len(parts) + 1)]
 
 
 def local_time(stored: str) -> str:

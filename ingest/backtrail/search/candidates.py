@@ -6,16 +6,15 @@ on sets of ids that come from indexes alone, and rows are read only when there a
 
 import sqlite3
 from collections.abc import Iterator, Mapping
-from datetime import date, datetime, time, timedelta
+from datetime import date
 from typing import NamedTuple
 
 import orjson
 
-from backtrail.errors import BacktrailError
 from backtrail.own_calls import IS_OWN_CALL
 from backtrail.search.places import SHELVES, Shelf
 from backtrail.search.query import Query
-from backtrail.times import stored_time
+from backtrail.times import midnight
 
 FEW = 2000
 _AMONG = "in (select value from json_each(:ids))"
@@ -106,13 +105,5 @@ def _as_json(ids: set[int]) -> str:
 
 def _span(filters: Mapping[str, str]) -> dict[str, str]:
     """The first and last day, in the viewer's zone, as the stored times between which they lie."""
-    try:
-        return {
-            name: stored_time(
-                datetime.combine(date.fromisoformat(filters[name]) + timedelta(days), time()).astimezone()
-            )
-            for name, days in (("since", 0), ("until", 1))
-            if name in filters
-        }
-    except (OverflowError, ValueError):
-        raise BacktrailError("That day is too far from today to search by.") from None
+    ends = ("since", 0), ("until", 1)
+    return {name: midnight(date.fromisoformat(filters[name]), days) for name, days in ends if name in filters}
