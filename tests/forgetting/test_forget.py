@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 import time
@@ -18,6 +19,7 @@ from support.leaks import append, archived_with, backdate, history_line, hook_ev
 APP = "/home/dev/app"
 SHOP = "/home/dev/my-shop"
 FILES_OF_A_SESSION = 9
+PROMPTS = [("zebra", SHOP), ("otter", APP), ("zebra again", SHOP)]
 
 
 def is_gone(home, word):
@@ -46,6 +48,24 @@ def test_a_session_goes_from_every_kind_of_file_and_stays_gone(home):
     assert '"verdict": "intact"' in home.run("verify", "--format", "json").output
     assert any("(sessions: 1)" in gap.text for gap in home.lens("usage").not_measured)
     assert "Nothing was removed" in home.run("forget", "--session", zebra.session).output
+
+
+@pytest.mark.parametrize("indent, line_end", [(2, "\n"), ("\t", "\r\n")])
+@pytest.mark.parametrize("command", [["forget", "--yes", "--project"], ["ingest", "--exclude"]])
+def test_a_pretty_printed_prompt_goes_whole(home, monkeypatch, command, indent, line_end):
+    monkeypatch.setattr(keeping, "CHUNK_BYTES", 50)
+    prompts = [{"display": word, "pastedContents": {"1": {}}, "project": path} for word, path in PROMPTS]
+    laid_out = [json.dumps(prompt, indent=indent).replace("\n", line_end) + line_end for prompt in prompts]
+    path = home.write("history.jsonl", "\ufeff" + "".join(laid_out))
+    if command[0] == "forget":
+        home.ingest()
+    home.run(*command, SHOP)
+    append(path, as_lines([{"display": "heron", "project": APP}]))
+    home.ingest()
+    with read_archive(home.folder) as archive:
+        (kept,) = map(archive.read, archive.files())
+    assert kept.split() == [*laid_out[1].encode().split(), b'{"display":"heron","project":"/home/dev/app"}']
+    assert [len(line) for line in kept.split(b"\n")] == [len(line) for line in path.read_bytes().split(b"\n")]
 
 
 def test_it_does_not_come_back_through_a_copy_of_the_home(home, scratch_home):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from backtrail.archive import belonging
 from backtrail.archive.belonging import Owner
+from backtrail.archive.blanking import entries_in
 from backtrail.archive.finding import Found, Unread, open_source
 from backtrail.archive.withheld import Withheld
 from backtrail.claims import CLAUDE_HOME, Root
@@ -155,7 +156,7 @@ class _Judge:
 
     def _history(self) -> Iterator[bytes]:
         for home in self.homes:
-            yield from _lines(str(home / "history.jsonl"))
+            yield from entries_in(line.removesuffix(b"\n") for line in _lines(str(home / "history.jsonl")))
 
 
 def _project_in(folder: str, opening: Owner | None) -> str | None:

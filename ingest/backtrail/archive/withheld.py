@@ -3,6 +3,7 @@
 import os
 
 from backtrail.archive import belonging
+from backtrail.archive.blanking import blank, entries_in
 from backtrail.archive.exclusions import LIFTED, Exclusions
 from backtrail.archive.finding import Found
 from backtrail.archive.store import Archive
@@ -39,13 +40,17 @@ class Withheld:
             stays_out = self._has_title
         else:
             return chunk
-        parts = chunk.split(b"\n")
-        # A line of many megabytes spans chunks, and is judged whole.
-        lines = [_line_before(descriptor, offset) + parts[0], *parts[1:]]
-        if parts[-1]:
-            lines[-1] += _line_after(descriptor, offset + len(chunk))
-        judged = zip(parts, lines, strict=True)
-        return b"\n".join(b" " * len(part) if part and stays_out(line) else part for part, line in judged)
+        # An entry that spans chunks is judged whole.
+        start, end = max(offset - _READ_BYTES, 0), offset + len(chunk)
+        before = _line_before(descriptor, start) + os.pread(descriptor, offset - start, start)
+        after = os.pread(descriptor, _READ_BYTES, end)
+        after += _line_after(descriptor, end + len(after))
+        kept, position = [], -len(before)
+        for entry in entries_in((before + chunk + after).split(b"\n")):
+            is_in_chunk = bool(entry) and -len(entry) < position < len(chunk)
+            kept.append(blank(entry) if is_in_chunk and stays_out(entry) else entry)
+            position += len(entry) + 1
+        return b"\n".join(kept)[len(before) :][: len(chunk)]
 
     def _has_title(self, line: bytes) -> bool:
         return b'"summary"' in line and self.tombstones.of_line(line) in self.tombstones.digests

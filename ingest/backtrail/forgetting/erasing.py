@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import zstandard
 
+from backtrail.archive.blanking import blank
 from backtrail.archive.scrubbing import scrub
 from backtrail.archive.store import Archive, File
 from backtrail.errors import BacktrailError
@@ -69,7 +70,7 @@ def _erase(archive: Archive, plan: Plan) -> None:
 
 
 def _blank(archive: Archive, file: File, spans: list[tuple[int, int]]) -> None:
-    """Spaces keep every other line at its number and offset; the disk's digest lets the next ingest resume."""
+    """The disk's digest lets the next ingest resume."""
     for chunk in archive.chunks(file):
         first = bisect_right(spans, chunk.offset, key=lambda span: span[1])
         last = bisect_right(spans, chunk.offset + chunk.length - 1, key=lambda span: span[0])
@@ -78,7 +79,7 @@ def _blank(archive: Archive, file: File, spans: list[tuple[int, int]]) -> None:
         data = bytearray(archive.content(chunk))
         for start, end in spans[first:last]:
             start, end = max(start - chunk.offset, 0), min(end - chunk.offset, chunk.length)
-            data[start:end] = b" " * (end - start)
+            data[start:end] = blank(bytes(data[start:end]))
         archive.db.execute(
             "update chunks set zstd = ?, sha256 = ?, disk_sha256 = ? where file_id = ? and offset = ?",
             [zstandard.compress(data), hashlib.sha256(data).digest(), chunk.disk_sha256 or chunk.sha256, *chunk[:2]],

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from backtrail.archive import belonging
 from backtrail.archive.belonging import Owner
+from backtrail.archive.blanking import entries_in
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.archive.tombstones import Tombstones
 from backtrail.claims import CLAUDE_HOME
@@ -89,8 +90,12 @@ class _Planner:
         self.plan.lines.setdefault(file, []).append((offset, offset + len(line)))
 
     def _lines(self, file: File) -> Iterator[tuple[int, bytes]]:
+        offset = 0
         try:
-            yield from ((offset, line) for _, offset, line in self.archive.lines(file) if line.strip())
+            for entry in entries_in(line for _, _, line in self.archive.lines(file)):
+                if entry.strip():
+                    yield offset, entry
+                offset += len(entry) + 1
         except DamagedChunk:
             self.plan.unreadable.add(file.path)
 
