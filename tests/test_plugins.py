@@ -77,6 +77,13 @@ def test_it_may_share_a_built_in_claim(home, install):
     assert home.sql("select count(*) from deploys") == home.sql("select count(*) from messages") == [(1,)]
 
 
+def test_it_may_search_a_number_beside_text_without_spaces(home, install):
+    install(changed('search=("note",)', 'search=("note", "succeeded")'))
+    home.write("deploys/log.jsonl", EXAMPLE["json"].replace("New tax rates", "新税率"))
+    home.run("ingest")
+    assert home.sql("select count(*) from deploys_fts_spaced('税 1')") == [(1,)]
+
+
 def test_it_may_fill_one_dictionary_again_for_each_row(home, install):
     yielding = re.search(r"    yield .*", EXAMPLE["python"]).group()
     install(

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 
 from backtrail.archive.changes import Changes
@@ -226,7 +225,7 @@ class _Pass:
         from backtrail.index.loader import Loader
 
         loader = Loader(db, self.archive, self.parsers)
-        loader.load(chain([files_left], batches), expected_bytes, self.progress.advance)
+        loader.load(batches, expected_bytes, self.progress.advance)
         return loader.bytes_read
 
     def _bytes_to_index(self, db: sqlite3.Connection, changes: Changes) -> int:

@@ -59,10 +59,14 @@ class Parsers:
         return _blaming(self.packages[parser.name]) if parser.name in self.packages else nullcontext()
 
 
+def built_in_parsers() -> list[Parser]:
+    names = [module.name for module in pkgutil.iter_modules(sources.__path__, f"{sources.__name__}.")]
+    return _parsers_of(map(importlib.import_module, names))
+
+
 @cache
 def installed_parsers() -> Parsers:
-    names = [module.name for module in pkgutil.iter_modules(sources.__path__, f"{sources.__name__}.")]
-    parsers = _parsers_of(map(importlib.import_module, names))
+    parsers = built_in_parsers()
     packages = {}
     for entry in entry_points(group="backtrail"):
         package = entry.dist.name if entry.dist else entry.name

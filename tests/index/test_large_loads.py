@@ -9,7 +9,7 @@ import pytest
 
 from backtrail.archive import changes
 from backtrail.errors import BacktrailError
-from backtrail.index import database, loader
+from backtrail.index import database, jobs, loader
 from backtrail.ingest import Progress, Request, ingest
 from support.credentials import github_token
 from support.homes import Transcript
@@ -40,6 +40,10 @@ def children(monkeypatch):
     return started
 
 
+def size_of(home):
+    return sum(path.stat().st_size for path in home.path.rglob("*.jsonl"))
+
+
 class AtEachParcel(Progress):
     def __init__(self, action):
         self.action, self.results, self.sizes = action, [], []
@@ -51,7 +55,9 @@ class AtEachParcel(Progress):
 
 
 def test_a_second_process_gives_the_same_index_and_ends_with_the_load(large, children, monkeypatch):
-    large.ingest()
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "Reading", lambda *_: pytest.fail("The first process read a file"))
+        large.ingest()
     assert len(children) == 1 and children[0].returncode is not None
     assert large.sql("select distinct text from messages") == [("use [masked: github-token] \ufffd",)]
     read_ahead = content_of(large.folder)
@@ -60,10 +66,12 @@ def test_a_second_process_gives_the_same_index_and_ends_with_the_load(large, chi
     assert len(children) == 1 and content_of(large.folder) == read_ahead
 
 
-def test_the_death_of_the_second_process_is_named_and_loses_nothing(large, children):
-    with pytest.raises(BacktrailError, match="Nothing was lost"):
-        ingest(large.folder, Request(), AtEachParcel(lambda: (children[0].kill(), children[0].wait())))
-    assert large.ingest().sessions == 5
+def test_the_first_process_takes_over_when_the_second_dies(large, children):
+    outcome = ingest(large.folder, Request(), AtEachParcel(lambda: (children[0].kill(), children[0].wait())))
+    assert outcome.sessions == 5 and outcome.bytes_indexed == size_of(large)
+    taken_over = content_of(large.folder)
+    large.ingest(rebuild=True)
+    assert content_of(large.folder) == taken_over
 
 
 def test_an_archive_that_the_second_process_finds_damaged_is_named(large):
@@ -83,7 +91,7 @@ def test_a_first_index_appears_whole_and_ready_for_readers(large):
     progress = AtEachParcel(large.folder.index.exists)
     ingest(large.folder, Request(), progress)
     assert progress.results == [False] * len(progress.sizes) != []
-    assert sum(progress.sizes) == sum(path.stat().st_size for path in large.path.rglob("*.jsonl"))
+    assert sum(progress.sizes) == size_of(large)
     assert large.sql("pragma journal_mode") == [("wal",)] and large.totals()["sessions"] == 5
     assert not list(large.folder.path.glob("rebuilding*"))
 

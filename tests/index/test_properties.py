@@ -1,6 +1,7 @@
 """Seeded properties of the whole ingest, on the sample and the known faults together."""
 
 import copy
+import itertools
 import json
 import os
 import random
@@ -15,6 +16,7 @@ import pytest
 from backtrail.archive import changes, keeping
 from backtrail.index import jobs, loader
 from backtrail.sample import write_sample
+from support.homes import Transcript
 from support.indexes import content_of
 
 CASES = Path(__file__).parents[1] / "data" / "cases"
@@ -107,6 +109,26 @@ def test_a_rebuild_equals_the_index_that_saw_files_rewritten_and_removed(home, f
             lay(home, {name: b"".join(line.replace(b" the ", b" a ") for line in lines if dice.random() < 0.8)})
         shutil.rmtree(dice.choice(sorted(home.path.glob("projects/*"))))
         home.ingest()
+    incremental = content_of(home.folder)
+    home.ingest(rebuild=True)
+    assert_same(content_of(home.folder), incremental)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations("abc")))
+def test_unmarked_copies_give_one_index_in_any_order_of_arrival(home, order):
+    original = Transcript("a")
+    original.prompt("hi")
+    original.answer(tokens=(1, 5, 0, 0))
+    for name in order:
+        twin = Transcript(name)
+        twin.records = [{**copy.deepcopy(record), "sessionId": name} for record in original.records]
+        twin.records[-1]["message"]["usage"]["output_tokens"] += 10 * (name == "c")
+        home.ingest(twin)
+    assert home.sql("select id, fork_parent, output_tokens from sessions order by id") == [
+        ("a", None, 15),
+        ("b", "a", 0),
+        ("c", "a", 0),
+    ]
     incremental = content_of(home.folder)
     home.ingest(rebuild=True)
     assert_same(content_of(home.folder), incremental)

@@ -55,7 +55,7 @@ def connect_for_writing(path: Path, page_size: int = PAGE_SIZE, has_readers: boo
         # A log left by a deleted index must not be played into a new one.
         remove_database(path)
         os.close(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600))
-    db = sqlite3.connect(path, isolation_level=None, timeout=60, cached_statements=512, check_same_thread=False)
+    db = sqlite3.connect(path, isolation_level=None, timeout=60, cached_statements=512)
     try:
         format_of(db, path)
         db.executescript(f"""

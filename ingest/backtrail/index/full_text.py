@@ -56,7 +56,7 @@ def _add(db: sqlite3.Connection, table: Table, condition: str) -> None:
     texts = db.execute(rows.format("rowid in (select value from json_each(?))"), [str(unspaced)])
     db.executemany(
         f"insert into {name}_fts_spaced (rowid, text) values (?, ?)",
-        ((rowid, spaced("\n".join(filter(None, parts)))) for rowid, *parts in texts),
+        ((rowid, spaced("\n".join(str(part) for part in parts if part is not None))) for rowid, *parts in texts),
     )
 
 

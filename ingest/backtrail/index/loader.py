@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import chain
 from typing import NamedTuple
@@ -33,6 +32,7 @@ _BOOKMARK = (
 
 class Batch(NamedTuple):
     source_ids: set[int]
+    size: int
     parcels: Iterator[Parcel]
 
 
@@ -47,52 +47,42 @@ class Loader:
         self._writer = Writer(db, self._layout)
         self._reader = Reader(archive, parsers, self._layout, screen_each_line)
         self._ahead: ReadAhead | None = None
-        self._bytes_begun = 0
 
     def load(self, archiving: Iterator[int], expected_bytes: int, on_read: Callable[[int], None]) -> None:
-        """`archiving` adds a batch to the archive with each step, and says how many files are left.
-
-        Three things go on at once: one batch is written, the next is read, and the one after that is archived.
-        """
+        """`archiving` adds one more batch to the archive with each step, and says how many files are left."""
         with ExitStack() as running:
             if expected_bytes > READ_AHEAD_ABOVE:
-                self._ahead = running.enter_context(reading_ahead(self.archive.folder, self._layout))
-            second_thread = running.enter_context(ThreadPoolExecutor(1))
-            finishing: Future[None] | None = None
-            batch = None
+                self._ahead = running.enter_context(reading_ahead(self.archive.folder, self._layout, self._reader))
+            self.db.execute("begin immediate")
+            batch = self._begin_batch(set(), self.bytes_read)
             while True:
                 files_left = next(archiving, 0)
-                if finishing:
-                    finishing.result()
-                if not self.db.in_transaction:
-                    self.db.execute("begin immediate")
-                catalog.mirror(self.db, self.archive, self.parsers)
-                following = self._begin_batch(batch.source_ids if batch else set())
-                if batch:
-                    self._write_batch(batch, on_read)
-                    self._note_progress(files_left, expected_bytes)
-                    if not (following.source_ids or files_left):
-                        self._finish_batch()
-                        return
-                    finishing = second_thread.submit(self._finish_batch)
+                # Begun first, so that it is read while this one is written.
+                following = self._begin_batch(batch.source_ids, self.bytes_read + batch.size)
+                self._write_batch(batch, on_read)
+                self._note_progress(files_left, expected_bytes)
+                self.db.execute("commit")
+                if not (following.source_ids or files_left):
+                    return
+                self.db.execute("begin immediate")
                 batch = following
 
-    def _begin_batch(self, in_hand: set[int]) -> Batch:
+    def _begin_batch(self, in_hand: set[int], bytes_before: int) -> Batch:
+        catalog.mirror(self.db, self.archive, self.parsers)
         jobs, size = [], 0
         for job in self._jobs("indexed_bytes < bytes order by modified_at desc"):
-            if job.id not in in_hand and size <= batch_size(self._bytes_begun):
+            if job.id not in in_hand and size <= batch_size(bytes_before):
                 jobs.append(job)
                 size += job.bytes - job.indexed_bytes
-        self._bytes_begun += size
         # Oldest first within the batch: an index on time then grows at its end, and originals come before forks.
         jobs.reverse()
         source_ids = {job.id for job in jobs}
         if not self._ahead:
-            return Batch(source_ids, self._reader.read(jobs))
+            return Batch(source_ids, size, self._reader.read(jobs))
         # A plugin's parser may share state with its other parts, and give values that no pipe can carry.
         here = {job.id for job in jobs if self.parsers.packages and self._has_plugin(job)}
         read_there = self._ahead.read([job for job in jobs if job.id not in here])
-        return Batch(source_ids, chain(self._reader.read([job for job in jobs if job.id in here]), read_there))
+        return Batch(source_ids, size, chain(self._reader.read([job for job in jobs if job.id in here]), read_there))
 
     def _jobs(self, where: str, *values: object) -> list[Job]:
         return list(map(Job._make, self.db.execute(f"{_JOBS} where {where}", values)))
@@ -105,13 +95,14 @@ class Loader:
         overtaken: set[int] = set()
         for parcel in batch.parcels:
             overtaken |= self._write(parcel)
-            self.bytes_read += parcel.size
             on_read(parcel.size)
         while overtaken:
             (job,) = self._jobs("id = ?", overtaken.pop())
             for parcel in self._reader.read([job._replace(resume_offset=0, resume_line=1)]):
                 overtaken |= self._write(parcel)
         settle(self.db, self.parsers, self._layout)
+        self._writer.update_search()
+        self.bytes_read += batch.size
 
     def _note_progress(self, not_yet_archived: int, expected_bytes: int) -> None:
         (unread,) = self.db.execute("select count(*) from sources where indexed_bytes < bytes").fetchone()
@@ -121,10 +112,6 @@ class Loader:
             files_waiting=not_yet_archived + unread,
             share_read=min(self.bytes_read / max(expected_bytes, 1), 1),
         )
-
-    def _finish_batch(self) -> None:
-        self._writer.update_search()
-        self.db.execute("commit")
 
     def _write(self, parcel: Parcel) -> set[int]:
         """Returns the files that must be read again."""

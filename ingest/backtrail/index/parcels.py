@@ -40,7 +40,7 @@ class Parcel:
     size: int = 0
     # The values of one row after another, for the columns of `Inserts`.
     values: dict[Shape, list[Any]] = field(default_factory=dict)
-    sessions: set[str] = field(default_factory=set)
+    sessions: set[str | int] = field(default_factory=set)
     refusals: list[Refusal] = field(default_factory=list)
     # By source id: the time of the latest copy seen so far, and the bookmark of each file that was read to its end.
     copied_until: dict[int, str] = field(default_factory=dict)
@@ -77,7 +77,7 @@ class Packer:
     def _pack(self, shape: Shape, rows: list[Placed], file: dict[str, Any]) -> None:
         inserts = self._layout.inserts(shape)
         if "session_id" in shape[1]:
-            self.parcel.sessions.update([id for _, values in rows if type(id := values["session_id"]) is str])
+            self.parcel.sessions.update([id for _, row in rows if isinstance(id := row["session_id"], (str, int))])
         rows = merge_repeats(inserts.table, rows)
         shared, width = [file[column] for column in inserts.file_columns], inserts.position_width
         offered: list[Any] = []

@@ -3,7 +3,6 @@
 import gc
 import os
 import pickle
-import sqlite3
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -13,60 +12,59 @@ from threading import Thread
 from typing import IO, Any
 
 from backtrail.archive.store import Archive, read_archive
-from backtrail.errors import BacktrailError
 from backtrail.index.jobs import Job, Reader
 from backtrail.index.parcels import Parcel
 from backtrail.index.upserts import Layout
 from backtrail.masking.screening import screen_in_bulk
 from backtrail.places import DataFolder
-from backtrail.plugins import installed_parsers
+from backtrail.plugins import Parsers, built_in_parsers
 
 # Enough to go on reading while a batch is settled, and what bounds the memory.
 _PARCELS_AHEAD = 6
-_STOPPED = "The process that reads the archive stopped. Nothing was lost; run this again."
 
 
 class ReadAhead:
-    def __init__(self, requests: IO[bytes], parcels: IO[bytes]) -> None:
+    def __init__(self, requests: IO[bytes], parcels: IO[bytes], stand_in: Reader) -> None:
         self._requests = requests
         self._parcels = parcels
+        self._stand_in = stand_in
 
     def read(self, jobs: list[Job]) -> Iterator[Parcel]:
         """The work starts at once. Take all parcels of one call before those of the next."""
         self.send(jobs)
-        return iter(self._receive, None)
+        return self._receive(jobs)
 
     def send(self, request: object) -> None:
-        try:
+        with suppress(BrokenPipeError):
             pickle.dump(request, self._requests)
             self._requests.flush()
-        except BrokenPipeError:
-            raise BacktrailError(_STOPPED) from None
 
-    def _receive(self) -> Any:
+    def _receive(self, jobs: list[Job]) -> Iterator[Parcel]:
         try:
-            answer = pickle.load(self._parcels)
+            while parcel := pickle.load(self._parcels):
+                yield parcel
         except (EOFError, pickle.UnpicklingError):
-            raise BacktrailError(_STOPPED) from None
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+            # It was killed, the processor is too old for Hyperscan, or it met a fault that will now be reported here.
+            yield from self._stand_in.read(jobs)
 
 
 @contextmanager
-def reading_ahead(folder: DataFolder, layout: Layout) -> Iterator[ReadAhead]:
+def reading_ahead(folder: DataFolder, layout: Layout, stand_in: Reader) -> Iterator[ReadAhead]:
+    """`stand_in` takes over if the process stops."""
     # Parcels have a pipe of their own, so that nothing printed can mix with them.
     near_end, far_end = os.pipe()
     with open(near_end, "rb") as parcels:
         try:
             # -P keeps the working directory off the import path. In a session of its own, it does not hear Ctrl-C.
             command = [sys.executable, "-P", "-m", __name__, str(far_end)]
-            child = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[far_end], start_new_session=True)
+            child = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, pass_fds=[far_end], start_new_session=True
+            )
         finally:
             os.close(far_end)
         assert child.stdin
         try:
-            ahead = ReadAhead(child.stdin, parcels)
+            ahead = ReadAhead(child.stdin, parcels, stand_in)
             ahead.send((folder, layout))
             yield ahead
         finally:
@@ -80,21 +78,15 @@ def _serve(parcel_pipe: int) -> None:
     gc.set_threshold(50_000)
     requests: Queue[Any] = Queue()
     pickles: Queue[bytes] = Queue(_PARCELS_AHEAD)
-    listener = Thread(target=_take_requests, args=[requests], daemon=True)
-    listener.start()
+    Thread(target=_take_requests, args=[requests], daemon=True).start()
     Thread(target=_send_parcels, args=[pickles, parcel_pipe], daemon=True).start()
     folder, layout = requests.get()
-    try:
-        with read_archive(folder) as archive:
-            reader = Reader(archive, installed_parsers(), layout, screen_in_bulk)
-            while True:
-                for parcel in reader.read(_each_on_a_new_snapshot(archive, requests.get())):
-                    pickles.put(pickle.dumps(parcel, pickle.HIGHEST_PROTOCOL))
-                pickles.put(pickle.dumps(None))
-    except (BacktrailError, sqlite3.Error) as error:
-        # The first process knows what to say about these, and ends this one.
-        pickles.put(pickle.dumps(error))
-        listener.join()
+    with read_archive(folder) as archive:
+        reader = Reader(archive, Parsers(built_in_parsers(), {}), layout, screen_in_bulk)
+        while True:
+            for parcel in reader.read(_each_on_a_new_snapshot(archive, requests.get())):
+                pickles.put(pickle.dumps(parcel, pickle.HIGHEST_PROTOCOL))
+            pickles.put(pickle.dumps(None))
 
 
 def _each_on_a_new_snapshot(archive: Archive, jobs: list[Job]) -> Iterator[Job]:

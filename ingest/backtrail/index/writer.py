@@ -7,6 +7,7 @@ from typing import Any
 from backtrail.index.full_text import update_search, watch_rewording
 from backtrail.index.parcels import Parcel, Refusal
 from backtrail.index.upserts import Inserts, Layout
+from backtrail.parser import Table
 
 # A statement opens each of its table's indexes, so many rows to a statement halve the cost of each.
 _ROWS_PER_STATEMENT = (64, 8, 1)
@@ -21,12 +22,9 @@ class Writer:
         self._searched = [table for table in layout.tables.values() if table.search or table.search_json]
         db.execute("create temp table if not exists touched_sessions (id text primary key)")
         db.execute("create temp table if not exists touched_sources (id integer primary key)")
-        for name in layout.having("session_id"):
-            if "session_id" not in layout.tables[name].key:
-                db.execute(f"""
-                    create temp trigger if not exists {name}_changes_hands after update of session_id on {name}
-                    when old.session_id is not new.session_id and old.session_id not in touched_sessions
-                    begin insert into touched_sessions values (old.session_id); end""")
+        for table in map(layout.tables.__getitem__, layout.having("session_id")):
+            if "session_id" not in table.key:
+                _watch_for_changes_from_afar(db, table)
         for table in self._searched:
             watch_rewording(db, table)
 
@@ -59,3 +57,13 @@ class Writer:
             else:
                 for start in range(0, len(values), width):
                     yield from self._write(inserts, values[start : start + width], 1)
+
+
+def _watch_for_changes_from_afar(db: sqlite3.Connection, table: Table) -> None:
+    """A line of another session can take a session's row, or raise a figure in it."""
+    watched = ("session_id", *table.largest, *table.smallest)
+    old, new = (", ".join(f"{row}.{column}" for column in watched) for row in ("old", "new"))
+    db.execute(f"""
+        create temp trigger if not exists {table.name}_changes after update of {", ".join(watched)} on {table.name}
+        when ({old}) is not ({new}) and old.session_id not in touched_sessions
+        begin insert into touched_sessions values (old.session_id); end""")

@@ -85,3 +85,7 @@ insert or ignore into touched_sessions
 select file.session_id from titles
 cross join records as leaf on leaf.uuid = titles.leaf_uuid cross join sources as file on file.id = leaf.source_id
 where titles.source_id in touched_sources and file.session_id is not null;
+
+-- A fork that names no original may have found a better one than that which just lost its rows.
+insert or ignore into touched_sessions
+select id from sessions where fork_basis = 'shared responses' and fork_parent in touched_sessions;
