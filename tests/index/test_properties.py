@@ -134,6 +134,17 @@ def test_unmarked_copies_give_one_index_in_any_order_of_arrival(home, order):
     assert_same(content_of(home.folder), incremental)
 
 
+def test_a_forks_agent_learns_of_a_result_that_reaches_the_original_later(home):
+    original, agent = Transcript("a"), Transcript("b", agent="x")
+    call = original.call("Agent", {"prompt": "look"})
+    agent.prompt("look")
+    home.write(agent.name.replace(".jsonl", ".meta.json"), {"toolUseId": call})
+    home.ingest(original, agent)
+    original.result(call, "no luck", is_error=True)
+    home.ingest(original)
+    assert home.sql("select outcome from agent_branches where agent_id = 'x'") == [("failed",)]
+
+
 def paths_in(value, path=()):
     items = value.items() if isinstance(value, dict) else enumerate(value[:1]) if isinstance(value, list) else ()
     for key, item in items:

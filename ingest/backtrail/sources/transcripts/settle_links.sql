@@ -23,6 +23,11 @@ insert or ignore into touched_sessions
 select call.session_id from tool_results as fresh cross join tool_calls as call using (tool_use_id)
 where fresh.source_id in touched_sources and call.session_id != fresh.session_id;
 
+-- In a fork, an agent may have been spawned by a call that the original owns.
+insert or ignore into touched_sessions
+select agent.session_id from agents as agent cross join tool_calls as call on call.id = agent.parent_call_id
+where call.session_id != agent.session_id and +call.session_id in touched_sessions;
+
 update skill_uses
 set status = coalesce((select status from tool_calls where tool_use_id = skill_uses.tool_use_id), 'ok')
 where session_id in touched_sessions;
