@@ -15,7 +15,7 @@ from backtrail.claims import CLAUDE_HOME, Root
 from backtrail.errors import BacktrailError
 from backtrail.index import catalog
 from backtrail.index.basis import begin_index, can_carry_forward, is_blank
-from backtrail.index.database import PAGE_SIZE, connect_for_writing, get_meta, is_corruption, remove_database, set_meta
+from backtrail.index.database import connect_for_writing, get_meta, is_corruption, remove_database, set_meta
 from backtrail.parser import Surroundings
 from backtrail.places import DataFolder, own_claude_homes
 from backtrail.plugins import Parsers, installed_parsers
@@ -127,7 +127,7 @@ class _Pass:
     def run(self) -> None:
         remove_database(self.aside)
         if not self.folder.index.exists() and not self.request.stepwise:
-            with self._filled_aside(PAGE_SIZE) as fresh:
+            with self._filled_aside() as fresh:
                 fresh.execute("pragma journal_mode = wal")
                 fresh.close()
                 remove_database(self.folder.index)
@@ -138,18 +138,17 @@ class _Pass:
                 self._fill(live)
                 return
             self.outcome.rebuilt = True
-            # Copied in rather than renamed, because a running server would go on reading the old file. In WAL mode,
-            # that file takes only pages of its own size.
-            with self._filled_aside(live.execute("pragma page_size").fetchone()[0]) as fresh:
+            # Copied in rather than renamed, because a running server would go on reading the old file.
+            with self._filled_aside() as fresh:
                 fresh.backup(live)
             # A reader that holds the old state only puts this off.
             live.execute("pragma busy_timeout = 200")
             live.execute("pragma wal_checkpoint(truncate)")
 
     @contextmanager
-    def _filled_aside(self, page_size: int) -> Iterator[sqlite3.Connection]:
+    def _filled_aside(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(connect_for_writing(self.aside, page_size, has_readers=False)) as fresh:
+            with closing(connect_for_writing(self.aside, has_readers=False)) as fresh:
                 self._fill(fresh)
                 yield fresh
         finally:

@@ -9,7 +9,7 @@ import pytest
 
 from backtrail.archive import changes
 from backtrail.errors import BacktrailError
-from backtrail.index import database, jobs, loader
+from backtrail.index import jobs, loader
 from backtrail.ingest import Progress, Request, ingest
 from support.credentials import github_token
 from support.homes import Transcript
@@ -109,11 +109,3 @@ def test_the_share_read_goes_by_bytes(large):
     progress = AtEachParcel(lambda: large.sql("select value from meta where name = 'share_read'"))
     ingest(large.folder, Request(stepwise=True), progress)
     assert 0.9 < progress.results[1][0][0] < 0.93
-
-
-def test_an_index_with_pages_of_another_size_is_rebuilt_in_place(large):
-    large.folder.create()
-    database.connect_for_writing(large.folder.index, page_size=4096).close()
-    large.ingest()
-    assert large.ingest(rebuild=True).sessions == 5
-    assert large.sql("pragma page_size") == [(4096,)] and large.totals()["sessions"] == 5

@@ -12,7 +12,6 @@ from backtrail.places import DataFolder
 
 # Raised by a release whose index older code would misread.
 FORMAT = 1
-PAGE_SIZE = 8192
 
 
 def get_meta(db: sqlite3.Connection, name: str) -> Any:
@@ -47,7 +46,7 @@ def read_index(folder: DataFolder) -> Iterator[sqlite3.Connection]:
             raise BacktrailError(f"The index is damaged ({error}). Run `backtrail ingest --rebuild`.") from error
 
 
-def connect_for_writing(path: Path, page_size: int = PAGE_SIZE, has_readers: bool = True) -> sqlite3.Connection:
+def connect_for_writing(path: Path, has_readers: bool = True) -> sqlite3.Connection:
     """Readers need a write-ahead log, through which every page is written twice."""
     if sqlite3.sqlite_version_info < (3, 37):
         raise BacktrailError(f"Backtrail needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}.")
@@ -58,8 +57,9 @@ def connect_for_writing(path: Path, page_size: int = PAGE_SIZE, has_readers: boo
     db = sqlite3.connect(path, isolation_level=None, timeout=60, cached_statements=512)
     try:
         format_of(db, path)
+        # A rebuild is copied into the old file, which in WAL mode takes only pages of its own size.
         db.executescript(f"""
-            pragma page_size = {page_size};
+            pragma page_size = 4096;
             pragma journal_mode = {"wal" if has_readers else "truncate"};
             pragma synchronous = normal;
             pragma cache_size = -48000;
