@@ -128,7 +128,8 @@ class _Pass:
         remove_database(self.aside)
         if not self.folder.index.exists() and not self.request.stepwise:
             with self._filled_aside() as fresh:
-                fresh.execute("pragma journal_mode = wal")
+                # The change of mode is a commit, which syncs the whole file.
+                fresh.executescript("pragma synchronous = full; pragma journal_mode = wal")
                 fresh.close()
                 remove_database(self.folder.index)
                 self.aside.rename(self.folder.index)

@@ -47,7 +47,10 @@ def read_index(folder: DataFolder) -> Iterator[sqlite3.Connection]:
 
 
 def connect_for_writing(path: Path, has_readers: bool = True) -> sqlite3.Connection:
-    """Readers need a write-ahead log, through which every page is written twice."""
+    """Readers need a write-ahead log, through which every page is written twice.
+
+    Without readers, nothing is synced to the disk either: such an index is thrown away if the pass does not finish.
+    """
     if sqlite3.sqlite_version_info < (3, 37):
         raise BacktrailError(f"Backtrail needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}.")
     if not path.exists():
@@ -61,7 +64,7 @@ def connect_for_writing(path: Path, has_readers: bool = True) -> sqlite3.Connect
         db.executescript(f"""
             pragma page_size = 4096;
             pragma journal_mode = {"wal" if has_readers else "truncate"};
-            pragma synchronous = normal;
+            pragma synchronous = {"normal" if has_readers else "off"};
             pragma cache_size = -48000;
             pragma secure_delete = off;
             pragma temp_store = memory;
