@@ -523,7 +523,7 @@ databases:
         facets: [project, home]
       records:
         description: Every record of every transcript, copies and unknown types included.
-        facets: [type, understood]
+        facets: [type]
         columns:
           copied_from: The session that a fork copied it from, where the record says so.
           piece: Its place among the records salvaged from one damaged line.

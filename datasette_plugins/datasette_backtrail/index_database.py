@@ -16,6 +16,7 @@ T = TypeVar("T")
 # The key of the table being paged through, as SQL.
 paging_key: ContextVar[str | None] = ContextVar("paging_key", default=None)
 _ORDERED_BY_ONE_COLUMN = re.compile(r"(order by [^\s,]+(?: desc)?)( limit \d+)$")
+_WHOLE_TABLE_BY_TIME = re.compile(r"select [\w, \[\]]+ from (?P<table>\w+) order by timestamp desc, \w+ limit \d+")
 
 
 class IndexDatabase(Database):  # type: ignore[misc]
@@ -35,7 +36,16 @@ class IndexDatabase(Database):  # type: ignore[misc]
         # Datasette breaks ties by the key on every page but the first, so rows that tie there are lost or repeated.
         if truncate and (key := paging_key.get()):
             sql = _ORDERED_BY_ONE_COLUMN.sub(lambda found: f"{found[1]}, {key}{found[2]}", sql)
+            sql = await self._by_time_index(sql)
         return await super().execute(sql, params, truncate, **{**options, "log_sql_errors": False})
+
+    async def _by_time_index(self, sql: str) -> str:
+        """Given a tie-break, SQLite would rather sort a whole table than read the end of its index on time."""
+        if found := _WHOLE_TABLE_BY_TIME.fullmatch(sql):
+            index = f"{found['table']}_by_timestamp"
+            if (await super().execute("select 1 from sqlite_master where name = ?", [index])).rows:
+                return f"{sql[: found.end('table')]} indexed by {index}{sql[found.end('table') :]}"
+        return sql
 
     def _connection(self) -> sqlite3.Connection:
         """An index that was damaged or deleted comes back as another file, which an old connection would never see."""

@@ -15,6 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from backtrail.times import stored_time
 from support.homes import Transcript, as_lines
 
 TOOLS = "Read", "Read", "Bash", "Bash", "Edit", "Grep"
@@ -69,7 +70,8 @@ class Conversation(Transcript):
         base = {"base": self.request} if self.request else {}
         self.request = self.new_id("u")
         links = {"keep": self.sent, "tail": self.tail, "shapeHash": digest(self.corpus.shape), **base}
-        self.state("api-request", id=self.request, params={"model": "claude-sonnet-4-5"}, **links)
+        sent_at = stored_time(self.clock)
+        self.state("api-request", id=self.request, timestamp=sent_at, params={"model": "claude-sonnet-4-5"}, **links)
         self.sent, self.tail = self.sent + len(self.tail), [digest({"role": "assistant", "content": blocks})]
         growth = self.dice.randint(200, 1500)
         tokens, message = (5, self.dice.randint(20, 900), self.context, growth), {"id": self.new_id("msg")}
