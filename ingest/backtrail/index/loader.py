@@ -59,10 +59,16 @@ class Loader:
                 files_left = next(archiving, 0)
                 # Begun first, so that it is read while this one is written.
                 following = self._begin_batch(batch.source_ids, self.bytes_read + batch.size)
+                is_last = not (following.source_ids or files_left)
                 self._write_batch(batch, on_read)
+                if is_last:
+                    # Settling a very long session needs the memory that the second process holds.
+                    running.close()
+                settle(self.db, self.parsers, self._layout)
+                self._writer.update_search()
                 self._note_progress(files_left, expected_bytes)
                 self.db.execute("commit")
-                if not (following.source_ids or files_left):
+                if is_last:
                     return
                 self.db.execute("begin immediate")
                 batch = following
@@ -100,8 +106,6 @@ class Loader:
             (job,) = self._jobs("id = ?", overtaken.pop())
             for parcel in self._reader.read([job._replace(resume_offset=0, resume_line=1)]):
                 overtaken |= self._write(parcel)
-        settle(self.db, self.parsers, self._layout)
-        self._writer.update_search()
         self.bytes_read += batch.size
 
     def _note_progress(self, not_yet_archived: int, expected_bytes: int) -> None:

@@ -76,6 +76,8 @@ def reading_ahead(folder: DataFolder, layout: Layout, stand_in: Reader) -> Itera
 
 def _serve(parcel_pipe: int) -> None:
     gc.set_threshold(50_000)
+    # An open site comes first.
+    os.nice(5)
     requests: Queue[Any] = Queue()
     pickles: Queue[bytes] = Queue(_PARCELS_AHEAD)
     Thread(target=_take_requests, args=[requests], daemon=True).start()
