@@ -1,7 +1,6 @@
 """One pass: archive what changed on disk, then bring the index up to date."""
 
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -16,12 +15,11 @@ from backtrail.errors import BacktrailError
 from backtrail.index import catalog
 from backtrail.index.basis import begin_index, can_carry_forward, is_blank
 from backtrail.index.database import connect_for_writing, get_meta, is_corruption, remove_database, set_meta
-from backtrail.parser import Surroundings
-from backtrail.places import DataFolder, own_claude_homes
+from backtrail.places import DataFolder
 from backtrail.plugins import Parsers, installed_parsers
+from backtrail.roots import other_roots, remember_roots
 from backtrail.times import now
 
-ROOT = "root"
 # Refreshing the query planner's statistics pays off only after this much new data.
 ANALYZE_AFTER_BYTES = 8 << 20
 
@@ -158,10 +156,11 @@ class _Pass:
     def _fill(self, db: sqlite3.Connection) -> None:
         if is_blank(db):
             begin_index(db, self.archive, self.parsers)
-        named, own_homes = self._remember_roots()
+        named, own_homes = remember_roots(self.archive, self.request.named, self.request.discover)
         self.outcome.homes = named[CLAUDE_HOME]
         bytes_read = self._keep_and_load(db, [Root(CLAUDE_HOME, home) for home in named[CLAUDE_HOME]])
-        bytes_read += self._keep_and_load(db, self._other_roots(db, named, own_homes))
+        others = other_roots(self.archive, db, self.parsers, named, own_homes, self.request.discover)
+        bytes_read += self._keep_and_load(db, others)
         db.execute("begin immediate")
         for parser in self.parsers.all:
             if parser.conclude:
@@ -178,36 +177,6 @@ class _Pass:
         self.outcome.bytes_indexed = bytes_read
         self.outcome.sessions = db.execute("select count(*) from sessions").fetchone()[0]
         self.outcome.problems = db.execute("select count(*) from problems").fetchone()[0]
-
-    def _remember_roots(self) -> tuple[dict[str, list[Path]], list[Path]]:
-        """Every folder ever named or found as a Claude home, by kind; and the homes that are this machine's own."""
-        known = [entry.body for entry in self.archive.journal(ROOT)]
-        wanted = [(root.kind, root.path.resolve(), False) for root in self.request.named]
-        if self.request.discover:
-            wanted += [(CLAUDE_HOME, home, True) for home in own_claude_homes()]
-        for kind, path, own in wanted:
-            if (body := {"kind": kind, "path": str(path), "own": own}) not in known:
-                self.archive.note(ROOT, body)
-                known.append(body)
-        named: dict[str, list[Path]] = defaultdict(list)
-        for kind, text in dict.fromkeys((body["kind"], body["path"]) for body in known):
-            named[kind].append(Path(text))
-        return named, [Path(body["path"]) for body in known if body["own"]]
-
-    def _other_roots(self, db: sqlite3.Connection, named: dict[str, list[Path]], own_homes: list[Path]) -> list[Root]:
-        rows = db.execute("select distinct home, project from sources where kind = 'transcript' and project like '/%'")
-        projects = sorted({Path(project) for home, project in rows if Path(home) in own_homes})
-        surroundings = Surroundings(self.folder, own_homes, projects, named, self.request.discover)
-        roots: list[Root] = []
-        for parser in self.parsers.all:
-            if parser.find_roots:
-                with self.parsers.blaming(parser):
-                    roots += parser.find_roots(surroundings)
-        # Roots that are no longer found are listed too, so that their files are marked as gone.
-        earlier = self.archive.db.execute(
-            "select distinct root_kind, root from files where root_kind != ?", [CLAUDE_HOME]
-        )
-        return sorted({*roots, *(Root(kind, Path(path)) for kind, path in earlier)})
 
     def _keep_and_load(self, db: sqlite3.Connection, roots: Iterable[Root]) -> int:
         """Returns how many bytes it indexed."""

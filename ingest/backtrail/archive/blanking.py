@@ -13,13 +13,13 @@ def entries_in(lines: Iterable[bytes]) -> Iterator[bytes]:
     indent = b""
     for line in lines:
         if entry:
+            if line.startswith((indent + b" ", indent + b"\t")):
+                entry.append(line)
+                continue
             closes = line.startswith(indent + b"}")
-            belongs = closes or line.startswith((indent + b" ", indent + b"\t"))
-            entry += [line] * belongs
-            if closes or not belongs:
-                yield b"\n".join(entry)
-                entry = []
-            if belongs:
+            yield b"\n".join([*entry, line] if closes else entry)
+            entry = []
+            if closes:
                 continue
         if opening := _OPENING.fullmatch(line):
             entry, indent = [line], opening[1]

@@ -6,7 +6,6 @@ import stat
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
-from io import BytesIO
 from typing import BinaryIO
 
 import zstandard
@@ -168,7 +167,7 @@ class Keeper:
             kept = self.withheld.blanked(found, disk.fileno(), offset, data)
             chunk = Chunk(file.id, offset, len(data), lines, hashlib.sha256(data).digest(), None)
             self._put(chunk, data, already_kept + kept[len(already_kept) :])
-            offset, lines, carried, already_kept = offset + len(data), lines + _line_ends(data), b"", b""
+            offset, lines, carried, already_kept = offset + len(data), lines + data.count(b"\n"), b"", b""
         return offset
 
     def _kept_lines(self, chunk: Chunk) -> bytes:
@@ -186,11 +185,6 @@ class Keeper:
             f"insert or replace into chunks ({', '.join(Chunk._fields)}, zstd) values (?, ?, ?, ?, ?, ?, ?)",
             [*chunk, self._compressor.compress(kept)],
         )
-
-
-def _line_ends(data: bytes) -> int:
-    """Three times as fast as `count`, which looks at one byte at a time."""
-    return len(BytesIO(data).readlines()) - (not data.endswith(b"\n"))
 
 
 def _large_and_only_grew(file: File, found: Found) -> bool:

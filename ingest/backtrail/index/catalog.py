@@ -43,8 +43,10 @@ def mirror(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> None:
 def demote(db: sqlite3.Connection, archive: Archive, parsers: Parsers, source_id: int, copied_until: str) -> set[int]:
     """Lower the rank of a file that turns out to hold copies. Returns the files that now own some of its rows."""
     path, known = db.execute("select path, copied_until from sources where id = ?", [source_id]).fetchone()
+    if copied_until <= (known or ""):
+        return set()
     overtaken: set[int] = set()
-    for version in archive.files("path = ?", path) if copied_until > (known or "") else ():
+    for version in archive.files("path = ?", path):
         rank = _rank_of(version, parsers.claim_of(version), copied_until)
         rows = db.execute(
             """select distinct other.id

@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from backtrail.index.repeats import Placed, Position, merge_repeats
-from backtrail.index.upserts import Layout, Shape
+from backtrail.index.upserts import Layout, RowForm
 from backtrail.parser import Row
 
 
@@ -39,7 +39,7 @@ class Refusal(NamedTuple):
 class Parcel:
     size: int = 0
     # The values of one row after another, for the columns of `Inserts`.
-    values: dict[Shape, list[Any]] = field(default_factory=dict)
+    values: dict[RowForm, list[Any]] = field(default_factory=dict)
     sessions: set[str | int] = field(default_factory=set)
     refusals: list[Refusal] = field(default_factory=list)
     # By source id: the time of the latest copy seen so far, and the bookmark of each file that was read to its end.
@@ -74,9 +74,9 @@ class Packer:
         parcel, self.parcel = self.parcel, Parcel()
         return parcel
 
-    def _pack(self, shape: Shape, rows: list[Placed], file: dict[str, Any]) -> None:
-        inserts = self._layout.inserts(shape)
-        if "session_id" in shape[1]:
+    def _pack(self, form: RowForm, rows: list[Placed], file: dict[str, Any]) -> None:
+        inserts = self._layout.inserts(form)
+        if "session_id" in form[1]:
             self.parcel.sessions.update([id for _, row in rows if isinstance(id := row["session_id"], (str, int))])
         rows = merge_repeats(inserts.table, rows)
         shared, width = [file[column] for column in inserts.file_columns], inserts.position_width
@@ -87,7 +87,7 @@ class Packer:
             offered += values.values()
         # SQLite stores NaN as NULL, and Python binds a float four times as fast as None.
         null = math.nan
-        self.parcel.values.setdefault(shape, []).extend([null if value is None else value for value in offered])
+        self.parcel.values.setdefault(form, []).extend([null if value is None else value for value in offered])
 
 
 def _by_columns(rows: list[Placed]) -> dict[tuple[str, ...], list[Placed]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from backtrail.parser import Table
 
-Shape = tuple[str, tuple[str, ...]]
+RowForm = tuple[str, tuple[str, ...]]
 """A table, and the columns that a row gives."""
 
 _FILE_COLUMNS = ("source_id", "home", "project")
@@ -42,7 +42,7 @@ class Layout:
     def __init__(self, tables: Iterable[Table], columns: dict[str, list[str]]) -> None:
         self.tables = {table.name: table for table in tables}
         self._columns = columns
-        self._inserts: dict[Shape, Inserts] = {}
+        self._inserts: dict[RowForm, Inserts] = {}
 
     def has(self, table: str, given: Iterable[str]) -> bool:
         return table in self._columns and set(given).issubset(self._columns[table])
@@ -50,11 +50,11 @@ class Layout:
     def having(self, *columns: str) -> list[str]:
         return [name for name in self.tables if self.has(name, columns)]
 
-    def inserts(self, shape: Shape) -> Inserts:
-        if shape not in self._inserts:
-            name, given = shape
-            self._inserts[shape] = Inserts(self.tables[name], self._columns[name], given)
-        return self._inserts[shape]
+    def inserts(self, form: RowForm) -> Inserts:
+        if form not in self._inserts:
+            name, given = form
+            self._inserts[form] = Inserts(self.tables[name], self._columns[name], given)
+        return self._inserts[form]
 
 
 def _changes(table: Table, columns: list[str]) -> str:

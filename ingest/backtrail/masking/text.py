@@ -9,6 +9,7 @@ from backtrail.masking.rule import MARKER_START, Span, byte_options, decoded, en
 # Where two rules find the same bytes, the earlier one names the kind.
 _RULES = [*private_keys.RULES, *vendors.RULES, *named.RULES]
 # JSON may spell any character as an escape, which no rule's hint would recognise.
+# NUL is among them: a line with no hint is decoded without being searched for one.
 _ESCAPED_ASCII = r"\\u00(?:[2-7][0-9a-fA-F]|0[09aAcCdD])"
 HINTS = [*(rule.hint for rule in _RULES), _ESCAPED_ASCII]
 

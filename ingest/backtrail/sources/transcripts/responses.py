@@ -13,8 +13,8 @@ from backtrail.sources.transcripts.lines import (
     AssistantLine,
     CacheMiss,
     CallLine,
-    Iteration,
     Response,
+    Tokens,
     Usage,
 )
 from backtrail.sources.transcripts.place import Place
@@ -78,11 +78,7 @@ def api_call_rows(
         "timestamp": place.timestamp,
         "session_id": place.session_id,
         "agent_id": place.agent_id,
-        "input_tokens": usage.input_tokens or 0,
-        "output_tokens": usage.output_tokens or 0,
-        "cache_read_tokens": usage.cache_read_input_tokens or 0,
-        "cache_creation_tokens": usage.cache_creation_input_tokens or 0,
-        "cache_creation_1h_tokens": usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens,
+        **_tokens(usage),
         "call_id": call_id,
         "message_id": response.id,
         "request_id": line.request_id,
@@ -108,21 +104,18 @@ def api_call_rows(
     # The top-level figures sum the ordinary iterations, and leave out those of an advisor model.
     for number, step in enumerate(usage.iterations or ()):
         if step.type == "advisor_message":
-            rows.append(_advisor_call(step, number, call_id, place))
+            advice = {"call_id": call_id, "iteration": number, "model": step.model}
+            rows.append(("advisor_calls", {**place.columns, **advice, **_tokens(step)}))
     return rows
 
 
-def _advisor_call(step: Iteration, number: int, call_id: str, place: Place) -> Row:
-    return "advisor_calls", {
-        **place.columns,
-        "call_id": call_id,
-        "iteration": number,
-        "model": step.model,
-        "input_tokens": step.input_tokens or 0,
-        "output_tokens": step.output_tokens or 0,
-        "cache_read_tokens": step.cache_read_input_tokens or 0,
-        "cache_creation_tokens": step.cache_creation_input_tokens or 0,
-        "cache_creation_1h_tokens": step.cache_creation and step.cache_creation.ephemeral_1h_input_tokens,
+def _tokens(usage: Tokens) -> dict[str, int | None]:
+    return {
+        "input_tokens": usage.input_tokens or 0,
+        "output_tokens": usage.output_tokens or 0,
+        "cache_read_tokens": usage.cache_read_input_tokens or 0,
+        "cache_creation_tokens": usage.cache_creation_input_tokens or 0,
+        "cache_creation_1h_tokens": usage.cache_creation.ephemeral_1h_input_tokens if usage.cache_creation else None,
     }
 
 
