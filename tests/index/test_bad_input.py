@@ -112,3 +112,12 @@ def test_seconds_are_not_taken_for_milliseconds(home, given, stored):
     home.write("history.jsonl", as_lines([{"display": "hello", "timestamp": given}]))
     assert home.ingest().problems == (stored is None)
     assert home.sql("select timestamp from prompt_history") == [(stored,)]
+
+
+def test_wrong_types_in_all_records_of_a_spliced_line_are_one_problem(home):
+    t = Transcript()
+    first, second = t.prompt("one", promptId=1), t.prompt("two", permissionMode=2)
+    home.write(t.name, as_lines([first]).rstrip() + as_lines([second]))
+    home.ingest()
+    details = home.sql("select detail from problems where kind = 'wrong_type'")
+    assert details == [("promptId is not text; permissionMode is not text",)]

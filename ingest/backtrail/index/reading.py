@@ -115,8 +115,10 @@ class Reading:
             record = None if self.offset - first_offset in suspects else sound_record(raw)
             if record is None:
                 self._take_line(raw[:-1])
-            elif faults := self._parse(record, 0):
-                self._report_all(faults, raw[:-1])
+            else:
+                wrong_fields: list[str] = []
+                if (faults := self._parse(record, 0, wrong_fields)) or wrong_fields:
+                    self._report_all(faults, wrong_fields, raw[:-1])
             self.line += 1
             self.offset += len(raw)
 
@@ -163,17 +165,18 @@ class Reading:
     def _take(self, records: list[Record], faults: list[Fault], raw: bytes) -> None:
         # A repair can join up a secret that the raw bytes do not show. A whole file is always masked.
         suspect = bool(faults) or self.claim.unit is not Unit.LINES or may_hold_secret(raw)
+        wrong_fields: list[str] = []
         for piece, record in enumerate(records):
             secrets: list[Secret] = []
             # Parsers see masked records only, so none can leak a secret or cut one short.
             masked = mask_json(record, secrets) if suspect else record
-            faults = faults + self._parse(masked, piece)
+            faults = faults + self._parse(masked, piece, wrong_fields)
             if secrets:
                 self._note_secrets(secrets, masked, (self.line, self.offset, piece))
-        self._report_all(faults, raw)
+        self._report_all(faults, wrong_fields, raw)
 
-    def _parse(self, record: Record, piece: int) -> list[Fault]:
-        fields, position, faults = Fields(record, []), (self.line, self.offset, piece), []
+    def _parse(self, record: Record, piece: int, wrong_fields: list[str]) -> list[Fault]:
+        fields, position, faults = Fields(record, wrong_fields), (self.line, self.offset, piece), []
         record_type = record.get("type")
         for parser in (type(record_type) is str and self._for_type.get(record_type)) or self._for_any_type:
             try:
@@ -181,11 +184,11 @@ class Reading:
                     self.packer.add(rows, position)
             except Exception as error:
                 faults.append(("parser_failed", f"The {parser.name} parser raised {type(error).__name__}"))
-        if fields.faults:
-            faults.append(("wrong_type", "; ".join(dict.fromkeys(fields.faults))))
         return faults
 
-    def _report_all(self, faults: list[Fault], raw: bytes) -> None:
+    def _report_all(self, faults: list[Fault], wrong_fields: list[str], raw: bytes) -> None:
+        if wrong_fields:
+            faults = [*faults, ("wrong_type", "; ".join(dict.fromkeys(wrong_fields)))]
         for kind, detail in faults:
             self.report((self.line, self.offset, 0), kind, detail, raw)
 
