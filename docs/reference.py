@@ -13,7 +13,7 @@ from backtrail.cli import cli
 from backtrail.index.schema import create_schema
 from backtrail.lenses.definitions import Lens, built_in_lenses
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
-from backtrail.plugins import installed_parsers
+from backtrail.parser.registry import installed_parsers
 
 ROOTS = {
     "claude": "A Claude home",

@@ -13,7 +13,7 @@ from pluggy import HookimplMarker
 
 from backtrail.index.database import read_index
 from backtrail.places import DataFolder
-from datasette_backtrail.site import Site, site_of
+from datasette_backtrail.server.site import Site, site_of
 
 T = TypeVar("T")
 Context = dict[str, Any]

@@ -10,13 +10,13 @@ from typing import BinaryIO, NamedTuple
 
 from backtrail.archive.finding import open_source
 from backtrail.archive.store import Archive, File, read_archive
-from backtrail.claims import Unit
-from backtrail.decoding import Record, decode_text
 from backtrail.errors import BacktrailError
-from backtrail.masked_line import mask_line
 from backtrail.masking import Secret, mask_text
+from backtrail.masking.lines import mask_line
+from backtrail.parser.claims import Unit
+from backtrail.parser.decoding import Record, decode_text
+from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder
-from backtrail.plugins import installed_parsers
 
 __all__ = ["Evidence", "File", "Line", "open_evidence"]
 

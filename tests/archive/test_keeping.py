@@ -6,9 +6,9 @@ import pytest
 
 from backtrail.archive import changes, keeping
 from backtrail.archive.store import read_archive
-from backtrail.claims import CLAUDE_HOME, Root
 from backtrail.errors import BacktrailError
-from backtrail.ingest import Progress, ingest
+from backtrail.ingest.one_pass import Progress, ingest
+from backtrail.parser.claims import CLAUDE_HOME, Root
 from support.homes import Home, Transcript
 
 

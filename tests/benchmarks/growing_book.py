@@ -11,7 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from backtrail.books.actions import verify
-from backtrail.ingest import Progress, Request, ingest
+from backtrail.ingest.one_pass import Progress, Request, ingest
 from backtrail.places import DataFolder
 from support.books import events, lay, written_book
 

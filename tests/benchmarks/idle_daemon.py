@@ -12,10 +12,10 @@ import time
 import uuid
 from pathlib import Path
 
+from backtrail.daemon.managers import daemon_command
+from backtrail.daemon.programs import own_command
 from backtrail.index.database import read_index
 from backtrail.places import DataFolder
-from backtrail.service.managers import daemon_command
-from backtrail.service.programs import own_command
 
 SECONDS_TO_SETTLE = 20
 

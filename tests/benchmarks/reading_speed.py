@@ -11,9 +11,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from backtrail.claims import CLAUDE_HOME, Root
 from backtrail.index.database import read_index
-from backtrail.ingest import Request, ingest
+from backtrail.ingest.one_pass import Request, ingest
+from backtrail.parser.claims import CLAUDE_HOME, Root
 from backtrail.places import DataFolder
 from backtrail.search import search
 from support.homes import Home, Transcript

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from backtrail.ingest import Request, ingest
+from backtrail.ingest.one_pass import Request, ingest
 from backtrail.lenses.definitions import built_in_lenses
 from backtrail.places import DataFolder
 from backtrail.sample import write_sample

@@ -3,8 +3,8 @@
 import pytest
 from pytest import approx
 
-from backtrail.claims import CLAUDE_HOME, Root
 from backtrail.errors import BacktrailError
+from backtrail.parser.claims import CLAUDE_HOME, Root
 from support.homes import Home, Transcript
 from support.lenses import compact, pick, report_back, send, spawn, usage
 

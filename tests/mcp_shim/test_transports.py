@@ -9,8 +9,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from backtrail.service.processes import MCP, running
-from backtrail.upkeep.on_demand import OnDemand
+from backtrail.daemon.on_demand import OnDemand
+from backtrail.daemon.processes import MCP, running
 from support.homes import Transcript
 from support.mcp_clients import converse, text_of
 

@@ -2,8 +2,8 @@ from contextlib import closing
 
 import pytest
 
+from backtrail.daemon.scheduler import Scheduler
 from backtrail.index.database import connect_for_writing
-from backtrail.upkeep.keeper import Keeper
 from support.homes import Transcript
 from support.pages import links, plain
 
@@ -61,7 +61,7 @@ def test_search_is_a_key_away_and_the_theme_is_kept(sample_site, browse):
 def test_an_index_of_an_earlier_release_is_waited_for(home, site):
     with closing(connect_for_writing(home.folder.index)) as db:
         db.execute("drop table tool_calls")
-    site.state.keeper = Keeper(home.folder)
+    site.state.scheduler = Scheduler(home.folder)
     for path in "/", "/backtrail/tools":
         assert "being rebuilt" in site.get(path, 503).text
     home.ingest(rebuild=True)

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from backtrail.places import DataFolder
-from datasette_backtrail import login
+from datasette_backtrail.server import login
 
 
 def cookie_of(site):

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from backtrail.claims import CLAUDE_HOME, Root
 from backtrail.index.database import read_index, remove_database
 from backtrail.lenses.display import short_project_names
+from backtrail.parser.claims import CLAUDE_HOME, Root
 from backtrail.places import DataFolder
 from support.homes import Home, Transcript
 from support.pages import csv_rows, gaps_in, links, row_count

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from backtrail.books.folders import BOOKS
-from backtrail.claims import Root
+from backtrail.parser.claims import Root
 from support.books import chained, jsonl
 from support.homes import START
 

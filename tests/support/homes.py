@@ -6,14 +6,14 @@ from datetime import UTC, datetime, timedelta
 
 from click.testing import CliRunner
 
-from backtrail.archive.belonging import folder_name
 from backtrail.cli import cli
 from backtrail.index.database import read_index
-from backtrail.ingest import Request, ingest
+from backtrail.ingest.one_pass import Request, ingest
 from backtrail.lenses.definitions import find_lens
 from backtrail.lenses.running import run_lens
 from backtrail.lenses.totals import totals
 from backtrail.places import DataFolder
+from backtrail.privacy.belonging import folder_name
 from backtrail.times import stored_time
 
 START = datetime(2026, 3, 2, 10, tzinfo=UTC)

@@ -2,8 +2,8 @@
 
 import os
 
-from backtrail.archive.belonging import folder_name
 from backtrail.archive.store import read_archive
+from backtrail.privacy.belonging import folder_name
 from support.homes import START, Transcript, as_lines
 from support.recorded import fire
 

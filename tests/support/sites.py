@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 import httpx
 
-from datasette_backtrail.app import create_app
-from datasette_backtrail.login import HOST, load_token, login_address
-from datasette_backtrail.server import create_server, listen
-from datasette_backtrail.site import Site
+from datasette_backtrail.server.app import create_app
+from datasette_backtrail.server.listening import create_server, listen
+from datasette_backtrail.server.login import HOST, load_token, login_address
+from datasette_backtrail.server.site import Site
 
 
 class RunningSite:

@@ -6,9 +6,9 @@ from typing import Any
 
 from datasette import Request, Response
 
-from datasette_backtrail.asgi import App, Receive, Scope, Send
-from datasette_backtrail.guard import BEARER_ONLY_PATHS
-from datasette_backtrail.site import Site
+from datasette_backtrail.server.asgi import App, Receive, Scope, Send
+from datasette_backtrail.server.guard import BEARER_ONLY_PATHS
+from datasette_backtrail.server.site import Site
 
 
 class McpEndpoint:
@@ -29,5 +29,5 @@ class McpEndpoint:
             await shim.answer_request(self._server, scope, receive, send)
 
     def _why_stale(self) -> str | None:
-        error = self._site.keeper and self._site.keeper.error
+        error = self._site.scheduler and self._site.scheduler.error
         return f"Whatever happened since the last ingest: the latest one failed. {error}" if error else None

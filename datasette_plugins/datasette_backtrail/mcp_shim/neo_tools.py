@@ -4,14 +4,14 @@ from dataclasses import asdict
 
 import orjson
 
+from backtrail.daemon.health import check_health
 from backtrail.errors import BacktrailError
 from backtrail.hooks.events import NEO_EVENTS
+from backtrail.index.own_calls import IS_OWN_CALL
+from backtrail.index.rows import rows
 from backtrail.lenses.coverage import Gap, fixed_gaps, not_measured
 from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.totals import totals
-from backtrail.own_calls import IS_OWN_CALL
-from backtrail.rows import rows
-from backtrail.service.health import check_health
 from datasette_backtrail.mcp_shim.answers import USUAL_CHARS, as_text
 from datasette_backtrail.mcp_shim.calls import Call, Page, clamped
 from datasette_backtrail.mcp_shim.lens_tools import run_lens, screened_report

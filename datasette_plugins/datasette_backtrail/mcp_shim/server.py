@@ -14,13 +14,13 @@ from mcp.types import ToolAnnotations
 
 from backtrail import __version__
 from backtrail.errors import BacktrailError
+from backtrail.index.own_calls import SERVER_NAME
 from backtrail.lenses.coverage import Gap
-from backtrail.own_calls import SERVER_NAME
 from backtrail.places import DataFolder
-from datasette_backtrail.asgi import Receive, Scope, Send
 from datasette_backtrail.mcp_shim import behaviour_tools, lens_tools, neo_tools, reading_tools, sql_tool
 from datasette_backtrail.mcp_shim.answers import LONGEST
 from datasette_backtrail.mcp_shim.calls import Call
+from datasette_backtrail.server.asgi import Receive, Scope, Send
 
 Tool = Callable[..., str]
 TOOLS: tuple[Tool, ...] = (

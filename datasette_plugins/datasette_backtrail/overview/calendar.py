@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from datasette_backtrail.overview.timeline import days_spanned
-from datasette_backtrail.selection import Selection
+from datasette_backtrail.rendering.selection import Selection
 
 _FEWEST_WEEKS, _MOST_WEEKS = 18, 53
 _SHADES = 4

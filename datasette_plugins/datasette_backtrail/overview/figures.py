@@ -4,9 +4,9 @@ import sqlite3
 from typing import NamedTuple
 
 from backtrail.lenses.display import counted, shown
-from datasette_backtrail.addresses import rows_url
-from datasette_backtrail.formats import compact, number
-from datasette_backtrail.selection import LASTING, Selection
+from datasette_backtrail.rendering.addresses import rows_url
+from datasette_backtrail.rendering.formats import compact, number
+from datasette_backtrail.rendering.selection import LASTING, Selection
 
 _INJECTED = "inferred: recorded as injected or, in older versions, a reminder where the harness puts them"
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from datasette_backtrail.addresses import rows_url
-from datasette_backtrail.selection import Selection
+from datasette_backtrail.rendering.addresses import rows_url
+from datasette_backtrail.rendering.selection import Selection
 
 KINDS = {
     "output_tokens": "Output",

@@ -15,10 +15,10 @@ from backtrail.books.records import Unreadable, read_object
 from backtrail.books.report import latest_verdicts
 from backtrail.books.tables import trace_file_of
 from backtrail.lenses.coverage import Gap
-from backtrail.terminal import printable
-from datasette_backtrail.chain_strip import strip_of
-from datasette_backtrail.formats import last_name
+from backtrail.lenses.terminal import printable
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
+from datasette_backtrail.rendering.chain_strip import strip_of
+from datasette_backtrail.rendering.formats import last_name
 
 FINDINGS_A_PAGE = 25
 

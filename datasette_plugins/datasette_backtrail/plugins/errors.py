@@ -11,10 +11,10 @@ from datasette.utils.asgi import Base400
 from datasette.views.base import DatasetteError
 from markupsafe import Markup
 
+from backtrail.daemon.scheduler import Scheduler
 from backtrail.errors import BacktrailError
-from backtrail.upkeep.keeper import Keeper
 from datasette_backtrail.pages import hookimpl
-from datasette_backtrail.site import Site, site_of
+from datasette_backtrail.server.site import Site, site_of
 
 _UNHELPFUL = ("", "404", "Database not found")
 _TITLES = {400: "That did not work", 403: "Not allowed", 404: "Not found", 503: "One moment"}
@@ -33,7 +33,7 @@ def handle_exception(datasette: Any, request: Request, exception: Exception) -> 
 
 
 def _explain(exception: Exception, site: Site) -> tuple[int, str]:
-    if site.keeper and _is_from_another_release(exception, site.keeper):
+    if site.scheduler and _is_from_another_release(exception, site.scheduler):
         return 503, "The index is being rebuilt for this release. This page loads by itself when that is done."
     if isinstance(exception, Base400):
         message = str(exception.args[0]) if exception.args else ""
@@ -52,8 +52,8 @@ def _explain(exception: Exception, site: Site) -> tuple[int, str]:
     return 500, f"This is a fault in Backtrail; the terminal has the details. {type(exception).__name__}: {exception}"
 
 
-def _is_from_another_release(exception: Exception, keeper: Keeper) -> bool:
+def _is_from_another_release(exception: Exception, scheduler: Scheduler) -> bool:
     """Until the first pass is done, the index may be one whose tables an earlier release made."""
     cause = exception if isinstance(exception, sqlite3.Error) else exception.__context__
     lacks_something = isinstance(cause, sqlite3.OperationalError) and str(cause).startswith("no such")
-    return lacks_something and not keeper.first_pass_done.is_set()
+    return lacks_something and not scheduler.first_pass_done.is_set()

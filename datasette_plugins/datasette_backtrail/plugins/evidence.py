@@ -6,21 +6,21 @@ from functools import partial
 
 from datasette import NotFound, Response
 
-from backtrail.claims import Unit
 from backtrail.conversation import spot_of
-from backtrail.decoding import decode_record
 from backtrail.evidence import Evidence, File, Line, open_evidence
-from backtrail.images import Image, as_image, images_in
+from backtrail.index.rows import rows
 from backtrail.lenses.coverage import Gap
-from backtrail.rows import rows
+from backtrail.lenses.terminal import printable
+from backtrail.parser.claims import Unit
+from backtrail.parser.decoding import decode_record
 from backtrail.search.query import parse_query
 from backtrail.search.snippets import with_matches
-from backtrail.terminal import printable
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
-from datasette_backtrail.reading.commands import digest_command
-from datasette_backtrail.reading.neighbours import describe
-from datasette_backtrail.reading.records import BUDGET, Layout
-from datasette_backtrail.reading.versions import comparison
+from datasette_backtrail.reader.commands import digest_command
+from datasette_backtrail.reader.images import Image, as_image, images_in
+from datasette_backtrail.reader.neighbours import describe
+from datasette_backtrail.reader.records import BUDGET, Layout
+from datasette_backtrail.reader.versions import comparison
 
 NEIGHBOURS = 3
 # Of a file that is read whole, such as a memory file.

@@ -9,13 +9,13 @@ from datasette import Request, Response
 from backtrail.errors import BacktrailError
 from backtrail.lenses import display
 from backtrail.lenses.coverage import fixed_gaps
-from datasette_backtrail.disclosure import OWN_GAPS
-from datasette_backtrail.freshness import freshness
-from datasette_backtrail.labels import project_names
 from datasette_backtrail.pages import Context, Routes, hookimpl, with_index
 from datasette_backtrail.plugins.templating import asset
-from datasette_backtrail.selection import Selection, other_arguments
-from datasette_backtrail.site import site_of
+from datasette_backtrail.rendering.labels import project_names
+from datasette_backtrail.rendering.selection import Selection, other_arguments
+from datasette_backtrail.server.freshness import freshness
+from datasette_backtrail.server.not_measured import OWN_GAPS
+from datasette_backtrail.server.site import site_of
 
 
 @hookimpl

@@ -9,7 +9,7 @@ from datasette_backtrail.overview.calendar import calendar
 from datasette_backtrail.overview.figures import headline_figures
 from datasette_backtrail.overview.timeline import KINDS, timeline, usage_by_day
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
-from datasette_backtrail.selection import LASTING, Selection
+from datasette_backtrail.rendering.selection import LASTING, Selection
 
 _RECENT_SESSIONS = 8
 _BUSIEST_PROJECTS = 10

@@ -12,12 +12,12 @@ from datasette.views.database import DatabaseView
 from backtrail.errors import BacktrailError
 from backtrail.lenses.coverage import Gap
 from backtrail.lenses.metadata import DATABASE
-from datasette_backtrail.asgi import Send
-from datasette_backtrail.csv_export import export_csv
-from datasette_backtrail.disclosure import OWN_GAPS
 from datasette_backtrail.pages import Context, Visit, hookimpl, page
-from datasette_backtrail.site import site_of
-from datasette_backtrail.table_rows import table_metadata
+from datasette_backtrail.rendering.table_rows import table_metadata
+from datasette_backtrail.server.asgi import Send
+from datasette_backtrail.server.csv_export import export_csv
+from datasette_backtrail.server.not_measured import OWN_GAPS
+from datasette_backtrail.server.site import site_of
 
 _MAIN_TABLES = ("sessions", "messages", "api_calls", "tool_calls", "tool_results", "injections", "agents", "sources")
 

@@ -13,18 +13,18 @@ from backtrail.conversation import Conversation, Page, Part, spot_of
 from backtrail.conversation.pages import UnknownConversation
 from backtrail.conversation.parts import read_part
 from backtrail.errors import BacktrailError
+from backtrail.index.rows import rows
 from backtrail.lenses.coverage import Gap
 from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.display import counted
-from backtrail.rows import rows
 from backtrail.search.query import parse_query
-from datasette_backtrail.addresses import evidence_url, reader_url, rows_url
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
-from datasette_backtrail.reading import markup, tools
-from datasette_backtrail.reading.commands import restore_command, resume_command
-from datasette_backtrail.reading.context_chart import context_bars
-from datasette_backtrail.reading.session_list import sessions_around, short_time
-from datasette_backtrail.selection import Selection
+from datasette_backtrail.reader import markup, tools
+from datasette_backtrail.reader.commands import restore_command, resume_command
+from datasette_backtrail.reader.context_chart import context_bars
+from datasette_backtrail.reader.session_list import sessions_around, short_time
+from datasette_backtrail.rendering.addresses import evidence_url, reader_url, rows_url
+from datasette_backtrail.rendering.selection import Selection
 
 _LEFT_OUT = (
     ("session_records", "understood", 0, "record", "Not shown: {} of a type that Backtrail does not know."),

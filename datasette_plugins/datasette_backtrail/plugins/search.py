@@ -2,8 +2,8 @@
 
 from urllib.parse import urlencode
 
+from backtrail.index.rows import rows
 from backtrail.lenses.filters import checked_filters
-from backtrail.rows import rows
 from backtrail.search import NOT_SEARCHED, PLACES, search
 from backtrail.search.titles import sessions_named
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page

@@ -11,10 +11,10 @@ from backtrail.errors import BacktrailError
 from backtrail.lenses.coverage import Gap
 from backtrail.lenses.metadata import DATABASE
 from backtrail.search.query import parse_query
-from datasette_backtrail.disclosure import OWN_GAPS
 from datasette_backtrail.pages import hookimpl
-from datasette_backtrail.selection import LASTING, Selection
-from datasette_backtrail.table_rows import table_metadata
+from datasette_backtrail.rendering.selection import LASTING, Selection
+from datasette_backtrail.rendering.table_rows import table_metadata
+from datasette_backtrail.server.not_measured import OWN_GAPS
 
 Filter = Callable[[], Awaitable[FilterArguments | None]]
 _MOMENTS = ("timestamp", "started_at", "ended_at", "modified_at", "first_seen", "at")

@@ -7,14 +7,14 @@ from urllib.parse import parse_qsl, urlencode
 from datasette import Request
 from datasette.utils import path_with_replaced_args
 
-from datasette_backtrail.addresses import sql_url
-from datasette_backtrail.grid import Grid, Sorting, column_heading
-from datasette_backtrail.guard import wants_explorer
-from datasette_backtrail.labels import Labels
 from datasette_backtrail.pages import Context, hookimpl, with_index
-from datasette_backtrail.selection import Selection
-from datasette_backtrail.site import site_of
-from datasette_backtrail.table_rows import Fact, TableRows, query_grid
+from datasette_backtrail.rendering.addresses import sql_url
+from datasette_backtrail.rendering.grid import Grid, Sorting, column_heading
+from datasette_backtrail.rendering.labels import Labels
+from datasette_backtrail.rendering.selection import Selection
+from datasette_backtrail.rendering.table_rows import Fact, TableRows, query_grid
+from datasette_backtrail.server.guard import wants_explorer
+from datasette_backtrail.server.site import site_of
 
 T = TypeVar("T")
 

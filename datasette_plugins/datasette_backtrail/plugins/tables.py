@@ -12,13 +12,13 @@ from backtrail.errors import BacktrailError
 from backtrail.lenses.coverage import Gap
 from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.metadata import DATABASE
-from datasette_backtrail.asgi import Send
-from datasette_backtrail.csv_export import export_csv
-from datasette_backtrail.disclosure import OWN_GAPS
-from datasette_backtrail.index_database import paging_key
-from datasette_backtrail.lens_pages import lens_view
+from datasette_backtrail.lenses.views import lens_view
 from datasette_backtrail.pages import hookimpl
-from datasette_backtrail.site import site_of
+from datasette_backtrail.server.asgi import Send
+from datasette_backtrail.server.csv_export import export_csv
+from datasette_backtrail.server.index_database import paging_key
+from datasette_backtrail.server.not_measured import OWN_GAPS
+from datasette_backtrail.server.site import site_of
 
 _QUERY_ONLY = [("_size", "1"), ("_nofacet", "1"), ("_nocount", "1")]
 

@@ -11,10 +11,10 @@ from jinja2.runtime import Context
 from backtrail import __version__
 from backtrail.lenses import display
 from backtrail.times import local_zone
-from datasette_backtrail import addresses, formats
-from datasette_backtrail.guard import script_nonce
 from datasette_backtrail.pages import hookimpl
-from datasette_backtrail.site import site_of
+from datasette_backtrail.rendering import addresses, formats
+from datasette_backtrail.server.guard import script_nonce
+from datasette_backtrail.server.site import site_of
 
 ASSETS = Path(__file__).parents[1] / "assets"
 # These show the same whatever is chosen. The selection goes along so that the pages after them still have it.

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from backtrail.archive.admitting import admitted, reportable
 from backtrail.archive.finding import Found, Unread, list_root, signature
 from backtrail.archive.keeping import Keeper
 from backtrail.archive.store import Archive
-from backtrail.archive.withheld import Withheld
-from backtrail.claims import Claims, Root
+from backtrail.parser.claims import Claims, Root
+from backtrail.privacy.admitting import admitted, reportable
+from backtrail.privacy.withheld import Withheld
 
 BATCH_BYTES = 16 << 20
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from backtrail.claims import Claim, Claims, Root
+from backtrail.parser.claims import Claim, Claims, Root
 
 
 class Found(NamedTuple):

@@ -12,8 +12,8 @@ import zstandard
 
 from backtrail.archive.finding import Found, open_source, signature
 from backtrail.archive.store import Archive, Chunk, DamagedChunk, File
-from backtrail.archive.withheld import Withheld
-from backtrail.claims import CLAUDE_HOME, Change
+from backtrail.parser.claims import CLAUDE_HOME, Change
+from backtrail.privacy.withheld import Withheld
 from backtrail.times import now, stored_time
 
 CHUNK_BYTES = 1 << 20

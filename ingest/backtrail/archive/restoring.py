@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backtrail.archive.belonging import session_in_name
 from backtrail.archive.store import Archive, DamagedChunk, File
-from backtrail.claims import CLAUDE_HOME
 from backtrail.errors import BacktrailError
+from backtrail.parser.claims import CLAUDE_HOME
+from backtrail.privacy.belonging import session_in_name
 
 _AGENT_BESIDE_SESSION = re.compile(r"projects/[^/]+/agent-[^/]*\.jsonl")
 _SESSION_FIELD = re.compile(rb'"sessionId"\s*:\s*"([\w-]+)"')

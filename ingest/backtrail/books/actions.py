@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from backtrail.archive.exclusions import Exclusions
 from backtrail.archive.store import Archive
 from backtrail.books import journal
 from backtrail.books.anchors import check_anchor, make_anchor
 from backtrail.books.archived import ArchivedBook, archived_books
 from backtrail.books.folders import BOOKS, holds_books, owner_of, places_under
 from backtrail.books.verdicts import update_verdicts
-from backtrail.claims import Root
 from backtrail.errors import BacktrailError
-from backtrail.index.basis import can_carry_forward
-from backtrail.index.catalog import mirror_journal
 from backtrail.index.database import connect_for_writing, read_index
-from backtrail.ingest import Progress, Request, ingest_locked, writing
+from backtrail.ingest.basis import can_carry_forward
+from backtrail.ingest.catalog import mirror_journal
+from backtrail.ingest.one_pass import Progress, Request, ingest_locked, writing
+from backtrail.parser.claims import Root
+from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder
-from backtrail.plugins import installed_parsers
+from backtrail.privacy.exclusions import Exclusions
 
 
 def verify(

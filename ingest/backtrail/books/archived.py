@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from backtrail.archive.exclusions import Exclusions
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.books.findings import Finding
 from backtrail.books.folders import BOOKS
 from backtrail.books.verifier import FileCheck, History, check_files
+from backtrail.privacy.exclusions import Exclusions
 
 
 @dataclass

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from backtrail.decoding import has_cr_line_ends
+from backtrail.parser.decoding import has_cr_line_ends
 
 HASH = re.compile(r"[0-9a-f]{64}")
 TRACE_NAME = re.compile(r"trace-(?P<day>[0-9]{8})(?:-(?P<tag>.+))?\.jsonl")

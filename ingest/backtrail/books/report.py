@@ -7,9 +7,9 @@ from typing import Any
 
 from backtrail.books import journal
 from backtrail.books.findings import KINDS, MEANINGS, WORST_FIRST, worst
+from backtrail.index.rows import rows
 from backtrail.lenses.coverage import Gap, gaps_from
 from backtrail.lenses.metadata import bundled_metadata
-from backtrail.rows import rows
 
 _AMONG = "?1 is null or {} in (select value from json_each(?1))"
 _NO_BOOKS = Gap("No trace book was found, so nothing was verified.")

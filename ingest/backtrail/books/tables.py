@@ -16,9 +16,9 @@ from backtrail.books.folders import project_of
 from backtrail.books.journal import Past
 from backtrail.books.records import CHECKPOINT_NAME, TRACE_NAME
 from backtrail.books.verifier import FileCheck
-from backtrail.masked_line import mask_line
+from backtrail.index.rows import insert_rows
 from backtrail.masking import mask_text
-from backtrail.rows import insert_rows
+from backtrail.masking.lines import mask_line
 from backtrail.times import now
 
 LONGEST_EXCERPT = 6000

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from backtrail.books.findings import Finding
 from backtrail.books.records import digest, parse_time
 from backtrail.books.verifier import FileCheck, History
-from backtrail.decoding import decode_record
+from backtrail.parser.decoding import decode_record
 
 SESSIONS_SINK = re.compile(r"sessions(?:-(?P<tag>.+))?\.jsonl(?:\.bak)?")
 

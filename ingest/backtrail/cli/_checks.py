@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import click
 
-from backtrail.service.health import Check
-from backtrail.terminal import printable
+from backtrail.daemon.health import Check
+from backtrail.lenses.terminal import printable
 
 _COLOURS = {"ok": "green", "off": "yellow", "fault": "red"}
 

@@ -3,13 +3,13 @@
 import os
 import shlex
 
-from backtrail.archive.belonging import is_within
-from backtrail.archive.exclusions import Exclusion, Exclusions
 from backtrail.archive.store import read_archive
 from backtrail.cli._output import say
 from backtrail.index.database import read_index
 from backtrail.lenses.display import counted
 from backtrail.places import DataFolder
+from backtrail.privacy.belonging import is_within
+from backtrail.privacy.exclusions import Exclusion, Exclusions
 
 
 def exclusions_of(folder: DataFolder) -> list[Exclusion]:

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from backtrail.cli._output import say, say_heading
-from backtrail.forgetting.choosing import Session
-from backtrail.forgetting.leftovers import Leftovers
-from backtrail.forgetting.planning import Plan
 from backtrail.lenses.display import counted, local_time, size
+from backtrail.privacy.choosing import Session
+from backtrail.privacy.leftovers import Leftovers
+from backtrail.privacy.planning import Plan
 
 _LISTED = 20
 _LISTED_LEFTOVERS = 5

@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from backtrail.cli._output import say
-from backtrail.ingest import Outcome, Progress, Request, ingest
+from backtrail.ingest.one_pass import Outcome, Progress, Request, ingest
 from backtrail.lenses.display import counted, size
 from backtrail.places import DataFolder, claude_home_candidates
 

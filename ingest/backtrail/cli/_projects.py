@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from backtrail.archive.belonging import is_within
 from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
 from backtrail.places import DataFolder
+from backtrail.privacy.belonging import is_within
 
 
 def archived_projects(folder: DataFolder) -> set[str]:

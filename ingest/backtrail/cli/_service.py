@@ -4,11 +4,11 @@ import shlex
 import time
 
 from backtrail.cli._output import say
+from backtrail.daemon.health import check_service
+from backtrail.daemon.managers import Manager, daemon_command
+from backtrail.daemon.programs import own_environment
 from backtrail.errors import BacktrailError
 from backtrail.places import DataFolder
-from backtrail.service.health import check_service
-from backtrail.service.managers import Manager, daemon_command
-from backtrail.service.programs import own_environment
 
 SECONDS_TO_START = 20
 

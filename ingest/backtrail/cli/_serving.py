@@ -16,16 +16,16 @@ from backtrail.archive.store import read_archive
 from backtrail.cli._output import say
 from backtrail.cli._progress import where_we_looked
 from backtrail.cli._site_options import DEFAULT_PORT
+from backtrail.daemon.processes import DAEMON, SITE, announced, running, running_site
+from backtrail.daemon.scheduler import Scheduler
 from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
 from backtrail.places import DataFolder, own_claude_homes
 from backtrail.sample.store import ingest_sample
-from backtrail.service.processes import DAEMON, SITE, announced, running, running_site
-from backtrail.upkeep.keeper import Keeper
-from datasette_backtrail.app import create_app
-from datasette_backtrail.login import HOST, load_token, login_address
-from datasette_backtrail.server import PortTaken, create_server, listen
-from datasette_backtrail.site import Site
+from datasette_backtrail.server.app import create_app
+from datasette_backtrail.server.listening import PortTaken, create_server, listen
+from datasette_backtrail.server.login import HOST, load_token, login_address
+from datasette_backtrail.server.site import Site
 
 # A first pass that takes longer goes on behind the open site.
 _SECONDS_FOR_FIRST_PASS = 3
@@ -55,21 +55,21 @@ def serve_history(port: int, open_browser: bool) -> None:
     with listen(port) as listener, announced(folder, SITE, listener.getsockname()[1]):
         token = load_token(folder)
         _announce(listener, token)
-        with Keeper(folder) as keeper:
-            _wait_for_index(folder, keeper)
-            _run(Site(folder, keeper=keeper), listener, token, open_browser)
+        with Scheduler(folder) as scheduler:
+            _wait_for_index(folder, scheduler)
+            _run(Site(folder, scheduler=scheduler), listener, token, open_browser)
 
 
 def serve_as_daemon(port: int) -> None:
     """What it prints goes to a log, so it prints no login address."""
     folder = DataFolder.default()
     _exit_cleanly_on_signals()
-    with Keeper(folder) as keeper, _listen_when_free(folder, port) as listener:
+    with Scheduler(folder) as scheduler, _listen_when_free(folder, port) as listener:
         token, port = load_token(folder), listener.getsockname()[1]
         with announced(folder, DAEMON, port):
             say(f"Backtrail is at http://{HOST}:{port}/. Run `backtrail` to log in.")
-            _wait_for_index(folder, keeper)
-            _run(Site(folder, keeper=keeper), listener, token, open_browser=False)
+            _wait_for_index(folder, scheduler)
+            _run(Site(folder, scheduler=scheduler), listener, token, open_browser=False)
 
 
 def _listen_when_free(folder: DataFolder, port: int) -> socket.socket:
@@ -100,10 +100,10 @@ def _has_archived_something(folder: DataFolder) -> bool:
         return archive.db.execute("select 1 from files").fetchone() is not None
 
 
-def _wait_for_index(folder: DataFolder, keeper: Keeper) -> None:
-    keeper.first_pass_done.wait(_SECONDS_FOR_FIRST_PASS)
+def _wait_for_index(folder: DataFolder, scheduler: Scheduler) -> None:
+    scheduler.first_pass_done.wait(_SECONDS_FOR_FIRST_PASS)
     while True:
-        is_done = keeper.first_pass_done.is_set()
+        is_done = scheduler.first_pass_done.is_set()
         try:
             with read_index(folder) as db:
                 db.execute("select count(*) from meta")
@@ -111,7 +111,7 @@ def _wait_for_index(folder: DataFolder, keeper: Keeper) -> None:
         except (BacktrailError, sqlite3.Error) as error:
             if is_done:
                 raise BacktrailError("There is no index to serve.") from error
-        keeper.first_pass_done.wait(0.2)
+        scheduler.first_pass_done.wait(0.2)
 
 
 def _announce(listener: socket.socket, token: str) -> None:

@@ -12,7 +12,7 @@ def command(lift: str | None) -> None:
     from backtrail.cli._output import say
     from backtrail.cli._progress import ingest_and_report
     from backtrail.cli._projects import project_path
-    from backtrail.ingest import Request
+    from backtrail.ingest.one_pass import Request
     from backtrail.places import DataFolder
 
     folder = DataFolder.default()

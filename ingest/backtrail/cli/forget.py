@@ -27,9 +27,9 @@ def command(sessions: tuple[str, ...], project: str | None, before: datetime | N
     from backtrail.cli._output import say
     from backtrail.cli._progress import Bar
     from backtrail.cli._projects import archived_projects, project_path
-    from backtrail.forgetting.choosing import Selection
-    from backtrail.forgetting.erasing import forget, preview
     from backtrail.places import DataFolder
+    from backtrail.privacy.choosing import Selection
+    from backtrail.privacy.erasing import forget, preview
     from backtrail.times import stored_time
 
     if not sessions and project is None and before is None:

@@ -27,10 +27,10 @@ def command(
     Example: backtrail ingest --claude-home ~/backups/laptop/.claude
     """
     from backtrail.books.folders import BOOKS, holds_books, places_under
-    from backtrail.claims import CLAUDE_HOME, Root
     from backtrail.cli._progress import ingest_and_report
     from backtrail.cli._projects import archived_projects, project_path
-    from backtrail.ingest import Request
+    from backtrail.ingest.one_pass import Request
+    from backtrail.parser.claims import CLAUDE_HOME, Root
     from backtrail.places import DataFolder
 
     for home in homes:

@@ -21,8 +21,8 @@ def command(all_projects: bool, headers: bool) -> None:
         click.echo(json.dumps(_headers(folder)))
         return
 
-    from backtrail.service.processes import MCP, announced
-    from backtrail.upkeep.on_demand import OnDemand
+    from backtrail.daemon.on_demand import OnDemand
+    from backtrail.daemon.processes import MCP, announced
     from datasette_backtrail.mcp_shim.server import create_server
 
     caller = None if all_projects else str(Path(os.environ.get("CLAUDE_PROJECT_DIR") or ".").resolve())
@@ -32,8 +32,8 @@ def command(all_projects: bool, headers: bool) -> None:
 
 def _headers(folder: DataFolder) -> dict[str, str]:
     """Another program that has the port must not be sent the token."""
-    from backtrail.service.processes import running
-    from datasette_backtrail.login import HOST, load_token
+    from backtrail.daemon.processes import running
+    from datasette_backtrail.server.login import HOST, load_token
 
     ours = [f"http://{HOST}:{process.port}/mcp" for process in running(folder) if process.port]
     if not ours:

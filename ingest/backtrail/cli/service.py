@@ -21,7 +21,7 @@ def install(port: int) -> None:
     Example: backtrail service install --port 8001
     """
     from backtrail.cli._service import by_hand, install_service
-    from backtrail.service.managers import find_manager
+    from backtrail.daemon.managers import find_manager
 
     if manager := find_manager():
         install_service(manager, DataFolder.default(), port)
@@ -36,7 +36,7 @@ def uninstall() -> None:
     Example: backtrail service uninstall
     """
     from backtrail.cli._service import uninstall_service
-    from backtrail.service.managers import installed_manager
+    from backtrail.daemon.managers import installed_manager
 
     if manager := installed_manager():
         uninstall_service(manager)
@@ -51,7 +51,7 @@ def status() -> None:
     Example: backtrail service status
     """
     from backtrail.cli._checks import say_checks
-    from backtrail.service.health import check_service
+    from backtrail.daemon.health import check_service
 
     check = check_service(DataFolder.default())
     say_checks([check])

@@ -76,8 +76,8 @@ def _hooks(folder: DataFolder, undo: bool) -> Step:
 
 
 def _mcp(folder: DataFolder, undo: bool) -> Step:
-    from backtrail.service.programs import tell
-    from backtrail.service.registration import REMOVE, add_arguments, find_claude, registration
+    from backtrail.daemon.programs import tell
+    from backtrail.daemon.registration import REMOVE, add_arguments, find_claude, registration
 
     arguments = REMOVE if undo else add_arguments(folder)
     shown = shlex.join(["claude", *arguments])
@@ -92,7 +92,7 @@ def _mcp(folder: DataFolder, undo: bool) -> Step:
 
 def _service(folder: DataFolder, undo: bool, port: int) -> Step:
     from backtrail.cli._service import by_hand, install_service, uninstall_service
-    from backtrail.service.managers import find_manager, installed_manager
+    from backtrail.daemon.managers import find_manager, installed_manager
 
     manager = installed_manager() if undo else find_manager()
     if manager is None:

@@ -14,8 +14,8 @@ def command(form: str) -> None:
 
     from backtrail import __version__
     from backtrail.cli._checks import say_checks
+    from backtrail.daemon.health import check_health, check_registration
     from backtrail.places import DataFolder
-    from backtrail.service.health import check_health, check_registration
 
     folder = DataFolder.default()
     checks = [*check_health(folder), check_registration(folder)]

@@ -7,7 +7,7 @@ import click
 
 from backtrail.cli._output import say, say_heading, say_json
 from backtrail.errors import BacktrailError
-from backtrail.terminal import printable
+from backtrail.lenses.terminal import printable
 
 COLOURS = {"intact": "green", "broken": "red", "discontinuous": "yellow"}
 LONGEST_ANCHOR_FILE = 1 << 20

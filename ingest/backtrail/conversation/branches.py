@@ -6,7 +6,7 @@ from typing import Any
 
 from backtrail.conversation.parts import Part
 from backtrail.conversation.thread import Thread
-from backtrail.rows import rows
+from backtrail.index.rows import rows
 
 
 def fork_point(thread: Thread) -> Part | None:

@@ -13,7 +13,7 @@ from backtrail.conversation.spots import is_known
 from backtrail.conversation.thread import Line, Thread
 from backtrail.conversation.turns import Turn, group_turns
 from backtrail.errors import BacktrailError
-from backtrail.rows import rows
+from backtrail.index.rows import rows
 
 PAGE_RECORDS = 400
 

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from backtrail.conversation.thread import Line, Thread
-from backtrail.rows import rows
+from backtrail.index.rows import rows
 
 # What each kind of part is read with.
 _QUERIES = {

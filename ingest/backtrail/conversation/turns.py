@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from backtrail.conversation.parts import Part, as_json
-from backtrail.rows import rows
+from backtrail.index.rows import rows
 
 _ROLES = {
     **dict.fromkeys(("prompt", "queued_prompt", "agent_prompt", "command", "shell_input"), "user"),

@@ -13,8 +13,8 @@ from typing import Any
 
 from backtrail.errors import BacktrailError
 from backtrail.hooks.events import BASE_EVENTS, PASSIVE_EVENTS, known_events
+from backtrail.hooks.settings_file import SettingsFile, replace_file
 from backtrail.places import DataFolder, claude_home_candidates
-from backtrail.settings_file import SettingsFile, replace_file
 
 SCRIPT_NAME = "backtrail-recorder.py"
 # Without a timeout of its own, a SessionEnd hook is cancelled early on a busy machine.

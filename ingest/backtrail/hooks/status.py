@@ -8,8 +8,8 @@ from typing import Any
 from backtrail.errors import BacktrailError
 from backtrail.hooks import installer, recorder
 from backtrail.hooks.events import BASE_EVENTS, known_events
+from backtrail.hooks.settings_file import SettingsFile
 from backtrail.places import DataFolder
-from backtrail.settings_file import SettingsFile
 
 _REINSTALL = "Run `backtrail hooks install`."
 

@@ -45,7 +45,7 @@ def own_lenses(folder: DataFolder) -> OwnLenses:
 def _loaded(path: Path, content: bytes) -> OwnLenses:
     # Every parser is loaded for this, which those without a file of lenses need not wait for.
     from backtrail.index.schema import create_schema
-    from backtrail.plugins import installed_parsers
+    from backtrail.parser.registry import installed_parsers
 
     try:
         definitions = _definitions(content)

@@ -11,10 +11,10 @@ import orjson
 
 from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta, is_corruption
+from backtrail.index.own_calls import IS_OWN_CALL
 from backtrail.lenses.coverage import Gap, computed_gaps, fixed_gaps
 from backtrail.lenses.definitions import Lens
 from backtrail.lenses.filters import checked_filters, first_of_last_days
-from backtrail.own_calls import IS_OWN_CALL
 from backtrail.times import local_zone
 
 OWN_LENS_SECONDS = 10

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from backtrail.decoding import decode_record
 from backtrail.masking import mask_json, may_hold_secret
+from backtrail.parser.decoding import decode_record
 
 Json = dict[str, Any]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from backtrail.fields import Fields
+from backtrail.parser.fields import Fields
 from backtrail.replay.blocks import Json, blocks_of, fit_to_show
 from backtrail.replay.hashing import content_hash
 from backtrail.sources.transcripts.prompts import added_kind, harness_kind, wrapped_kind

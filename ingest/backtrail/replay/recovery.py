@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from backtrail.archive.store import DamagedChunk
 from backtrail.evidence import Evidence
-from backtrail.fields import Fields
+from backtrail.parser.fields import Fields
 from backtrail.replay.blocks import Json, blocks_of
 from backtrail.replay.hashing import WrittenNumber, content_hash
 from backtrail.replay.origins import Line, Origins

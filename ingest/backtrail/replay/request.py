@@ -8,7 +8,7 @@ from functools import cached_property
 
 from backtrail.errors import BacktrailError
 from backtrail.evidence import Evidence
-from backtrail.fields import Fields
+from backtrail.parser.fields import Fields
 from backtrail.replay.blocks import Json, fit_to_show
 from backtrail.replay.hashing import content_hash, with_cache_mark
 from backtrail.replay.origins import Author, Line, Piece

@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 
 from backtrail.books.folders import BOOKS
-from backtrail.claims import CLAUDE_HOME, Root
-from backtrail.ingest import Request, ingest
+from backtrail.ingest.one_pass import Request, ingest
+from backtrail.parser.claims import CLAUDE_HOME, Root
 from backtrail.places import DataFolder
 from backtrail.sample import write_sample
 from backtrail.sample.home import Version

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 
-from backtrail.archive.exclusions import Exclusions
 from backtrail.archive.store import Archive, DamagedChunk, File
+from backtrail.privacy.exclusions import Exclusions
 from backtrail.scope.choice import BUNDLED_PROFILES, PROFILES, REPO_FILE, roots
 from backtrail.scope.profile import BrokenScopeFile, Profile, parse_repo_file
 

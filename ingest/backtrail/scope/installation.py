@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from backtrail.errors import BacktrailError
+from backtrail.hooks.settings_file import SettingsFile, replace_file
 from backtrail.scope.choice import MOD_SOURCE
-from backtrail.settings_file import SettingsFile, replace_file
 
 MOD_NAME = "backtrail-scope"
 _MANIFEST = Path(".claude-plugin/plugin.json")

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from backtrail.errors import BacktrailError
+from backtrail.hooks.settings_file import SettingsFile
 from backtrail.scope.choice import working_tree
 from backtrail.scope.installation import merged_settings
 from backtrail.scope.item import Item
-from backtrail.settings_file import SettingsFile
 
 # Not a YAML parser: Claude Code accepts front matter that one would refuse, such as a colon in a description.
 _FRONT_MATTER = re.compile(r"\A---\s*\n(.*?)^---\s*$\n?", re.DOTALL | re.MULTILINE)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import orjson
 
-from backtrail.fields import Fields
+from backtrail.parser.fields import Fields
 from backtrail.sources.transcripts.content import blocks_of, text_of
 
 _ITEM = re.compile(r"- (?P<name>.+?)(?: \((?P<alias>[^()]+)\))?(?:: |$)")

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 from backtrail.errors import BacktrailError
+from backtrail.hooks.settings_file import replace_file
 from backtrail.scope.choice import REPO_FILE, read_scope_file
 from backtrail.scope.profile import BrokenScopeFile, parse_repo_file
-from backtrail.settings_file import replace_file
 
 
 def path_inside(repo: Path, relative: Path) -> Path:

@@ -10,12 +10,12 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from backtrail.archive.belonging import folder_name
-from backtrail.decoding import decode_record
 from backtrail.errors import BacktrailError
-from backtrail.fields import Fields
 from backtrail.index.database import read_index
+from backtrail.parser.decoding import decode_record
+from backtrail.parser.fields import Fields
 from backtrail.places import DataFolder
+from backtrail.privacy.belonging import folder_name
 from backtrail.scope.listings import Entry, Listing, read_listing
 from backtrail.times import stored_time
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import orjson
 
-from backtrail.own_calls import IS_OWN_CALL
+from backtrail.index.own_calls import IS_OWN_CALL
 from backtrail.search.places import SHELVES, Shelf
 from backtrail.search.query import Query
 from backtrail.times import midnight

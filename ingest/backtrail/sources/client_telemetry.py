@@ -4,9 +4,9 @@ import base64
 import binascii
 from collections.abc import Iterator
 
-from backtrail.decoding import decode_record
 from backtrail.masking import mask_json
 from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, hookimpl, identity
+from backtrail.parser.decoding import decode_record
 
 # JSON lines, despite the suffix.
 RETAINED = Claim("client-telemetry", ("telemetry/*.json",), Change.QUEUE)

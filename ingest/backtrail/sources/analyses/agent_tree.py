@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 
-from backtrail.rows import Values, insert_rows, named_rows
+from backtrail.index.rows import Values, insert_rows, named_rows
 from backtrail.sources.transcripts.content import between, one_line
 
 _AGENTS = """

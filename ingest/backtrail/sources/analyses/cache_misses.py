@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from backtrail.rows import Values
+from backtrail.index.rows import Values
 from backtrail.sources.analyses.steps import Conversation, SentRequest, Step
 from backtrail.sources.requests import sent_hashes
 

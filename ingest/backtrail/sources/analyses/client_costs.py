@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import orjson
 
+from backtrail.index.rows import Values, insert_rows, named_rows
 from backtrail.parser import Fields
-from backtrail.rows import Values, insert_rows, named_rows
 from backtrail.sources.analyses.model_names import plain_name
 
 _INPUT_COUNTS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")

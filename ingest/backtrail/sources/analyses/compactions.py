@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import orjson
 
-from backtrail.rows import Values, insert_rows, named_rows
+from backtrail.index.rows import Values, insert_rows, named_rows
 
 # A shorter prompt, such as "yes", would be found in any summary.
 _SHORTEST_QUOTATION = 12

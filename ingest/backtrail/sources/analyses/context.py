@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from backtrail.rows import Values
+from backtrail.index.rows import Values
 from backtrail.sources.analyses.steps import CONVERSATION, Call, Conversation, Piece, SentRequest, Step
 
 CHARS_PER_TOKEN = 3.5

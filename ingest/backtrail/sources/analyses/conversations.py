@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from backtrail.rows import insert_rows
+from backtrail.index.rows import insert_rows
 from backtrail.sources.analyses.cache_misses import cache_miss_rows
 from backtrail.sources.analyses.context import context_rows
 from backtrail.sources.analyses.model_changes import model_change_rows

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from itertools import groupby
 
-from backtrail.rows import Values
+from backtrail.index.rows import Values
 from backtrail.sources.analyses.model_names import is_other_model, plain_name
 from backtrail.sources.analyses.steps import Conversation, Step
 

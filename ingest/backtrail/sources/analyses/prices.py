@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time
 from itertools import pairwise
 from typing import Any
 
-from backtrail.rows import Values, insert_rows
+from backtrail.index.rows import Values, insert_rows
 from backtrail.sources.analyses.model_names import plain_name
 
 _RATES = {

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from itertools import pairwise
 
-from backtrail.rows import Values, insert_rows, named_rows
+from backtrail.index.rows import Values, insert_rows, named_rows
 from backtrail.sources.analyses.versions import version_order
 
 _SYSTEM_PROMPT = "system prompt"

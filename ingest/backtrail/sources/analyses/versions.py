@@ -6,7 +6,7 @@ from itertools import groupby
 
 import orjson
 
-from backtrail.rows import Values
+from backtrail.index.rows import Values
 from backtrail.sources.analyses.steps import CONVERSATION, TOOL_RESULTS, Conversation
 
 

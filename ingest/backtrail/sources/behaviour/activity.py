@@ -4,7 +4,7 @@ import sqlite3
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from backtrail.own_calls import IS_OWN_CALL
+from backtrail.index.own_calls import IS_OWN_CALL
 from backtrail.sources.behaviour.clock import MINUTE, SECOND, as_ms
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from backtrail.own_calls import OWN_TOOLS
-from backtrail.rows import insert_rows
+from backtrail.index.own_calls import OWN_TOOLS
+from backtrail.index.rows import insert_rows
 from backtrail.sources.behaviour.clock import MINUTE, SECOND, as_ms
 from backtrail.sources.behaviour.states import HOUSEKEEPING_AGENTS
 

@@ -3,7 +3,7 @@
 import sqlite3
 from typing import NamedTuple
 
-from backtrail.rows import named_rows
+from backtrail.index.rows import named_rows
 from backtrail.sources.behaviour.activity import QUESTIONS, State, Stretch
 from backtrail.sources.behaviour.clock import as_ms
 

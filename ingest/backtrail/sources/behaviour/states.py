@@ -5,7 +5,7 @@ from collections import Counter
 from heapq import heappop, heappush
 from itertools import pairwise
 
-from backtrail.rows import insert_rows, named_rows
+from backtrail.index.rows import insert_rows, named_rows
 from backtrail.sources.behaviour.activity import State, Stretch, activity_of
 from backtrail.sources.behaviour.clock import as_ms, as_stored
 from backtrail.sources.behaviour.permission import RECORDED, permission_waits

@@ -5,8 +5,8 @@ from functools import lru_cache
 import orjson
 
 from backtrail.parser import Fields, Row, Source, identity
+from backtrail.parser.shapes import read
 from backtrail.scope.listings import Listing, is_as_sent, read_listing
-from backtrail.shapes import read
 from backtrail.sources.transcripts.lines import Line
 from backtrail.sources.transcripts.place import Place
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import field
 
-from backtrail.shapes import Count, Flag, Shape, Text
+from backtrail.parser.shapes import Count, Flag, Shape, Text
 
 
 class Origin(Shape, frozen=True, rename="camel"):

@@ -4,8 +4,8 @@ import re
 from functools import cache
 from typing import Any
 
-from backtrail.archive.belonging import project_of
 from backtrail.parser import Fields, Source, identity
+from backtrail.privacy.belonging import project_of
 from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
 from backtrail.sources.transcripts.lines import Line
 

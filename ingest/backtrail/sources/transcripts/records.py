@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from backtrail.parser import Fields, Row, Source
-from backtrail.shapes import read
+from backtrail.parser.shapes import read
 from backtrail.sources.transcripts import events
 from backtrail.sources.transcripts.attachments import attachment_rows
 from backtrail.sources.transcripts.lines import AssistantLine, Line, ProgressLine, UserLine

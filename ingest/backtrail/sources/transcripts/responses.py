@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from copy import copy
 
 from backtrail.parser import Fields, Row
-from backtrail.shapes import read
+from backtrail.parser.shapes import read
 from backtrail.sources.transcripts.content import blocks_of, text_of
 from backtrail.sources.transcripts.lines import (
     Answer,

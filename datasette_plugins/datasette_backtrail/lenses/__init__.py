@@ -1,0 +1,1 @@
+"""A lens on the site: its page, its chart and its exports."""

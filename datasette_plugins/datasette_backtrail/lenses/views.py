@@ -1,0 +1,177 @@
+"""A lens as a page, as JSON and as CSV."""
+
+import math
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlencode
+
+from datasette import NotFound, Response
+from datasette.renderer import json_renderer
+from datasette.utils import path_with_format, path_with_replaced_args
+from markupsafe import Markup
+
+from backtrail.errors import BacktrailError
+from backtrail.lenses.coverage import Gap
+from backtrail.lenses.definitions import Lens, find_lens
+from backtrail.lenses.display import BLOCK_COLUMNS
+from backtrail.lenses.exports import as_csv
+from backtrail.lenses.filters import first_of_last_days
+from backtrail.lenses.metadata import DATABASE
+from backtrail.lenses.running import Report, run_lens
+from backtrail.lenses.state_model import state_model
+from datasette_backtrail.lenses import chart as lens_chart
+from datasette_backtrail.lenses.links import fill_link
+from datasette_backtrail.lenses.state_diagram import Diagram, diagram_of
+from datasette_backtrail.pages import Context, Visit, page
+from datasette_backtrail.rendering.addresses import sql_url
+from datasette_backtrail.rendering.cells import Row, block, cell
+from datasette_backtrail.rendering.grid import PROVENANCE, Grid, Sorting, lay_out
+from datasette_backtrail.rendering.labels import Labels
+from datasette_backtrail.rendering.lower_bounds import is_lower_bound
+from datasette_backtrail.rendering.selection import Selection
+from datasette_backtrail.server import not_measured as disclosure
+
+PAGE_ROWS = 100
+_SHARED_PARAMETERS = ("project", "since", "until", "days")
+
+
+def cached_report(visit: Visit, lens: Lens, given: dict[str, str], whole: bool = False) -> Report:
+    return visit.site.cached(
+        visit.db,
+        (repr(lens), whole, *sorted(given.items())),
+        lambda: run_lens(visit.db, lens, given, whole=whole),
+        keep=lambda report: len(report.rows) <= lens_chart.MOST_ROWS,
+    )
+
+
+@page("lens.html")
+def lens_view(visit: Visit) -> Context | Response:
+    lens = find_lens(visit.folder, visit.part("table"))
+    own = {name: value for name in ("days", "top", *lens.parameters) if (value := visit.argument(name))}
+    report = cached_report(visit, lens, {**own, **Selection.of(visit.request).filters}, bool(visit.part("format")))
+    match visit.part("format"):
+        case "":
+            return _page(visit, report)
+        case "json":
+            return _json(visit, _sized(_sorted(report, visit), visit))
+        case "csv":
+            return _csv(visit, _sized(_sorted(report, visit), visit))
+    raise NotFound("A lens comes as a page, as .json or as .csv.")
+
+
+def _sorted(report: Report, visit: Visit) -> Report:
+    column = visit.argument("_sort") or visit.argument("_sort_desc")
+    if not column:
+        return report
+    if column not in report.columns:
+        raise BacktrailError(f"The lens {report.lens.name} has no column {column} to sort by.")
+    known = [row for row in report.rows if row[column] is not None]
+    # As in SQLite: numbers, then text, then bytes.
+    known.sort(
+        key=lambda row: (isinstance(row[column], bytes), isinstance(row[column], str), row[column]),
+        reverse=not visit.argument("_sort"),
+    )
+    return replace(report, rows=known + [row for row in report.rows if row[column] is None])
+
+
+def _whole_number(visit: Visit, name: str, default: int) -> int:
+    given = visit.argument(name)
+    if given in ("", "max"):
+        return default
+    if not (given.isdecimal() and len(given) < 10):
+        raise BacktrailError(f"{name} must be a whole number, not {given}.")
+    return int(given)
+
+
+def _sized(report: Report, visit: Visit) -> Report:
+    size = _whole_number(visit, "_size", len(report.rows))
+    if size >= len(report.rows):
+        return report
+    capped = Gap(f"This result is capped: it shows the first {size:,} of {report.row_count:,} rows.")
+    return replace(report, rows=report.rows[:size], not_measured=[capped, *report.not_measured])
+
+
+def _json(visit: Visit, report: Report) -> Response:
+    data: dict[str, Any] = {
+        "ok": True,
+        "database": DATABASE,
+        "query_name": report.lens.name,
+        **report.as_json(),
+        "columns": report.columns,
+        "rows": [list(row.values()) for row in report.rows],
+        "truncated": len(report.rows) < report.row_count,
+        "query": {"sql": report.lens.sql, "params": report.lens.values(report.filters)},
+    }
+    response = json_renderer(visit.request.args, data, "lens")
+    if response.status == 200:
+        response.headers[disclosure.HEADER] = disclosure.as_header(report.not_measured)
+    return response
+
+
+def _csv(visit: Visit, report: Report) -> Response:
+    text = as_csv(report)
+    if visit.argument("_header") == "off":
+        text = text.partition("\r\n")[2]
+    headers, content_type = disclosure.csv_headers(visit.request, report.lens.name, report.not_measured)
+    return Response(text, headers=headers, content_type=content_type)
+
+
+def _page(visit: Visit, report: Report) -> Context:
+    lens, request = report.lens, visit.request
+    labels = Labels(visit.site, visit.db, Selection.of(request))
+    applied = Selection(*(report.filters.get(name, "") for name in ("project", "since", "until")))
+    if "days" in report.filters:
+        applied = applied.but(since=max(applied.since, first_of_last_days(int(report.filters["days"]))))
+    last = max(math.ceil(len(report.rows) / PAGE_ROWS), 1)
+    number = min(max(_whole_number(visit, "_page", 1), 1), last)
+    first_row = (number - 1) * PAGE_ROWS
+    rows = _sorted(report, visit).rows[first_row : first_row + PAGE_ROWS]
+    return {
+        "lens": lens,
+        "report": report,
+        "lower_bounds": {name for name in report.totals if any(is_lower_bound(name, row) for row in report.rows)},
+        "applied": applied,
+        "own_parameters": [name for name in lens.parameters if name not in _SHARED_PARAMETERS],
+        "session_title": labels.session(report.filters.get("session", "")),
+        "chart": lens_chart.chart_of(report, labels),
+        "diagram": _diagram(visit, report) if lens.state_diagram and report.rows else None,
+        "related": [_related(visit, report, name) for name in lens.related],
+        "chart_rows": lens_chart.rows_drawn(lens),
+        "grid": _grid(visit, report, rows, labels, applied),
+        "first_row": first_row,
+        "previous_url": path_with_replaced_args(request, {"_page": number - 1}) if number > 1 else None,
+        "next_url": path_with_replaced_args(request, {"_page": number + 1}) if number < last else None,
+        "json_url": path_with_format(request=request, format="json", extra_qs={"_shape": "objects"}),
+        "csv_url": path_with_format(request=request, format="csv", extra_qs={"_dl": "1"}),
+        "sql_url": sql_url(lens.sql, report.lens.values(report.filters)),
+        "not_measured": report.not_measured,
+    }
+
+
+def _diagram(visit: Visit, report: Report) -> Diagram:
+    lenses = (find_lens(visit.folder, name) for name in ("states", "transitions"))
+    return diagram_of(state_model(*(cached_report(visit, lens, report.filters) for lens in lenses)))
+
+
+def _related(visit: Visit, report: Report, name: str) -> tuple[str, str]:
+    """A lens's question, and its address with the filters in force."""
+    lens = find_lens(visit.folder, name)
+    query = urlencode({key: value for key, value in report.filters.items() if key in lens.parameters})
+    return lens.title, f"/{DATABASE}/{name}?{query}".rstrip("?")
+
+
+def _grid(visit: Visit, report: Report, rows: list[dict[str, Any]], labels: Labels, applied: Selection) -> Grid:
+    def render(name: str, row: Row) -> Markup:
+        template = report.lens.links.get(name)
+        return cell(name, row, labels, fill_link(template, row, applied) if template and row[name] else None)
+
+    has_evidence = "source_id" in report.columns
+    blocks = [name for name in report.columns if name in BLOCK_COLUMNS]
+    return lay_out(
+        [name for name in report.columns if name not in blocks and not (has_evidence and name in PROVENANCE)],
+        rows,
+        render,
+        sorting=Sorting(visit.request, visit.argument("_sort"), visit.argument("_sort_desc")),
+        grades=report.lens.grades,
+        below=lambda row: Markup().join(block(name, str(row[name])) for name in blocks if row[name]),
+    )

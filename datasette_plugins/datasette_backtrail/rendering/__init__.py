@@ -1,0 +1,1 @@
+"""Rows, values and addresses as the pages show them."""

@@ -1,0 +1,111 @@
+"""Running an ingest whenever there is something new. Each is a child process, so that readers never wait on it."""
+
+import os
+import signal
+import subprocess
+import threading
+import time
+from dataclasses import dataclass
+
+from backtrail.daemon.programs import own_command
+from backtrail.daemon.watching import Watcher, find_targets
+from backtrail.parser.registry import installed_parsers
+from backtrail.places import DataFolder
+
+
+@dataclass(frozen=True)
+class Pace:
+    """In seconds."""
+
+    # The least time between two passes, while a session writes without a break.
+    pause: float = 2
+    pause_after_failure: float = 60
+    # Finds what no watcher reports, such as a new root or a change on a network drive.
+    poll: float = 300
+    poll_when_unwatched: float = 30
+    quiet_before_thorough: float = 120
+
+
+class Scheduler:
+    def __init__(self, folder: DataFolder, pace: Pace | None = None) -> None:
+        self.is_running = False
+        # Why the latest pass failed.
+        self.error: str | None = None
+        self.first_pass_done = threading.Event()
+        self._folder = folder
+        self._pace = pace or Pace()
+        self._changed = threading.Event()
+        self._stopped = threading.Event()
+        self._child: subprocess.Popen[str] | None = None
+        self._child_lock = threading.Lock()
+        self._thread = threading.Thread(target=self._keep, daemon=True)
+
+    def __enter__(self) -> "Scheduler":
+        # A broken plugin is reported here, where the user hears of it, and not in the thread.
+        installed_parsers()
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._child_lock:
+            self._stopped.set()
+            if self._child:
+                # It loses only the batch in hand. An interrupt lets it put the terminal back as it was.
+                self._child.send_signal(signal.SIGINT)
+        self._changed.set()
+        self._thread.join(3)
+        if self._child:
+            self._child.kill()
+        self._thread.join()
+
+    def _keep(self) -> None:
+        watcher = Watcher(find_targets(self._folder), self._changed.set)
+        # The first pass has the terminal, for its progress bar. What it said there has to be heard again for the page.
+        if not self._ingest(aloud=True):
+            self._ingest()
+        self.first_pass_done.set()
+        owes_thorough = True
+        while not self._stopped.is_set():
+            if (targets := find_targets(self._folder)) != watcher.targets:
+                watcher.stop()
+                watcher = Watcher(targets, self._changed.set)
+                # Nobody was listening in the new folders until now.
+                self._changed.set()
+            ended = time.monotonic()
+            has_changed = self._changed.wait(self._patience(watcher, owes_thorough))
+            pause = self._pace.pause_after_failure if self.error else self._pace.pause
+            self._stopped.wait(ended + pause - time.monotonic())
+            self._changed.clear()
+            self._ingest(thorough=owes_thorough and not has_changed)
+            owes_thorough = has_changed
+        watcher.stop()
+
+    def _patience(self, watcher: Watcher, owes_thorough: bool) -> float:
+        if watcher.has_failed:
+            return self._pace.poll_when_unwatched
+        return self._pace.quiet_before_thorough if owes_thorough else self._pace.poll
+
+    def _ingest(self, aloud: bool = False, thorough: bool = False) -> bool:
+        """Whether it succeeded."""
+        with self._child_lock:
+            if self._stopped.is_set():
+                return False
+            try:
+                self._child = subprocess.Popen(
+                    own_command("ingest", "--stepwise", *(["--thorough"] if thorough else [])),
+                    env={**os.environ, "BACKTRAIL_HOME": str(self._folder.path)},
+                    stdin=subprocess.DEVNULL,
+                    stdout=None if aloud else subprocess.DEVNULL,
+                    stderr=None if aloud else subprocess.PIPE,
+                    text=True,
+                    errors="replace",
+                )
+            except OSError as error:
+                self.error = f"It could not be started: {error}"
+                return False
+        self.is_running = True
+        said = (self._child.communicate()[1] or "").strip().rpartition("\n")[2].removeprefix("Error: ")
+        status = self._child.returncode
+        self.error = (said or f"It ended with status {status}.") if status else None
+        self.is_running = False
+        return not status

@@ -1,1 +1,0 @@
-"""Forgetting: the one way in which anything leaves the archive."""

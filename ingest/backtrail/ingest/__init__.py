@@ -1,0 +1,1 @@
+"""One pass over both stores: find the roots, archive what changed, read it into rows and write them."""

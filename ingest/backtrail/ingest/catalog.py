@@ -1,0 +1,122 @@
+"""Mirroring the archive's list of files, and its journal, into the index."""
+
+import json
+import sqlite3
+
+from backtrail.archive.keeping import ROTATED
+from backtrail.archive.store import Archive, File
+from backtrail.index.database import get_meta, set_meta
+from backtrail.masking import mask_json
+from backtrail.parser.claims import CLAUDE_HOME, Change, Claim
+from backtrail.parser.registry import Parsers
+
+
+def _rank_of(file: File, claim: Claim | None, copied_until: str | None) -> str:
+    """Of the files that hold a record, the one whose rank sorts first owns it."""
+    precedence = claim.precedence if claim else 9
+    base_name = file.path.rpartition("/")[2]
+    return f"{precedence} {copied_until or '0'} {base_name} {file.path} {10**9 - file.version}"
+
+
+def is_behind(db: sqlite3.Connection, archive: Archive) -> bool:
+    return bool(
+        get_meta(db, "revision") != archive.fact("revision")
+        or archive.journal(after=_last_journal_id(db))
+        or db.execute("select 1 from sources where indexed_bytes < bytes").fetchone()
+    )
+
+
+def mirror(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> None:
+    for file in archive.files("revision > ?", get_meta(db, "revision")):
+        claim = parsers.claim_of(file)
+        _mirror_file(db, file, claim)
+        _report_replacement(db, file, claim)
+    db.execute("delete from problems where source_id is null")
+    db.executemany(
+        "insert into problems (path, kind, detail, home) values (?, ?, ?, (select home from sources where root = ?))",
+        archive.db.execute("select path, kind, detail, root from unread order by path"),
+    )
+    mirror_journal(db, archive)
+    set_meta(db, revision=archive.fact("revision"))
+
+
+def demote(db: sqlite3.Connection, archive: Archive, parsers: Parsers, source_id: int, copied_until: str) -> set[int]:
+    """Lower the rank of a file that turns out to hold copies. Returns the files that now own some of its rows."""
+    path, known = db.execute("select path, copied_until from sources where id = ?", [source_id]).fetchone()
+    if copied_until <= (known or ""):
+        return set()
+    overtaken: set[int] = set()
+    for version in archive.files("path = ?", path):
+        rank = _rank_of(version, parsers.claim_of(version), copied_until)
+        rows = db.execute(
+            """select distinct other.id
+               from sources own
+               cross join records mine on mine.source_id = own.id
+               cross join records theirs on theirs.uuid = mine.uuid
+               cross join sources other on other.id = theirs.source_id
+               where own.id = ?1 and other.path != own.path and other.rank between own.rank and ?2""",
+            [version.id, rank],
+        )
+        overtaken.update(other for (other,) in rows)
+        db.execute("update sources set copied_until = ?, rank = ? where id = ?", [copied_until, rank, version.id])
+    return overtaken
+
+
+def mirror_journal(db: sqlite3.Connection, archive: Archive) -> None:
+    for entry in archive.journal(after=_last_journal_id(db)):
+        body = json.dumps(mask_json(entry.body))
+        db.execute("insert into journal values (?, ?, ?, ?)", [entry.id, entry.at, entry.kind, body])
+
+
+def _last_journal_id(db: sqlite3.Connection) -> int:
+    return int(db.execute("select coalesce(max(id), 0) from journal").fetchone()[0])
+
+
+def _home(file: File) -> str | None:
+    return file.root if file.root_kind == CLAUDE_HOME else None
+
+
+def _mirror_file(db: sqlite3.Connection, file: File, claim: Claim | None) -> None:
+    copied_until = db.execute("select max(copied_until) from sources where path = ?", [file.path]).fetchone()[0]
+    db.execute(
+        """insert into sources (id, path, version, kind, state, bytes, modified_at, first_seen, home, root, root_kind,
+                                copied_until, rank)
+           values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+           on conflict (id) do update set path = excluded.path, version = excluded.version, state = excluded.state,
+               bytes = excluded.bytes, modified_at = excluded.modified_at, rank = excluded.rank""",
+        [
+            file.id,
+            file.path,
+            file.version,
+            claim and claim.kind,
+            "replaced" if file.replaced_at else "gone" if file.gone_at else "on disk",
+            file.size,
+            file.modified_at,
+            file.first_seen,
+            _home(file),
+            file.root,
+            file.root_kind,
+            copied_until,
+            _rank_of(file, claim, copied_until),
+        ],
+    )
+    db.execute("update problems set path = ?1 where source_id = ?2 and path != ?1", [file.path, file.id])
+    db.execute("insert or ignore into touched_sources values (?)", [file.id])
+
+
+def _report_replacement(db: sqlite3.Connection, file: File, claim: Claim | None) -> None:
+    db.execute("delete from problems where source_id = ? and source_line is null", [file.id])
+    if not file.replaced_at or not claim:
+        return
+    if claim.change is Change.LOG:
+        kind = "rewritten"
+        detail = f"Bytes of version {file.version} were changed or removed on disk. Both versions are archived"
+    elif claim.change is Change.ROTATING and not file.path.endswith(ROTATED):
+        kind = "generation_lost"
+        detail = "It was rotated away or rewritten between two ingests, so lines written in that time may be missing"
+    else:
+        return
+    db.execute(
+        "insert into problems (kind, path, detail, home, source_id) values (?, ?, ?, ?, ?)",
+        [kind, file.path, detail, _home(file), file.id],
+    )

@@ -1,0 +1,207 @@
+"""One pass: archive what changed on disk, then bring the index up to date."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from backtrail.archive.changes import Changes
+from backtrail.archive.store import Archive, write_archive
+from backtrail.errors import BacktrailError
+from backtrail.index.database import connect_for_writing, get_meta, is_corruption, remove_database, set_meta
+from backtrail.ingest import catalog
+from backtrail.ingest.basis import begin_index, can_carry_forward, is_blank
+from backtrail.ingest.roots import other_roots, remember_roots
+from backtrail.parser.claims import CLAUDE_HOME, Root
+from backtrail.parser.registry import Parsers, installed_parsers
+from backtrail.places import DataFolder
+from backtrail.privacy.excluding import exclude, lift
+from backtrail.privacy.scrubbing import scrub
+from backtrail.times import now
+
+# Refreshing the query planner's statistics pays off only after this much new data.
+ANALYZE_AFTER_BYTES = 8 << 20
+
+
+class Progress:
+    """Hears how a pass is going. This one says nothing."""
+
+    def waiting_for_lock(self) -> None: ...
+
+    def expect(self, size: int) -> None: ...
+
+    def advance(self, size: int) -> None: ...
+
+
+@dataclass
+class Outcome:
+    homes: list[Path] = field(default_factory=list)
+    first_run: bool = False
+    rebuilt: bool = False
+    files_read: int = 0
+    bytes_indexed: int = 0
+    sessions: int = 0
+    problems: int = 0
+
+
+@dataclass(frozen=True)
+class Request:
+    # Folders that the user names. They are remembered.
+    named: tuple[Root, ...] = ()
+    rebuild: bool = False
+    # Compare the whole of large files that were only spot-checked when they grew.
+    thorough: bool = False
+    # Show a first index batch by batch, to a site that is open. Making it out of sight is quicker.
+    stepwise: bool = False
+    # False reads the named folders alone, and nothing else of this machine.
+    discover: bool = True
+    # Paths of projects to keep out of the archive from now on, and to let back in.
+    exclude: tuple[str, ...] = ()
+    lift: tuple[str, ...] = ()
+
+
+def ingest(folder: DataFolder, request: Request | None = None, progress: Progress | None = None) -> Outcome:
+    progress = progress or Progress()
+    with writing(folder, progress) as archive:
+        return ingest_locked(folder, archive, request or Request(), progress)
+
+
+def ingest_locked(folder: DataFolder, archive: Archive, request: Request, progress: Progress) -> Outcome:
+    """For a caller that already holds the lock and the archive."""
+    work = _Pass(folder, archive, installed_parsers(), request, progress)
+    exclude(archive, request.exclude)
+    for project in request.lift:
+        lift(archive, project, work.parsers.claims)
+    try:
+        work.run()
+    except sqlite3.DatabaseError as error:
+        if archive.db.in_transaction:
+            archive.db.execute("rollback")
+        if not is_corruption(error) or archive.db.execute("pragma quick_check(1)").fetchone()[0] != "ok":
+            raise
+        remove_database(folder.index)
+        work.outcome.rebuilt = True
+        work.run()
+    scrub(folder, archive)
+    return work.outcome
+
+
+@contextmanager
+def writing(folder: DataFolder, progress: Progress) -> Iterator[Archive]:
+    """The archive, for the one writer of both stores."""
+    with folder.lock(progress.waiting_for_lock), _storage_errors(folder), write_archive(folder) as archive:
+        yield archive
+
+
+@contextmanager
+def _storage_errors(folder: DataFolder) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if is_corruption(error):
+            raise BacktrailError(
+                f"{folder.archive} is damaged ({error}). Put back a backup, or move it aside to start a new archive."
+            ) from error
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            raise BacktrailError(
+                f"Cannot write to {folder.path}: {error}. Nothing was lost; free some space and run this again."
+            ) from error
+        raise
+
+
+class _Pass:
+    def __init__(
+        self, folder: DataFolder, archive: Archive, parsers: Parsers, request: Request, progress: Progress
+    ) -> None:
+        self.folder = folder
+        self.aside = folder.index.with_name("rebuilding.db")
+        self.archive = archive
+        self.parsers = parsers
+        self.request = request
+        self.progress = progress
+        self.outcome = Outcome(first_run=archive.fact("revision") == 0)
+
+    def run(self) -> None:
+        remove_database(self.aside)
+        if not self.folder.index.exists() and not self.request.stepwise:
+            with self._filled_aside() as fresh:
+                # The change of mode is a commit, which syncs the whole file.
+                fresh.executescript("pragma synchronous = full; pragma journal_mode = wal")
+                fresh.close()
+                remove_database(self.folder.index)
+                self.aside.rename(self.folder.index)
+            return
+        with closing(connect_for_writing(self.folder.index)) as live:
+            if is_blank(live) or (not self.request.rebuild and can_carry_forward(live, self.archive, self.parsers)):
+                self._fill(live)
+                return
+            self.outcome.rebuilt = True
+            # Copied in rather than renamed, because a running server would go on reading the old file.
+            with self._filled_aside() as fresh:
+                fresh.backup(live)
+            # A reader that holds the old state only puts this off.
+            live.execute("pragma busy_timeout = 200")
+            live.execute("pragma wal_checkpoint(truncate)")
+
+    @contextmanager
+    def _filled_aside(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(connect_for_writing(self.aside, has_readers=False)) as fresh:
+                self._fill(fresh)
+                yield fresh
+        finally:
+            remove_database(self.aside)
+
+    def _fill(self, db: sqlite3.Connection) -> None:
+        if is_blank(db):
+            begin_index(db, self.archive, self.parsers)
+        named, own_homes = remember_roots(self.archive, self.request.named, self.request.discover)
+        self.outcome.homes = named[CLAUDE_HOME]
+        bytes_read = self._keep_and_load(db, [Root(CLAUDE_HOME, home) for home in named[CLAUDE_HOME]])
+        others = other_roots(self.archive, db, self.parsers, named, own_homes, self.request.discover)
+        bytes_read += self._keep_and_load(db, others)
+        db.execute("begin immediate")
+        for parser in self.parsers.all:
+            if parser.conclude:
+                with self.parsers.blaming(parser):
+                    parser.conclude(self.archive, db)
+        catalog.mirror_journal(db, self.archive)
+        set_meta(db, ingested_at=now(), files_waiting=0)
+        unanalyzed = (get_meta(db, "unanalyzed_bytes") or 0) + bytes_read
+        if unanalyzed > ANALYZE_AFTER_BYTES:
+            db.execute("analyze")
+            unanalyzed = 0
+        set_meta(db, unanalyzed_bytes=unanalyzed)
+        db.execute("commit")
+        self.outcome.bytes_indexed = bytes_read
+        self.outcome.sessions = db.execute("select count(*) from sessions").fetchone()[0]
+        self.outcome.problems = db.execute("select count(*) from problems").fetchone()[0]
+
+    def _keep_and_load(self, db: sqlite3.Connection, roots: Iterable[Root]) -> int:
+        """Returns how many bytes it indexed."""
+        changes = Changes(
+            self.archive, [(root, self.parsers.claims(root.kind)) for root in roots], self.request.thorough
+        )
+        self.outcome.files_read += len(changes.changed)
+        expected_bytes = self._bytes_to_index(db, changes)
+        self.progress.expect(expected_bytes)
+        batches = changes.keep()
+        files_left = next(batches)
+        if not files_left and not catalog.is_behind(db, self.archive):
+            return 0
+        # Imported here because most passes have nothing to read.
+        from backtrail.ingest.loader import Loader
+
+        loader = Loader(db, self.archive, self.parsers)
+        loader.load(batches, expected_bytes, self.progress.advance)
+        return loader.bytes_read
+
+    def _bytes_to_index(self, db: sqlite3.Connection, changes: Changes) -> int:
+        archived = self.archive.db.execute("select total(size) from files").fetchone()[0]
+        indexed = db.execute("select total(indexed_bytes) from sources").fetchone()[0]
+        growth = 0
+        for found in changes.changed:
+            before = self.archive.latest(found.path)
+            growth += max(found.status.st_size - (before.size if before else 0), 0)
+        return int(archived - indexed) + growth

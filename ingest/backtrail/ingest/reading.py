@@ -1,0 +1,206 @@
+"""Reading one archived file into rows: decode, mask, parse, and stamp each row with its line."""
+
+import hmac
+import zlib
+from collections.abc import Iterator
+from io import BytesIO
+from typing import Any
+
+from backtrail.archive.store import Archive, DamagedChunk, File
+from backtrail.ingest.parcels import Packer
+from backtrail.ingest.repeats import Position
+from backtrail.masking import Secret, mask_json, may_hold_secret
+from backtrail.masking.screening import Screen
+from backtrail.parser import Fields, Parser, Row, Source, identity
+from backtrail.parser.claims import Claim, Unit
+from backtrail.parser.decoding import (
+    LONGEST_LINE,
+    Fault,
+    Record,
+    decode_record,
+    decode_text,
+    has_cr_line_ends,
+    salvage,
+    sound_record,
+)
+
+_TOO_LONG = ("too_long", f"It is longer than {LONGEST_LINE >> 20} MiB. It is archived, and was not read")
+
+
+def problem_row(path: str, position: Position, kind: str, detail: str, raw: bytes = b"") -> Row:
+    # The same fault at the same line of two versions is one problem.
+    key = identity(path, position[0], kind, zlib.crc32(raw))
+    return "problems", {"kind": kind, "path": path, "detail": detail, "identity": key}
+
+
+class Reading:
+    """One pass over a file, from the line at which the last one stopped."""
+
+    def __init__(
+        self,
+        archive: Archive,
+        packer: Packer,
+        screen: Screen,
+        file: File,
+        claim: Claim,
+        parsers: list[Parser],
+        source: Source,
+    ) -> None:
+        self.archive = archive
+        self.packer = packer
+        self.screen = screen
+        self.file = file
+        self.claim = claim
+        self.parsers = parsers
+        self._for_any_type = [parser for parser in parsers if not parser.record_types]
+        self._for_type = {
+            name: [parser for parser in parsers if name in (parser.record_types or (name,))]
+            for wanting in parsers
+            for name in wanting.record_types
+        }
+        self.source = source
+        # The first line that has no LF yet. It is read again when the file grows; its rows are then simply repeated.
+        self.offset = 0
+        self.line = 1
+        self.lines = 0
+        self.unfinished_bytes = 0
+
+    def read(self, offset: int, line: int) -> Iterator[int]:
+        """Adds rows to the packer, and pauses after each chunk to give its size."""
+        self.offset, self.line = offset, line
+        if self.claim.unit is Unit.LINES:
+            yield from self._read_lines()
+        elif self.claim.unit is not Unit.BYTES:
+            self._read_whole()
+        yield 0
+
+    def report(self, position: Position, kind: str, detail: str, raw: bytes = b"") -> None:
+        self.packer.add([problem_row(self.file.path, position, kind, detail, raw)], position)
+
+    def _read_lines(self) -> Iterator[int]:
+        begun: list[bytes] = []
+        begun_size = 0
+        lost_its_start = False
+        for chunk in self.archive.chunks(self.file, self.offset):
+            try:
+                data = self.archive.content(chunk)[max(self.offset - chunk.offset, 0) :]
+            except DamagedChunk as error:
+                self.report((chunk.lines_before + 1, self.offset, 0), "damaged_archive", str(error))
+                self.offset, lost_its_start = chunk.offset + chunk.length, True
+                begun, begun_size = [], 0
+                continue
+            if lost_its_start:
+                self.line, lost_its_start = chunk.lines_before + 1, False
+            first = data.find(b"\n") + 1 if begun_size else 0
+            if first:
+                size = begun_size + first - 1
+                if size > LONGEST_LINE:
+                    self.report((self.line, self.offset, 0), *_TOO_LONG)
+                else:
+                    whole, begun = b"".join([*begun, data[: first - 1]]), []
+                    self._take_line(whole)
+                self.line, self.offset, begun, begun_size = self.line + 1, self.offset + size + 1, [], 0
+            last = data.rfind(b"\n") + 1
+            self._take_lines(data[first:last])
+            if rest := data[last:]:
+                begun_size += len(rest)
+                begun = [*begun, rest] if begun_size <= LONGEST_LINE else []
+            yield len(data)
+        self.lines = self.line - 1 + (begun_size > 0)
+        self._take_last_line(b"".join(begun), begun_size)
+
+    def _take_lines(self, lines: bytes) -> None:
+        suspects, first_offset = self.screen(lines), self.offset
+        for raw in BytesIO(lines):
+            record = None if self.offset - first_offset in suspects else sound_record(raw)
+            if record is None:
+                self._take_line(raw[:-1])
+            else:
+                wrong_fields: list[str] = []
+                if (faults := self._parse(record, 0, wrong_fields)) or wrong_fields:
+                    self._report_all(faults, wrong_fields, raw[:-1])
+            self.line += 1
+            self.offset += len(raw)
+
+    def _take_last_line(self, raw: bytes, size: int) -> None:
+        """A last line with no LF counts if it is a whole record, and otherwise waits for the rest."""
+        record, faults = decode_record(raw)
+        if record is not None:
+            self._take([record], faults, raw)
+        elif has_cr_line_ends(raw):
+            self._take_line(raw)
+        elif faults or size > LONGEST_LINE:
+            self.unfinished_bytes = size
+
+    def _take_line(self, raw: bytes) -> None:
+        record, faults = decode_record(raw)
+        if record is not None:
+            self._take([record], faults, raw)
+        elif faults:
+            kind, detail = faults[0]
+            tests = [parser.is_record for parser in self.parsers if parser.is_record]
+            records = salvage(raw, tests[0]) if tests and kind == "damaged_line" else []
+            if records:
+                detail += f". Whole records salvaged from it: {len(records)}"
+            self._take(records, [(kind, detail)], raw)
+
+    def _read_whole(self) -> None:
+        if self.file.size > LONGEST_LINE:
+            self.report((1, 0, 0), *_TOO_LONG)
+            return
+        try:
+            raw = self.archive.read(self.file)
+        except DamagedChunk as error:
+            self.report((1, 0, 0), "damaged_archive", str(error))
+            return
+        self.lines = raw.count(b"\n") + (not raw.endswith(b"\n"))
+        if self.claim.unit is Unit.TEXT:
+            text, faults = decode_text(raw)
+            self._take([{"text": text}], faults, raw)
+        else:
+            record, faults = decode_record(raw)
+            faults = [("damaged_file" if kind == "damaged_line" else kind, detail) for kind, detail in faults]
+            self._take([] if record is None else [record], faults, raw)
+
+    def _take(self, records: list[Record], faults: list[Fault], raw: bytes) -> None:
+        # A repair can join up a secret that the raw bytes do not show. A whole file is always masked.
+        suspect = bool(faults) or self.claim.unit is not Unit.LINES or may_hold_secret(raw)
+        wrong_fields: list[str] = []
+        for piece, record in enumerate(records):
+            secrets: list[Secret] = []
+            # Parsers see masked records only, so none can leak a secret or cut one short.
+            masked = mask_json(record, secrets) if suspect else record
+            faults = faults + self._parse(masked, piece, wrong_fields)
+            if secrets:
+                self._note_secrets(secrets, masked, (self.line, self.offset, piece))
+        self._report_all(faults, wrong_fields, raw)
+
+    def _parse(self, record: Record, piece: int, wrong_fields: list[str]) -> list[Fault]:
+        fields, position, faults = Fields(record, wrong_fields), (self.line, self.offset, piece), []
+        record_type = record.get("type")
+        for parser in (type(record_type) is str and self._for_type.get(record_type)) or self._for_any_type:
+            try:
+                if rows := parser.parse(fields, self.source):
+                    self.packer.add(rows, position)
+            except Exception as error:
+                faults.append(("parser_failed", f"The {parser.name} parser raised {type(error).__name__}"))
+        return faults
+
+    def _report_all(self, faults: list[Fault], wrong_fields: list[str], raw: bytes) -> None:
+        if wrong_fields:
+            faults = [*faults, ("wrong_type", "; ".join(dict.fromkeys(wrong_fields)))]
+        for kind, detail in faults:
+            self.report((self.line, self.offset, 0), kind, detail, raw)
+
+    def _note_secrets(self, secrets: list[Secret], record: dict[str, Any], position: Position) -> None:
+        key = self.archive.fact("fingerprint_key")
+        fields = Fields(record, [])
+        for secret in secrets:
+            sighting = {
+                "kind": secret.kind,
+                "fingerprint": hmac.digest(key, secret.identity.encode(), "sha256").hex()[:12],
+                "field": secret.field,
+                "timestamp": fields.time("timestamp") or fields.time("ts"),
+                "session_id": self.source.session_id or fields.text("sessionId"),
+            }
+            self.packer.add([("secret_sightings", sighting)], position)

@@ -1,0 +1,38 @@
+"""Showing an archived line as it is stored, but for its secrets."""
+
+import re
+from typing import Any
+
+from backtrail.masking import Secret, mask_json, mask_text, may_hold_secret
+from backtrail.masking.text import marker
+from backtrail.parser.decoding import Record, decode_record, decode_text
+from backtrail.parser.fields import Fields
+
+_KEY_MATERIAL = re.compile(r"\\n|([A-Za-z0-9+/=]{8,})")
+
+
+def mask_line(raw: bytes, spanning: list[Secret]) -> tuple[str, Record | None, bool]:
+    """The masked text, the masked record if the line is one, and whether anything was masked."""
+    original = decode_text(raw)[0].removesuffix("\r")
+    record: Any = decode_record(raw)[0]
+    secrets: list[Secret] = []
+    text = original
+    if record is not None:
+        record = mask_json(record, secrets)
+    if secrets and (as_json := Fields(record, []).json()):
+        text = as_json
+    elif record is None or spanning or may_hold_secret(raw):
+        # A torn record, or a key that parsing drops as a repeat, still holds escapes that hide where a secret starts.
+        mask_text(original.replace("\\n", "\n").replace("\\t", "\t").replace('\\"', '"'), secrets)
+        text = mask_text(_without(original, spanning + secrets))
+    return text, record, text != original
+
+
+def _without(text: str, secrets: list[Secret]) -> str:
+    """Also takes out a single line of a key whose other lines are elsewhere."""
+    for secret in secrets:
+        text = text.replace(secret.value, marker(secret.kind))
+        for run in set(_KEY_MATERIAL.findall(text)):
+            if run and run in secret.value:
+                text = text.replace(run, marker(secret.kind))
+    return text

@@ -1,0 +1,125 @@
+"""What a parser is. Built-in parsers and third parties' are written against this module."""
+
+import hashlib
+import pkgutil
+import sqlite3
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pluggy
+
+from backtrail.parser.claims import Change, Claim, Root, Unit
+from backtrail.parser.fields import Fields
+from backtrail.places import DataFolder
+
+if TYPE_CHECKING:
+    from backtrail.archive.store import Archive
+
+__all__ = [
+    "Change",
+    "Claim",
+    "Fields",
+    "Parser",
+    "Root",
+    "Row",
+    "Source",
+    "Surroundings",
+    "Table",
+    "Unit",
+    "hookimpl",
+    "identity",
+    "imported_on_use",
+    "sql_beside",
+]
+
+hookimpl = pluggy.HookimplMarker("backtrail")
+
+Row = tuple[str, dict[str, Any]]
+"""A table's name, and values by column."""
+
+
+@dataclass(slots=True)
+class Source:
+    """The file that a record comes from. What a parser sets here is kept between ingests."""
+
+    kind: str
+    root: str
+    name: str
+    version: int
+    session_id: str | None = None
+    agent_id: str | None = None
+    project: str | None = None
+    # The time of the latest record known to be a copy. The file that copied less owns a shared record.
+    copied_until: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """How rows reach a table. Rows with equal `key` columns are one row, taken from the line that owns it."""
+
+    name: str
+    key: tuple[str, ...] = ("source_id", "source_line", "piece")
+    # What makes a line the owner, least first. `source_rank` stands for the standing of its file.
+    prefer: tuple[str, ...] = ("source_rank", "source_line")
+    # Columns that take the extreme value over all lines, whichever owns the row.
+    largest: tuple[str, ...] = ()
+    smallest: tuple[str, ...] = ()
+    # Columns under full-text search, in NAME_fts; `search_json` for those that hold JSON.
+    search: tuple[str, ...] = ()
+    search_json: tuple[str, ...] = ()
+    # Columns that would be indexed as a matter of course, where no query earns it.
+    unindexed: tuple[str, ...] = ()
+
+
+class Surroundings(NamedTuple):
+    data_folder: DataFolder
+    # This machine's own Claude homes, and the folders in which their sessions ran.
+    own_homes: list[Path]
+    projects: list[Path]
+    # Folders that the user named, by the kind of root that they were named as.
+    named: Mapping[str, list[Path]]
+    # False for the sample, which must take nothing from the environment or the user's home folder.
+    discover: bool
+
+
+@dataclass(frozen=True)
+class Parser:
+    name: str
+    # Raise it whenever the same bytes would give other rows: indexes are then rebuilt.
+    version: int
+    claims: tuple[Claim, ...] = ()
+    # Rows for one record. It may depend on no other record, so that files can arrive in any pieces.
+    parse: Callable[[Fields, Source], Iterable[Row]] = lambda record, source: ()
+    schema: str = ""
+    tables: tuple[Table, ...] = ()
+    # Steps, SQL or Python, that work out whatever spans records, after each batch of files.
+    settle: tuple[str | Callable[[sqlite3.Connection], None], ...] = ()
+    # Parsers with a lower number settle first.
+    settle_order: int = 5
+    # Tells a whole record from an object nested in one, when a damaged line is salvaged.
+    is_record: Callable[[dict[str, Any]], bool] | None = None
+    # Folders to read besides the Claude homes.
+    find_roots: Callable[[Surroundings], Iterable[Root]] | None = None
+    # Runs at the end of every ingest, when all files are in.
+    conclude: Callable[["Archive", sqlite3.Connection], None] | None = None
+    # If any are named, `parse` is spared the records that have another `type`.
+    record_types: tuple[str, ...] = ()
+
+
+def identity(*parts: object) -> int:
+    """A 64-bit key for a row that has no id of its own."""
+    digest = hashlib.sha256("\0".join(map(str, parts)).encode()).digest()
+    return int.from_bytes(digest[:8], signed=True)
+
+
+def imported_on_use(name: str) -> Callable[..., Any]:
+    """The function `package.module:name`. An ingest with nothing to read would spend a fifth of its time on imports."""
+    function = cache(lambda: pkgutil.resolve_name(name))
+    return lambda *arguments: function()(*arguments)
+
+
+def sql_beside(module_file: str, name: str) -> str:
+    return Path(module_file).with_name(name).read_text(encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Keeping things out of the archive: exclusions, tombstones and forgetting."""

@@ -1,0 +1,83 @@
+"""What forgetting leaves behind, so that the user can be told."""
+
+import sqlite3
+from contextlib import suppress
+from dataclasses import dataclass
+
+from backtrail.archive.store import Archive, DamagedChunk, File
+from backtrail.parser.claims import CLAUDE_HOME
+from backtrail.parser.registry import installed_parsers
+from backtrail.privacy import belonging
+from backtrail.privacy.choosing import Session
+from backtrail.privacy.planning import Plan
+
+
+@dataclass
+class Leftovers:
+    # The files that the archive copied, which Backtrail never changes.
+    on_disk: list[str]
+    trace_records: int
+    forks: list[Session]
+    # Sessions that began before the date and went on after it.
+    straddling: list[Session]
+    # Memory that a forgotten session wrote, or that is still in force.
+    memory: list[str]
+    # Files read from the project's own folder, other than its trace.
+    project_files: list[str]
+
+
+def leftovers_of(plan: Plan, archive: Archive, index: sqlite3.Connection) -> Leftovers:
+    staying = [file for file in archive.files() if file not in plan.files]
+    claim_of = installed_parsers().claim_of
+    chained = [file for file in staying if (claim := claim_of(file)) and belonging.is_chained(file.path, claim)]
+    selection = plan.selection
+    forks = _holders_of_copies(plan, index)
+    in_project = [file for file in staying if _is_in_project(plan, file) and file not in chained]
+    return Leftovers(
+        on_disk=sorted({file.path for file in [*plan.files, *plan.lines] if not file.replaced_at and not file.gone_at}),
+        trace_records=_trace_records(plan, archive, chained),
+        forks=[session for session in plan.spared if session.id in forks],
+        straddling=[
+            session
+            for session in plan.spared
+            if selection.before and selection.covers(session.project, session.first_time)
+        ],
+        memory=sorted({file.path for file in staying if _is_memory_left(plan, archive, file)} - plan.shared),
+        project_files=sorted({file.path for file in in_project} - {file.path for file in plan.lines} - plan.shared),
+    )
+
+
+def _holders_of_copies(plan: Plan, index: sqlite3.Connection) -> set[str]:
+    twins = """select distinct session_id from records as own cross join records as twin using (uuid)
+               cross join sources on sources.id = twin.source_id where own.source_id = ?"""
+    copiers = "select distinct session_id from records join sources on sources.id = source_id where copied_from = ?"
+    holders = {id for file in plan.files for (id,) in index.execute(twins, [file.id])}
+    return holders | {id for session in plan.sessions for (id,) in index.execute(copiers, [session.id])}
+
+
+def _is_in_project(plan: Plan, file: File) -> bool:
+    project = plan.selection.project
+    return bool(project and file.root_kind != CLAUDE_HOME and belonging.holds_own_books(project, file.root))
+
+
+def _trace_records(plan: Plan, archive: Archive, chained: list[File]) -> int:
+    records = set()
+    for file in chained:
+        project = plan.selection.project if _is_in_project(plan, file) else None
+        with suppress(DamagedChunk):
+            for _, _, line in archive.lines(file) if file.path.endswith(".jsonl") else ():
+                owner = belonging.owner_of(line)
+                of_session = not plan.tombstones.sessions.isdisjoint(owner.sessions)
+                if line.strip() and (of_session or plan.selection.covers(project, owner.time)):
+                    records.add(hash(line.strip()))
+    return len(records)
+
+
+def _is_memory_left(plan: Plan, archive: Archive, file: File) -> bool:
+    if file.root_kind != CLAUDE_HOME or not belonging.is_memory(file.name):
+        return False
+    if plan.selection.before and plan.selection.covers(None, file.modified_at):
+        return True
+    with suppress(DamagedChunk):
+        return belonging.author_of_memory(archive.read(file)) in plan.tombstones.sessions
+    return False

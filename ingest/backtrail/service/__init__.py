@@ -1,1 +1,0 @@
-"""Backtrail as part of the machine: the daemon, its MCP registration, and whether all of it works."""

@@ -1,1 +1,0 @@
-"""Keeping both stores current for as long as a long-lived process runs."""
