@@ -1818,6 +1818,8 @@ databases:
           from secret_sightings as seen join sources on sources.id = source_id
           where (:fingerprint = '' or fingerprint = :fingerprint)
             and (:project = '' or seen.project = :project)
+            and (:since = '' or date(timestamp, 'localtime') >= :since)
+            and (:until = '' or date(timestamp, 'localtime') <= :until)
           group by fingerprint, sources.path, source_line
           order by fingerprint, timestamp nulls last, sources.path, source_line
         grades:
@@ -2612,6 +2614,8 @@ databases:
           times: &followed "inferred: one state directly followed the other in a session; without `include_self`, changes to and from Backtrail's own MCP tools are left out"
           sessions: *followed
           share_pct: "inferred: of all changes that leave the first state"
+        links:
+          sessions: /backtrail/state_changes?from_state={from_state}&to_state={to_state}
         related: [states, state-timeline]
         state_diagram: true
         not_measured: *state_limits
@@ -2808,6 +2812,8 @@ databases:
             x: {field: timestamp, type: temporal}
             y: {field: event, type: nominal}
             size: {field: events, type: quantitative}
+        links:
+          event: /backtrail/hook_events?event={event}&timestamp__gte={timestamp}&_sort=timestamp
         related: [correlations]
         not_measured:
           - Events older than about the latest 10,000. Choose earlier dates to see them.

@@ -2,35 +2,61 @@ from datetime import UTC, datetime
 
 import pytest
 
-from backtrail.ingest.one_pass import Request, ingest
 from backtrail.lenses.definitions import built_in_lenses
-from backtrail.places import DataFolder
-from backtrail.sample import write_sample
+from backtrail.sample.store import ingest_sample
 from support.homes import Home
 
-LENSES = [
-    *("usage", "cache-misses", "limit-hits", "agent-tree", "context", "compaction-loss", "compaction-items"),
-    *("upgrades", "upgrade-diff", "refusals", "hook-cost", "file-history", "model-mismatch"),
-]
+LENSES = built_in_lenses()
 
 
 @pytest.fixture(scope="module")
 def sample(tmp_path_factory):
-    claude_home = write_sample(tmp_path_factory.mktemp("sample"), datetime(2026, 3, 20, 17, tzinfo=UTC)).claude_home
-    folder = DataFolder(tmp_path_factory.mktemp("store"))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CLAUDE_CONFIG_DIR", str(claude_home))
-        ingest(folder, Request())
-    return Home(claude_home, folder)
+    scratch = tmp_path_factory.mktemp("sample").resolve()
+    return Home(scratch / "claude", ingest_sample(scratch, datetime(2026, 3, 20, 17, tzinfo=UTC)))
+
+
+def taking(*parameters):
+    return [name for name, lens in LENSES.items() if set(parameters) <= set(lens.parameters)]
+
+
+def happenings(report):
+    """A chain that was declared and never ran belongs to no day."""
+    return [row for row in report.rows if row.get("sessions") != 0]
 
 
 @pytest.mark.parametrize("name", LENSES)
-def test_a_lens_has_rows_that_lead_to_evidence_and_heeds_its_filters(sample, name):
+def test_every_row_leads_to_its_line_or_to_the_rows_that_it_sums(sample, name):
     report = sample.lens(name)
+    lines = dict(sample.sql("select id, lines from sources"))
     assert report.rows
-    assert set(report.lens.grades) | set(report.lens.essential) <= {*report.columns, *report.totals}
-    assert name == "usage" or all(row["source_id"] and row["source_line"] for row in report.rows)
-    assert sample.lens(name, since="2026-03-22").rows == sample.lens(name, until="2026-01-01").rows == []
+    for row in report.rows:
+        if "source_id" not in row:
+            assert any(row[column] is not None for column in report.lens.links)
+        elif row.get("kind") != "rewritten":
+            assert 1 <= row["source_line"] <= lines[row["source_id"]]
+
+
+def test_only_the_list_of_problems_takes_no_project_and_dates():
+    assert LENSES.keys() - taking("project", "since", "until") == {"problems-found"}
+
+
+@pytest.mark.parametrize("name", taking("since", "until"))
+def test_a_lens_heeds_its_dates(sample, name):
+    assert happenings(sample.lens(name, since="2026-03-22")) == happenings(sample.lens(name, until="2026-01-01")) == []
+    assert sample.lens(name, since="2026-01-01", until="2026-03-22").rows == sample.lens(name).rows
+
+
+@pytest.mark.parametrize("name", taking("project"))
+def test_a_lens_heeds_its_project(sample, name):
+    projects = dict(sample.sql("select id, project from sessions"))
+    reports = {project: sample.lens(name, project=project) for project in set(projects.values())}
+    # The filter picks the refusals there, and sessions of every project use up the limit.
+    for project, report in reports.items() if name != "limit-hits" else ():
+        assert {row["project"] for row in report.rows if "project" in row} <= {project}
+        assert {projects.get(row.get("session_id"), project) for row in report.rows} <= {project}
+    assert any(report.rows for report in reports.values())
+    # Every project of the sample went through the same upgrade.
+    assert name == "upgrade-diff" or any(report.rows != sample.lens(name).rows for report in reports.values())
 
 
 def test_the_parts_of_the_context_add_up_to_its_measured_growth(sample):
@@ -63,6 +89,7 @@ def test_every_figure_has_a_grade(sample, name):
         key for row in (report.totals, *report.rows) for key, value in row.items() if type(value) in (int, float)
     }
     assert figures - {"source_id", "source_line", "compaction_id"} <= report.lens.grades.keys()
+    assert set(report.lens.grades) | set(report.lens.essential) <= {*report.columns, *report.totals}
 
 
 @pytest.mark.parametrize("width", [80, 160])
