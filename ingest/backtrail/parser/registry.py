@@ -61,7 +61,7 @@ class Parsers:
 
 def built_in_parsers() -> list[Parser]:
     names = [module.name for module in pkgutil.iter_modules(sources.__path__, f"{sources.__name__}.")]
-    return _parsers_of(map(importlib.import_module, names))
+    return _parsers_of(map(importlib.import_module, [*names, "backtrail.scope.parser"]))
 
 
 @cache

@@ -16,7 +16,7 @@ from backtrail.privacy.blanking import entries_in
 from backtrail.privacy.choosing import Selection, Session, chosen_sessions, known_sessions
 from backtrail.privacy.project_settings import settings_of
 from backtrail.privacy.tombstones import Tombstones
-from backtrail.sources.transcripts.place import UNKNOWN_SESSION
+from backtrail.sources.transcripts.context import UNKNOWN_SESSION
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from backtrail.archive.store import Archive, File
 from backtrail.privacy.belonging import holds_own_books, is_within
 from backtrail.scope.history import REPO_NOTE, REPO_ROOT
-from backtrail.sources.skill_chains import PROJECT_CHAINS
+from backtrail.sources.harness.skill_chains import PROJECT_CHAINS
 
 
 class ProjectSettings(NamedTuple):

@@ -13,7 +13,7 @@ from backtrail.replay.blocks import Json, fit_to_show
 from backtrail.replay.hashing import content_hash, with_cache_mark
 from backtrail.replay.origins import Author, Line, Piece
 from backtrail.replay.recovery import Recovery
-from backtrail.sources.requests import Part, parts_of, sent_hashes
+from backtrail.sources.transcripts.requests import Part, parts_of, sent_hashes
 
 MOST_MESSAGES = 100_000  # far more than a context window holds
 

@@ -9,7 +9,7 @@ from backtrail.archive.store import Archive
 from backtrail.masking import mask_json
 from backtrail.scope.history import History, InForce, note_repos
 from backtrail.scope.item import PROFILE_KEY, Item
-from backtrail.scope.listings import BUILT_IN, Entry
+from backtrail.sources.transcripts.listings import BUILT_IN, Entry
 
 _SIZE_COLUMNS = {
     "instruction files": "instruction_chars",

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from backtrail.scope.listings import OWN, Entry
 from backtrail.scope.profile import Profile
+from backtrail.sources.transcripts.listings import OWN, Entry
 
 # From a listing's category to a profile's.
 PROFILE_KEY = {"skill": "skills", "agent": "agents", "instruction": "instructions", "tool": "tools"}

@@ -16,7 +16,7 @@ from backtrail.parser.decoding import decode_record
 from backtrail.parser.fields import Fields
 from backtrail.places import DataFolder
 from backtrail.privacy.belonging import folder_name
-from backtrail.scope.listings import Entry, Listing, read_listing
+from backtrail.sources.transcripts.listings import Entry, Listing, read_listing
 from backtrail.times import stored_time
 
 # Claude Code's own items come and go with its versions.

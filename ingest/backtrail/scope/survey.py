@@ -10,9 +10,9 @@ from backtrail.places import DataFolder
 from backtrail.scope.choice import working_tree
 from backtrail.scope.inventory import items_on_disk
 from backtrail.scope.item import PROFILE_KEY, Item
-from backtrail.scope.listings import BUILT_IN, Entry
 from backtrail.scope.profile import CATEGORIES, Profile
 from backtrail.scope.sightings import Sighting, is_in, recent_sightings
+from backtrail.sources.transcripts.listings import BUILT_IN, Entry
 
 
 @dataclass(frozen=True)

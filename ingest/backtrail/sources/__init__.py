@@ -1,1 +1,1 @@
-"""One parser for each kind of source. Every module here is registered as a plugin."""
+"""One parser for each kind of source. Every package here is registered as a plugin."""

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from backtrail.index.rows import Values
 from backtrail.sources.analyses.steps import Conversation, SentRequest, Step
-from backtrail.sources.requests import sent_hashes
+from backtrail.sources.transcripts.requests import sent_hashes
 
 # Smaller shortfalls come and go in healthy sessions, as the cache mark moves.
 LEAST_MISS_TOKENS = 2000

@@ -1,7 +1,7 @@
-"""Claude Code's transcripts, 1.0 to 2.1.358, and the files beside them."""
+"""Claude Code's transcripts, 1.0 to 2.1.358, and the other files in its home folder."""
 
 from backtrail.parser import Parser, Table, hookimpl, imported_on_use, sql_beside
-from backtrail.sources.transcripts import claims
+from backtrail.sources.transcripts import claims, client_telemetry, notes, offers, prompt_history, requests
 
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens", "cache_creation_1h_tokens")
 _BY_IDENTITY = ("identity",)
@@ -61,4 +61,8 @@ COMPANIONS = Parser(
 
 @hookimpl
 def backtrail_parsers() -> list[Parser]:
-    return [TRANSCRIPTS, COMPANIONS]
+    return [
+        TRANSCRIPTS,
+        COMPANIONS,
+        *(module.PARSER for module in (client_telemetry, notes, offers, prompt_history, requests)),
+    ]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from backtrail.parser import Fields, Row
 from backtrail.sources.transcripts.content import blocks_of, count_images, text_of
+from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.hook_runs import attachment_run_rows
-from backtrail.sources.transcripts.place import Place
 from backtrail.sources.transcripts.responses import side_call_rows
 from backtrail.sources.transcripts.text_rows import NOT_STORED, REBUILT, injection, message
 
@@ -42,25 +42,27 @@ _TEXT_FIELDS = frozenset(
 _NAME_FIELDS = ("hookName", "filename", "path")
 
 
-def attachment_rows(record: Fields, place: Place) -> Iterator[Row]:
+def attachment_rows(record: Fields, context: Context) -> Iterator[Row]:
     attachment = record.object("attachment")
     kind = attachment.text("type") or "unnamed"
     if kind == "model_call":
-        yield from side_call_rows(attachment, place)
+        yield from side_call_rows(attachment, context)
     elif kind == "queued_command":
-        yield from _queued_prompt_rows(attachment, place)
+        yield from _queued_prompt_rows(attachment, context)
     elif "hook" in kind:
-        yield from attachment_run_rows(attachment, kind, place)
+        yield from attachment_run_rows(attachment, kind, context)
     name = next((value for key in _NAME_FIELDS if type(value := attachment.raw.get(key)) is str), None)
     tool_use_id = attachment.text("toolUseID") if "Tool" in (attachment.text("hookEvent") or "") else None
     if rendered := record.objects("rendered"):
         for number, piece in enumerate(rendered):
             text = text_of(blocks_of(piece))
-            yield from injection(place, kind, "attachment", text, number, name=name, tool_use_id=tool_use_id)
-    elif place.version < RENDERED_SINCE and kind not in _NEVER_SENT:
+            yield from injection(context, kind, "attachment", text, number, name=name, tool_use_id=tool_use_id)
+    elif context.version < RENDERED_SINCE and kind not in _NEVER_SENT:
         text = "\n".join(_texts_in(attachment.raw))
         if _was_sent(attachment, kind, text):
-            yield from injection(place, kind, "attachment", text, 0, REBUILT if text else NOT_STORED, name, tool_use_id)
+            yield from injection(
+                context, kind, "attachment", text, 0, REBUILT if text else NOT_STORED, name, tool_use_id
+            )
 
 
 def _was_sent(attachment: Fields, kind: str, text: str) -> bool:
@@ -69,7 +71,7 @@ def _was_sent(attachment: Fields, kind: str, text: str) -> bool:
     return bool(text) or kind != "async_hook_response"
 
 
-def _queued_prompt_rows(attachment: Fields, place: Place) -> Iterator[Row]:
+def _queued_prompt_rows(attachment: Fields, context: Context) -> Iterator[Row]:
     """A prompt typed while Claude was working has no `user` record."""
     origin = attachment.object_if_any("origin").text("kind")
     if (
@@ -78,8 +80,8 @@ def _queued_prompt_rows(attachment: Fields, place: Place) -> Iterator[Row]:
         and not attachment.flag("isMeta")
     ):
         blocks = blocks_of(attachment, "prompt")
-        kind = "agent_prompt" if place.agent_id else "queued_prompt"
-        yield message(place, kind, text_of(blocks), images=count_images(blocks))
+        kind = "agent_prompt" if context.agent_id else "queued_prompt"
+        yield message(context, kind, text_of(blocks), images=count_images(blocks))
 
 
 def _texts_in(value: object, wanted: bool = False, depth: int = 0) -> Iterator[str]:

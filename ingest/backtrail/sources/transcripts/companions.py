@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from backtrail.parser import Fields, Row, Source, identity
 from backtrail.sources.transcripts.claims import AGENT_META, TITLE
-from backtrail.sources.transcripts.place import name_owner
+from backtrail.sources.transcripts.context import name_owner
 
 
 def companion_rows(record: Fields, source: Source) -> Iterator[Row]:

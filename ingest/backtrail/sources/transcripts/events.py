@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from backtrail.parser import Fields, Row, identity
 from backtrail.sources.transcripts import hook_runs
+from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.lines import ProgressLine
-from backtrail.sources.transcripts.place import Place
 from backtrail.sources.transcripts.prompts import command_rows
 from backtrail.sources.transcripts.responses import echoed_call_rows
 
@@ -16,42 +16,42 @@ _ENVELOPE = frozenset(
 )
 
 
-def system_rows(record: Fields, place: Place) -> Iterator[Row]:
+def system_rows(record: Fields, context: Context) -> Iterator[Row]:
     subtype, text = record.text("subtype"), record.text("content") or ""
     if subtype == "compact_boundary":
-        yield _compaction(record.object("compactMetadata"), place)
+        yield _compaction(record.object("compactMetadata"), context)
     elif subtype == "api_error":
-        yield _retried_error(record, place)
+        yield _retried_error(record, context)
     elif subtype == "stop_hook_summary":
-        yield from hook_runs.stop_summary_rows(record, place)
+        yield from hook_runs.stop_summary_rows(record, context)
     elif subtype == "local_command":
-        yield from command_rows(text, place)
+        yield from command_rows(text, context)
     else:
-        yield from hook_runs.blocked_prompt_rows(text, place) if subtype else hook_runs.old_report_rows(text, place)
+        yield from hook_runs.blocked_prompt_rows(text, context) if subtype else hook_runs.old_report_rows(text, context)
         details = Fields({key: value for key, value in record.raw.items() if key not in _ENVELOPE}, record.faults)
-        notice = {"kind": subtype or "note", "identity": place.identity(), "details": details.json(), "text": text}
-        yield "notices", {**place.columns, **notice}
+        notice = {"kind": subtype or "note", "identity": context.identity(), "details": details.json(), "text": text}
+        yield "notices", {**context.columns, **notice}
 
 
-def progress_rows(line: ProgressLine, place: Place) -> list[Row]:
+def progress_rows(line: ProgressLine, context: Context) -> list[Row]:
     if line.data and line.data.type == "hook_progress":
-        return [hook_runs.started_run(line.data, line.tool_use_id, place)]
-    return echoed_call_rows(place.record.object("data"), place)
+        return [hook_runs.started_run(line.data, line.tool_use_id, context)]
+    return echoed_call_rows(context.record.object("data"), context)
 
 
-def title_rows(record: Fields, place: Place) -> Iterator[Row]:
+def title_rows(record: Fields, context: Context) -> Iterator[Row]:
     kind = record.raw["type"]
     if title := record.text(TITLE_FIELDS[kind]):
         # A `summary` is the title of whichever session holds its leaf, and that is seldom the file's own.
         leaf = record.text("leafUuid") if kind == "summary" else None
-        session_id = None if kind == "summary" else place.source.session_id
+        session_id = None if kind == "summary" else context.source.session_id
         values = {"session_id": session_id, "kind": kind, "title": title, "leaf_uuid": leaf}
         yield "titles", {**values, "identity": identity(*values.values())}
 
 
-def cost_rows(record: Fields, place: Place) -> Iterator[Row]:
+def cost_rows(record: Fields, context: Context) -> Iterator[Row]:
     values = {
-        "session_id": place.source.session_id,
+        "session_id": context.source.session_id,
         "total_usd": record.number("totalCostUSD"),
         "counting_since": record.time("startTime"),
         "has_unpriced_model": record.flag("hasUnknownModelCost"),
@@ -60,10 +60,10 @@ def cost_rows(record: Fields, place: Place) -> Iterator[Row]:
     yield "reported_costs", {**values, "identity": identity(*values.values())}
 
 
-def _compaction(facts: Fields, place: Place) -> Row:
+def _compaction(facts: Fields, context: Context) -> Row:
     return "compactions", {
-        **place.columns,
-        "uuid": place.uuid or str(place.identity()),
+        **context.columns,
+        "uuid": context.uuid or str(context.identity()),
         "trigger": facts.text("trigger"),
         "tokens_before": facts.count("preTokens"),
         "tokens_after": facts.count("postTokens"),
@@ -73,18 +73,18 @@ def _compaction(facts: Fields, place: Place) -> Row:
     }
 
 
-def _retried_error(record: Fields, place: Place) -> Row:
+def _retried_error(record: Fields, context: Context) -> Row:
     error = record.object_if_any("error")
     # The API's own error lies one or two levels down, depending on the version.
     inner = error.object_if_any("error")
     inner = inner.object_if_any("error") or inner
     return "api_errors", {
-        **place.columns,
+        **context.columns,
         "kind": "retried",
         "status": error.count("status"),
         "error": inner.text("type"),
         "attempt": record.count("retryAttempt"),
         "version": record.text("version"),
-        "identity": place.identity(),
+        "identity": context.identity(),
         "text": error.text("formatted") or inner.text("message") or error.text("message") or record.json("error"),
     }

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from backtrail.parser import Fields, Row, identity
+from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.lines import Progress
-from backtrail.sources.transcripts.place import Place
 
 _OUTCOMES = {
     "hook_success": "ok",
@@ -25,7 +25,7 @@ _OLD_REPORT = re.compile(
 )
 
 
-def attachment_run_rows(attachment: Fields, kind: str, place: Place) -> Iterator[Row]:
+def attachment_run_rows(attachment: Fields, kind: str, context: Context) -> Iterator[Row]:
     exit_code = attachment.whole("exitCode")
     outcome = _OUTCOMES.get(kind)
     if kind == "async_hook_response":
@@ -34,7 +34,7 @@ def attachment_run_rows(attachment: Fields, kind: str, place: Place) -> Iterator
         blocking = attachment.object_if_any("blockingError")
         output = [attachment.text("stdout"), attachment.text("stderr"), blocking.text("blockingError")]
         yield _run(
-            place,
+            context,
             _REPORTED,
             attachment.text("hookName") or attachment.text("hookEvent"),
             attachment.text("command") or blocking.text("command"),
@@ -46,7 +46,7 @@ def attachment_run_rows(attachment: Fields, kind: str, place: Place) -> Iterator
         )
 
 
-def stop_summary_rows(record: Fields, place: Place) -> Iterator[Row]:
+def stop_summary_rows(record: Fields, context: Context) -> Iterator[Row]:
     errors = record.texts("hookErrors")
     hooks = record.objects("hookInfos")
     for hook in hooks:
@@ -56,30 +56,36 @@ def stop_summary_rows(record: Fields, place: Place) -> Iterator[Row]:
         unclaimed = any(not error.startswith("[") for error in errors)
         outcome = "blocked" if own else "ok" if not unclaimed else "failed" if len(hooks) == 1 else "not recorded"
         duration = hook.whole("durationMs")
-        yield _run(place, _SUMMARISED, "Stop", command, outcome, record.text("toolUseID"), None, duration, own)
+        yield _run(context, _SUMMARISED, "Stop", command, outcome, record.text("toolUseID"), None, duration, own)
 
 
-def started_run(start: Progress, firing: str | None, place: Place) -> Row:
-    return _run(place, _STARTED, start.hook_name or start.hook_event, start.command, "not recorded", firing)
+def started_run(start: Progress, firing: str | None, context: Context) -> Row:
+    return _run(context, _STARTED, start.hook_name or start.hook_event, start.command, "not recorded", firing)
 
 
-def blocked_call_rows(tool_use_id: str, text: str, place: Place) -> Iterator[Row]:
+def blocked_call_rows(tool_use_id: str, text: str, context: Context) -> Iterator[Row]:
     name = re.match(r"PreToolUse:\S+", text)
     yield _run(
-        place, _SUMMARISED, name.group() if name else "PreToolUse", _command(text), "blocked", tool_use_id, output=text
+        context,
+        _SUMMARISED,
+        name.group() if name else "PreToolUse",
+        _command(text),
+        "blocked",
+        tool_use_id,
+        output=text,
     )
 
 
-def blocked_prompt_rows(text: str, place: Place) -> Iterator[Row]:
+def blocked_prompt_rows(text: str, context: Context) -> Iterator[Row]:
     if text.startswith("UserPromptSubmit operation blocked by hook"):
-        yield _run(place, _SUMMARISED, "UserPromptSubmit", _command(text), "blocked", None, output=text)
+        yield _run(context, _SUMMARISED, "UserPromptSubmit", _command(text), "blocked", None, output=text)
 
 
-def old_report_rows(text: str, place: Place) -> Iterator[Row]:
+def old_report_rows(text: str, context: Context) -> Iterator[Row]:
     if found := _OLD_REPORT.match(_STYLE.sub("", text)):
         name, command, status, output = found.groups()
-        outcome, firing = "failed" if status else "ok", place.record.text("toolUseID")
-        yield _run(place, _REPORTED, name, command, outcome, firing, int(status or 0), None, output)
+        outcome, firing = "failed" if status else "ok", context.record.text("toolUseID")
+        yield _run(context, _REPORTED, name, command, outcome, firing, int(status or 0), None, output)
 
 
 def _command(text: str) -> str | None:
@@ -88,7 +94,7 @@ def _command(text: str) -> str | None:
 
 
 def _run(
-    place: Place,
+    context: Context,
     detail: int,
     name: str | None,
     command: str | None,
@@ -101,9 +107,9 @@ def _run(
     """`firing` is what the records of one event share: the tool call's id, or one made up for the event."""
     event = (name or "unnamed").partition(":")[0]
     return "hook_runs", {
-        "timestamp": place.timestamp,
-        "session_id": place.session_id,
-        "agent_id": place.agent_id,
+        "timestamp": context.timestamp,
+        "session_id": context.session_id,
+        "agent_id": context.agent_id,
         "event": event,
         "name": name,
         "command": command,
@@ -112,6 +118,6 @@ def _run(
         "duration_ms": duration_ms,
         "tool_use_id": firing if firing and "Tool" in event else None,
         "detail": detail,
-        "identity": identity(firing, event, command) if firing and firing != event else place.identity(command),
+        "identity": identity(firing, event, command) if firing and firing != event else context.identity(command),
         "output": output or None,
     }

@@ -4,10 +4,18 @@ from collections.abc import Iterator
 
 from backtrail.parser import Fields, Row
 from backtrail.sources.transcripts.claims import SIDE_CALLS
-from backtrail.sources.transcripts.content import between, blocks_of, count_images, text_of
+from backtrail.sources.transcripts.content import (
+    ATTACHMENTS_SINCE,
+    OPEN,
+    between,
+    blocks_of,
+    count_images,
+    reminder_kind,
+    split_reminders,
+    text_of,
+)
+from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.lines import UserLine
-from backtrail.sources.transcripts.place import Place
-from backtrail.sources.transcripts.reminders import ATTACHMENTS_SINCE, OPEN, reminder_kind, split_reminders
 from backtrail.sources.transcripts.text_rows import POSITION, injection, message
 from backtrail.sources.transcripts.tools import result_rows
 
@@ -38,41 +46,41 @@ _META_KINDS = (
 _TYPED_SOURCES = ("typed", "sdk", "queued")
 
 
-def user_rows(line: UserLine, place: Place) -> Iterator[Row]:
+def user_rows(line: UserLine, context: Context) -> Iterator[Row]:
     content = line.message.content if line.message else None
     results = 0
     for number, block in enumerate(content if type(content) is list else ()):
         if block.type == "tool_result":
             results += 1
-            yield from result_rows(block, number, line, place)
+            yield from result_rows(block, number, line, context)
     if not results or results < len(content or ()):
-        yield from _text_rows(place.record, place)
+        yield from _text_rows(context.record, context)
 
 
-def _text_rows(record: Fields, place: Place) -> Iterator[Row]:
+def _text_rows(record: Fields, context: Context) -> Iterator[Row]:
     others = [block for block in blocks_of(record.object("message")) if block.raw.get("type") != "tool_result"]
     if not others:
         return
-    kind = "side_call_prompt" if place.source.kind == SIDE_CALLS.kind else harness_kind(record, text_of(others))
+    kind = "side_call_prompt" if context.source.kind == SIDE_CALLS.kind else harness_kind(record, text_of(others))
     if kind:
         carrier = "meta message" if record.flag("isMeta") else "user message"
-        yield from injection(place, kind, carrier, text_of(others), tool_use_id=record.text("sourceToolUseID"))
+        yield from injection(context, kind, carrier, text_of(others), tool_use_id=record.text("sourceToolUseID"))
     else:
-        yield from _spoken_rows(others, place)
+        yield from _spoken_rows(others, context)
 
 
-def command_rows(text: str, place: Place) -> Iterator[Row]:
+def command_rows(text: str, context: Context) -> Iterator[Row]:
     """A slash command, or what it printed."""
     name = between(text, "command-name")
     if name is None:
-        yield message(place, "command_output", _unwrapped(text, "local-command-stdout", "local-command-stderr"))
+        yield message(context, "command_output", _unwrapped(text, "local-command-stdout", "local-command-stderr"))
         return
     name, arguments = name.removeprefix("/"), between(text, "command-args")
-    yield message(place, "command", f"/{name} {arguments or ''}".strip())
+    yield message(context, "command", f"/{name} {arguments or ''}".strip())
     # A command that expands into a prompt puts <command-message> first; one that the client runs itself does not.
     if text.lstrip().startswith("<command-message>"):
-        use = {"skill": name, "via": "typed", "arguments": arguments or None, "identity": place.identity()}
-        yield "skill_uses", {**place.columns, **use}
+        use = {"skill": name, "via": "typed", "arguments": arguments or None, "identity": context.identity()}
+        yield "skill_uses", {**context.columns, **use}
 
 
 def harness_kind(record: Fields, text: str) -> str | None:
@@ -103,13 +111,13 @@ def wrapped_kind(record: Fields, text: str) -> str | None:
     return kind
 
 
-def _spoken_rows(blocks: list[Fields], place: Place) -> Iterator[Row]:
-    typed = place.record.text("promptSource") in _TYPED_SOURCES
-    joined_reminders = not typed and () < place.version < ATTACHMENTS_SINCE
+def _spoken_rows(blocks: list[Fields], context: Context) -> Iterator[Row]:
+    typed = context.record.text("promptSource") in _TYPED_SOURCES
+    joined_reminders = not typed and () < context.version < ATTACHMENTS_SINCE
     parts, injected = [], []
     for block in blocks:
         text = block.text("text") or ""
-        if kind := added_kind(place.record, text, len(blocks)):
+        if kind := added_kind(context.record, text, len(blocks)):
             injected.append((kind, text))
             continue
         if joined_reminders and OPEN in text:
@@ -121,19 +129,19 @@ def _spoken_rows(blocks: list[Fields], place: Place) -> Iterator[Row]:
         if text:
             parts.append(text)
     for number, (kind, text) in enumerate(injected):
-        yield from injection(place, kind, "user message", text, number, POSITION)
+        yield from injection(context, kind, "user message", text, number, POSITION)
     if parts or count_images(blocks):
-        yield from _said("\n".join(parts), count_images(blocks), place)
+        yield from _said("\n".join(parts), count_images(blocks), context)
 
 
-def _said(text: str, images: int, place: Place) -> Iterator[Row]:
-    kind = wrapped_kind(place.record, text)
+def _said(text: str, images: int, context: Context) -> Iterator[Row]:
+    kind = wrapped_kind(context.record, text)
     if kind in ("command", "command_output"):
-        yield from command_rows(text, place)
+        yield from command_rows(text, context)
     elif kind in ("shell_input", "shell_output"):
-        yield message(place, kind, _unwrapped(text, "bash-input", "bash-stdout", "bash-stderr"))
+        yield message(context, kind, _unwrapped(text, "bash-input", "bash-stdout", "bash-stderr"))
     else:
-        yield message(place, kind or ("agent_prompt" if place.agent_id else "prompt"), text, images=images)
+        yield message(context, kind or ("agent_prompt" if context.agent_id else "prompt"), text, images=images)
 
 
 def _kind_by_opening(text: str, kinds: tuple[tuple[str, str], ...]) -> str | None:

@@ -7,18 +7,18 @@ from backtrail.parser import Fields, Row, Source
 from backtrail.parser.shapes import read
 from backtrail.sources.transcripts import events
 from backtrail.sources.transcripts.attachments import attachment_rows
+from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.lines import AssistantLine, Line, ProgressLine, UserLine
-from backtrail.sources.transcripts.place import Place
 from backtrail.sources.transcripts.prompts import user_rows
 from backtrail.sources.transcripts.responses import assistant_rows
 
 # By a record's type: its shape, and what gives its other rows.
-_COMMON: dict[str, tuple[type[Line], Callable[[Any, Place], Iterable[Row]]]] = {
+_COMMON: dict[str, tuple[type[Line], Callable[[Any, Context], Iterable[Row]]]] = {
     "assistant": (AssistantLine, assistant_rows),
     "user": (UserLine, user_rows),
     "progress": (ProgressLine, events.progress_rows),
 }
-_OTHERS: dict[str, Callable[[Fields, Place], Iterable[Row]]] = {
+_OTHERS: dict[str, Callable[[Fields, Context], Iterable[Row]]] = {
     "attachment": attachment_rows,
     "system": events.system_rows,
     "cost-state": events.cost_rows,
@@ -52,7 +52,7 @@ def record_rows(record: Fields, source: Source) -> Iterator[Row]:
     record_type = record.text("type") or "untyped"
     shape, common_rows = _COMMON.get(record_type) or (Line, None)
     line = read(record, shape)
-    place = Place(record, line, source)
+    context = Context(record, line, source)
     speaks = record_type in ("user", "assistant")
     yield (
         "records",
@@ -60,19 +60,19 @@ def record_rows(record: Fields, source: Source) -> Iterator[Row]:
             "type": record_type,
             "subtype": None if speaks else _subtype(record, line, record_type),
             "understood": _UNDERSTOOD.get(record_type, 0),
-            "timestamp": place.timestamp,
-            "agent_id": place.agent_id,
-            "uuid": place.uuid,
+            "timestamp": context.timestamp,
+            "agent_id": context.agent_id,
+            "uuid": context.uuid,
             "parent_uuid": line.parent_uuid,
-            "copied_from": place.copied_from,
+            "copied_from": context.copied_from,
             "version": line.version,
             "branch": line.git_branch if speaks else None,
         },
     )
     if common_rows:
-        yield from common_rows(line, place)
+        yield from common_rows(line, context)
     elif other_rows := _OTHERS.get(record_type):
-        yield from other_rows(record, place)
+        yield from other_rows(record, context)
 
 
 def is_transcript_record(value: dict[str, Any]) -> bool:

@@ -7,6 +7,7 @@ from copy import copy
 from backtrail.parser import Fields, Row
 from backtrail.parser.shapes import read
 from backtrail.sources.transcripts.content import blocks_of, text_of
+from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.lines import (
     Answer,
     AnswerBlock,
@@ -17,7 +18,6 @@ from backtrail.sources.transcripts.lines import (
     Tokens,
     Usage,
 )
-from backtrail.sources.transcripts.place import Place
 from backtrail.sources.transcripts.text_rows import message
 from backtrail.sources.transcripts.tools import call_rows
 
@@ -29,55 +29,55 @@ _LIMIT_WORDING = re.compile(
 )
 
 
-def assistant_rows(line: AssistantLine, place: Place) -> Iterator[Row]:
+def assistant_rows(line: AssistantLine, context: Context) -> Iterator[Row]:
     answer = line.message or Answer()
     message_id, written_locally = answer.id, answer.model == _WRITTEN_LOCALLY
     if written_locally:
-        yield from _local_notice_rows(place.record, place)
+        yield from _local_notice_rows(context.record, context)
     else:
-        yield from api_call_rows(line, answer, place, message_id or place.uuid or str(place.identity()))
+        yield from api_call_rows(line, answer, context, message_id or context.uuid or str(context.identity()))
     content = answer.content or ()
     for number, block in enumerate([AnswerBlock("text", content)] if isinstance(content, str) else content):
         if block.type == "tool_use":
-            yield from call_rows(block, number, message_id, place)
+            yield from call_rows(block, number, message_id, context)
         elif block.type == "thinking" and block.thinking:
-            yield message(place, "thinking", block.thinking, number, message_id=message_id)
+            yield message(context, "thinking", block.thinking, number, message_id=message_id)
         elif block.type == "text" and block.text and not written_locally:
-            yield message(place, "answer", block.text, number, message_id=message_id)
+            yield message(context, "answer", block.text, number, message_id=message_id)
 
 
-def echoed_call_rows(data: Fields, place: Place) -> list[Row]:
+def echoed_call_rows(data: Fields, context: Context) -> list[Row]:
     """Early 2.1 repeats a subagent's responses inside `progress` records, and some survive only there."""
     inner = data.object_if_any("message")
     given = inner.object_if_any("message")
     if not given.text("id") or not given.object("usage") or given.text("model") == _WRITTEN_LOCALLY:
         return []
-    response, echo = read(given, Response), copy(place)
-    echo.timestamp, echo.agent_id = inner.time("timestamp") or place.timestamp, data.text("agentId") or "unnamed"
+    response, echo = read(given, Response), copy(context)
+    echo.timestamp, echo.agent_id = inner.time("timestamp") or context.timestamp, data.text("agentId") or "unnamed"
     return api_call_rows(read(inner, CallLine), response, echo, str(response.id), echoed=1)
 
 
-def side_call_rows(attachment: Fields, place: Place) -> Iterator[Row]:
+def side_call_rows(attachment: Fields, context: Context) -> Iterator[Row]:
     """A call made outside the conversation, such as a compaction. What was sent and what came are two records."""
     purpose = attachment.text("source") or "side call"
     if model := attachment.object("sent").text("model"):
-        yield "notices", {**place.columns, "kind": "side_call", "text": model, "identity": place.identity()}
+        yield "notices", {**context.columns, "kind": "side_call", "text": model, "identity": context.identity()}
     came = attachment.object("came")
     if came.object("usage"):
-        call_id = came.text("requestId") or place.uuid or str(place.identity())
-        yield from api_call_rows(read(came, CallLine), read(came, Response), place, call_id, purpose)
+        call_id = came.text("requestId") or context.uuid or str(context.identity())
+        yield from api_call_rows(read(came, CallLine), read(came, Response), context, call_id, purpose)
 
 
 def api_call_rows(
-    line: CallLine, response: Response, place: Place, call_id: str, purpose: str = "turn", echoed: int = 0
+    line: CallLine, response: Response, context: Context, call_id: str, purpose: str = "turn", echoed: int = 0
 ) -> list[Row]:
     usage = response.usage or _NO_USAGE
     cache_miss = (response.diagnostics and response.diagnostics.cache_miss_reason) or _NO_CACHE_MISS
     effort = line.effort
     call = {
-        "timestamp": place.timestamp,
-        "session_id": place.session_id,
-        "agent_id": place.agent_id,
+        "timestamp": context.timestamp,
+        "session_id": context.session_id,
+        "agent_id": context.agent_id,
         **_tokens(usage),
         "call_id": call_id,
         "message_id": response.id,
@@ -86,10 +86,10 @@ def api_call_rows(
         "purpose": purpose,
         "model": response.model,
         "requested_model": line.requested_model,
-        "effort": effort if effort is None or type(effort) is str else place.record.as_json(effort, "effort"),
+        "effort": effort if effort is None or type(effort) is str else context.record.as_json(effort, "effort"),
         "version": line.version,
         "stop_reason": response.stop_reason,
-        "ended_at": place.timestamp,
+        "ended_at": context.timestamp,
         "usage_recorded": 0 if usage == _NO_USAGE else 1,
         "output_on_line": usage.output_tokens or 0,
         "thinking_tokens": usage.output_tokens_details and usage.output_tokens_details.thinking_tokens,
@@ -105,7 +105,7 @@ def api_call_rows(
     for number, step in enumerate(usage.iterations or ()):
         if step.type == "advisor_message":
             advice = {"call_id": call_id, "iteration": number, "model": step.model}
-            rows.append(("advisor_calls", {**place.columns, **advice, **_tokens(step)}))
+            rows.append(("advisor_calls", {**context.columns, **advice, **_tokens(step)}))
     return rows
 
 
@@ -119,21 +119,21 @@ def _tokens(usage: Tokens) -> dict[str, int | None]:
     }
 
 
-def _local_notice_rows(record: Fields, place: Place) -> Iterator[Row]:
+def _local_notice_rows(record: Fields, context: Context) -> Iterator[Row]:
     text = text_of(blocks_of(record.object("message")))
-    yield message(place, "notice", text)
+    yield message(context, "notice", text)
     error, status = record.text("error"), record.count("apiErrorStatus")
     if record.flag("isApiErrorMessage") or error:
         hit_limit = error == "rate_limit" or status == 429 or _LIMIT_WORDING.match(text)
         yield (
             "api_errors",
             {
-                **place.columns,
+                **context.columns,
                 "kind": "limit" if hit_limit else "failed",
                 "status": status,
                 "error": record.text("apiErrorType") or error,
                 "version": record.text("version"),
-                "identity": place.identity(),
+                "identity": context.identity(),
                 "text": text,
             },
         )

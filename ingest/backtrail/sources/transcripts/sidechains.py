@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from backtrail.sources.transcripts.place import INLINE_AGENT
+from backtrail.sources.transcripts.context import INLINE_AGENT
 
 _TABLES = (
     "records messages injections api_calls advisor_calls tool_calls tool_results "  # noqa: SIM905

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from backtrail.parser import Row, identity
 from backtrail.sources.transcripts.content import one_line
-from backtrail.sources.transcripts.place import Place
+from backtrail.sources.transcripts.context import Context
 
 # How an injection is known. The first is measured, the next two estimated, the last inferred.
 STORED = "stored"
@@ -15,28 +15,30 @@ POSITION = "position"
 _ROLES = {"answer": "assistant", "thinking": "assistant", "notice": "client", "command_output": "client"}
 
 
-def message(place: Place, kind: str, text: str, block: int = 0, images: int = 0, message_id: str | None = None) -> Row:
+def message(
+    context: Context, kind: str, text: str, block: int = 0, images: int = 0, message_id: str | None = None
+) -> Row:
     return "messages", {
-        "timestamp": place.timestamp,
-        "session_id": place.session_id,
-        "agent_id": place.agent_id,
+        "timestamp": context.timestamp,
+        "session_id": context.session_id,
+        "agent_id": context.agent_id,
         "role": _ROLES.get(kind, "user"),
         "kind": kind,
         "chars": len(text),
         "images": images,
         "block": block,
-        "uuid": place.uuid,
+        "uuid": context.uuid,
         "message_id": message_id,
-        "prompt_id": place.line.prompt_id,
-        "permission_mode": place.line.permission_mode,
+        "prompt_id": context.line.prompt_id,
+        "permission_mode": context.line.permission_mode,
         # With the text in it, a record that was edited on disk keeps both wordings.
-        "identity": place.identity(block, text),
+        "identity": context.identity(block, text),
         "text": text,
     }
 
 
 def injection(
-    place: Place,
+    context: Context,
     kind: str,
     carrier: str,
     text: str,
@@ -51,7 +53,7 @@ def injection(
     yield (
         "injections",
         {
-            **place.columns,
+            **context.columns,
             "kind": kind,
             "name": name,
             "carrier": carrier,
@@ -60,8 +62,8 @@ def injection(
             "preview": one_line(text.removeprefix("<system-reminder>").removesuffix("</system-reminder>"), 160),
             "tool_use_id": tool_use_id,
             "block": block,
-            "uuid": place.uuid,
+            "uuid": context.uuid,
             "digest": digest,
-            "identity": place.identity(block, digest),
+            "identity": context.identity(block, digest),
         },
     )

@@ -1,16 +1,23 @@
-"""Tool calls and their results."""
+"""Tool calls, their results, and who refused one."""
 
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from backtrail.parser import Fields, Row
-from backtrail.sources.transcripts.content import blocks_of, count_images, one_line, text_of
+from backtrail.sources.transcripts.content import (
+    ATTACHMENTS_SINCE,
+    OPEN,
+    blocks_of,
+    count_images,
+    one_line,
+    reminder_kind,
+    split_reminders,
+    text_of,
+)
+from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.hook_runs import blocked_call_rows
 from backtrail.sources.transcripts.lines import AnswerBlock, Decision, ResultBlock, UserLine
-from backtrail.sources.transcripts.place import Place
-from backtrail.sources.transcripts.refusals import refusal_of
-from backtrail.sources.transcripts.reminders import ATTACHMENTS_SINCE, OPEN, reminder_kind, split_reminders
 from backtrail.sources.transcripts.text_rows import POSITION, injection
 
 # The input that says most about a call, best first.
@@ -29,17 +36,17 @@ _NO_DECISION = Decision()
 _SPILLED_FILE = re.compile(r"tool-results[/\\]([\w.-]+)")
 
 
-def call_rows(block: AnswerBlock, number: int, message_id: str | None, place: Place) -> Iterator[Row]:
-    tool_use_id = block.id or f"unnamed-{place.identity(number)}"
+def call_rows(block: AnswerBlock, number: int, message_id: str | None, context: Context) -> Iterator[Row]:
+    tool_use_id = block.id or f"unnamed-{context.identity(number)}"
     tool = block.name or "unnamed"
     given = block.input if type(block.input) is dict else {}
-    as_json = place.record.as_json(block.input, "input") or "{}"
+    as_json = context.record.as_json(block.input, "input") or "{}"
     yield (
         "tool_calls",
         {
-            "timestamp": place.timestamp,
-            "session_id": place.session_id,
-            "agent_id": place.agent_id,
+            "timestamp": context.timestamp,
+            "session_id": context.session_id,
+            "agent_id": context.agent_id,
             "tool_use_id": tool_use_id,
             "tool": tool,
             "summary": one_line(_first_text(given, _TELLING_INPUTS) or _first_text(given, given) or "", 200),
@@ -54,12 +61,12 @@ def call_rows(block: AnswerBlock, number: int, message_id: str | None, place: Pl
     if tool in ("Skill", "SlashCommand") and (called := _first_text(given, ("skill", "command"))):
         skill, _, arguments = called.removeprefix("/").partition(" ")
         use = {"skill": skill, "via": "called", "arguments": _first_text(given, ("args",)) or arguments or None}
-        yield "skill_uses", {**place.columns, **use, "tool_use_id": tool_use_id, "identity": place.identity(number)}
+        yield "skill_uses", {**context.columns, **use, "tool_use_id": tool_use_id, "identity": context.identity(number)}
 
 
-def result_rows(block: ResultBlock, number: int, line: UserLine, place: Place) -> Iterator[Row]:
-    record, own_output = place.record, line.tool_use_result
-    tool_use_id = block.tool_use_id or f"unnamed-{place.identity(number)}"
+def result_rows(block: ResultBlock, number: int, line: UserLine, context: Context) -> Iterator[Row]:
+    record, own_output = context.record, line.tool_use_result
+    tool_use_id = block.tool_use_id or f"unnamed-{context.identity(number)}"
     if type(block.content) is str:
         text, images = block.content, 0
     else:
@@ -67,22 +74,22 @@ def result_rows(block: ResultBlock, number: int, line: UserLine, place: Place) -
         text, images = text_of(parts), count_images(parts)
     # One character is found many times faster than several, and most texts lack it.
     if "<" in text and OPEN in text:
-        text, reminders = _without_reminders(_parts(block, record), own_output, place)
+        text, reminders = _without_reminders(_parts(block, record), own_output, context)
         for position, reminder in enumerate(reminders):
             kind, slot = reminder_kind(reminder), 1000 * (number + 1) + position
-            yield from injection(place, kind, "tool result", reminder, slot, POSITION, tool_use_id=tool_use_id)
-    refused_by, refusal_basis = refusal_of(record, text) if block.is_error else (None, None)
+            yield from injection(context, kind, "tool result", reminder, slot, POSITION, tool_use_id=tool_use_id)
+    refused_by, refusal_basis = _refusal_of(record, text) if block.is_error else (None, None)
     if refused_by == "hook":
-        yield from blocked_call_rows(tool_use_id, text, place)
+        yield from blocked_call_rows(tool_use_id, text, context)
     spawned = _first_text(own_output, ("agentId", "runId")) if type(own_output) is dict else None
     decision = line.permission_decision or _NO_DECISION
     spilled = _SPILLED_FILE.search(text[:1000]) if text.startswith("<persisted-output>") else None
     yield (
         "tool_results",
         {
-            "timestamp": place.timestamp,
-            "session_id": place.session_id,
-            "agent_id": place.agent_id,
+            "timestamp": context.timestamp,
+            "session_id": context.session_id,
+            "agent_id": context.agent_id,
             "tool_use_id": tool_use_id,
             "is_error": 1 if block.is_error else 0,
             "refused_by": refused_by,
@@ -111,12 +118,12 @@ def _first_text(fields: dict[str, Any], names: Iterable[str]) -> str | None:
     return None
 
 
-def _without_reminders(parts: list[Fields], own_output: Any, place: Place) -> tuple[str, list[str]]:
+def _without_reminders(parts: list[Fields], own_output: Any, context: Context) -> tuple[str, list[str]]:
     """A tag that is in the tool's own output came from a file or a command, and is no reminder."""
     texts, found = [], []
     for part in parts:
         text = part.text("text") or ""
-        if own_output is not None or () < place.version < ATTACHMENTS_SINCE:
+        if own_output is not None or () < context.version < ATTACHMENTS_SINCE:
             rest, reminders = split_reminders(text)
             added = [reminder for reminder in reminders if not _holds(own_output, reminder)]
             text = rest if added == reminders else _cut_out(text, added)
@@ -139,3 +146,47 @@ def _holds(value: Any, text: str) -> bool:
             return True
         waiting += item.values() if type(item) is dict else item if type(item) is list else ()
     return False
+
+
+# Permission was needed and nobody could be asked, as under `claude -p`.
+NOBODY_TO_ASK = "nobody to ask"
+
+_WORDINGS = (
+    (
+        "person",
+        r"The user doesn't want to (?:proceed|take this action)|User rejected|\[Request interrupted by user for",
+    ),
+    ("hook", r"PreToolUse:\S+ hook (?:error|blocking error)|Hook PreToolUse:\S+ denied|\S+ operation blocked by hook"),
+    ("classifier", r"Permission for this action (?:has been|was) denied"),
+    ("rule", r"Permission to (?:use|read|edit|write) (?s:.*) has been denied|[^\n]{1,300} was blocked\. For security"),
+    ("rule", r"File is in a directory that is denied by your permission settings"),
+    (NOBODY_TO_ASK, r"Claude requested permissions to |This (?:Bash )?command [^\n]{0,80}requires? approval"),
+)
+_WORDING = re.compile("(?:<tool_use_error>)?(?:" + "|".join(f"({pattern})" for _, pattern in _WORDINGS) + ")")
+
+
+def _refusal_of(record: Fields, text: str) -> tuple[str | None, str | None]:
+    """For a result that is an error: who refused, and whether that is `recorded` or read from the `wording`."""
+    decision = record.object("permissionDecision")
+    source = decision.text("source") or ""
+    denial = record.text("toolDenialKind") or ""
+    if record.flag("toolDenialByPerson"):
+        return "person", "recorded"
+    if denial or decision.text("decision") == "reject":
+        # `toolDenialKind` alone misleads: it calls a hook's block a rule, and an unanswered prompt a user's refusal.
+        if source == "hook":
+            return "hook", "recorded"
+        if decision.text("reasonType") == "classifier" or denial.startswith("automode"):
+            return "classifier", "recorded"
+        if denial == "permission-rule" and source:
+            return "rule", "recorded"
+        return _by_wording(text) or "unknown", "wording"
+    if decision.text("decision") == "accept":
+        return None, None
+    refused_by = _by_wording(text)
+    return refused_by, refused_by and "wording"
+
+
+def _by_wording(text: str) -> str | None:
+    found = _WORDING.match(text)
+    return _WORDINGS[found.lastindex - 1][0] if found and found.lastindex else None

@@ -1,4 +1,4 @@
-"""Records of any sink. One of an unknown sink, and any unknown field, is kept as JSON."""
+"""The telemetry book, the harness's or our recorder's. An unknown sink's record, or field, is kept as JSON."""
 
 import sqlite3
 from collections import Counter
@@ -7,7 +7,7 @@ from typing import Any
 
 from backtrail.books.folders import BOOKS, project_of
 from backtrail.books.records import session_tag
-from backtrail.parser import Change, Claim, Fields, Row, Source, identity
+from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, identity, sql_beside
 
 SINK = Claim("telemetry_sink", ("telemetry/*.jsonl", "telemetry/*.jsonl.bak"), Change.ROTATING, root=BOOKS)
 HOOK_EVENTS = "hook-events"
@@ -120,3 +120,15 @@ def report_lost_records(db: sqlite3.Connection) -> None:
                    values ('records_lost', ?, ?, ?, 1, 0, ?)""",
                 [path, f"{lost} rotated away before an ingest saw them", source_id, identity(sink, first, "lost")],
             )
+
+
+PARSER = Parser(
+    name="telemetry",
+    version=2,
+    claims=(SINK,),
+    parse=sink_rows,
+    schema=sql_beside(__file__, "telemetry.sql") + sql_beside(__file__, "telemetry_views.sql"),
+    tables=(Table("telemetry_records"), Table("hook_events", ("identity",))),
+    settle=(sql_beside(__file__, "telemetry_settle.sql"), report_lost_records),
+    is_record=lambda record: "ts" in record,
+)

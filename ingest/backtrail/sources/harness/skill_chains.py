@@ -18,7 +18,6 @@ from backtrail.parser import (
     Surroundings,
     Table,
     Unit,
-    hookimpl,
     identity,
     sql_beside,
 )
@@ -49,16 +48,16 @@ def find_declarations(surroundings: Surroundings) -> Iterator[Root]:
 
 
 def declared_rows(record: Fields, source: Source) -> Iterator[Row]:
-    text, place = record.text("text") or "", Path(source.root).parent
-    place = place.parent if place.name in ("harness", ".harness") else place
+    text, folder = record.text("text") or "", Path(source.root).parent
+    folder = folder.parent if folder.name in ("harness", ".harness") else folder
     if source.kind != CATALOGUE.kind:
-        yield from _hops(text, source, None if source.kind == USER_CHAINS.kind else str(place))
+        yield from _hops(text, source, None if source.kind == USER_CHAINS.kind else str(folder))
     elif (skill := source.name.split("/")[2]) not in ("_shared", "common"):
         named = _NAME_IN_FRONT_MATTER.match(text)
-        yield "harness_skills", {"skill": skill, "name": named[1] if named else None, "place": str(place)}
+        yield "harness_skills", {"skill": skill, "name": named[1] if named else None, "place": str(folder)}
 
 
-def _hops(text: str, source: Source, place: str | None) -> Iterator[Row]:
+def _hops(text: str, source: Source, folder: str | None) -> Iterator[Row]:
     import yaml
 
     def problem(why: str) -> Row:
@@ -83,18 +82,16 @@ def _hops(text: str, source: Source, place: str | None) -> Iterator[Row]:
         for hop, (earlier, later) in enumerate(pairwise(step.removeprefix("/") for step in chain), 1):
             yield (
                 "skill_chains",
-                {"chain": number, "hop": hop, "from_skill": earlier, "to_skill": later, "place": place},
+                {"chain": number, "hop": hop, "from_skill": earlier, "to_skill": later, "place": folder},
             )
 
 
-@hookimpl
-def backtrail_parsers() -> Iterator[Parser]:
-    yield Parser(
-        "skill-chains",
-        version=1,
-        claims=(PROJECT_CHAINS, USER_CHAINS, CATALOGUE),
-        parse=declared_rows,
-        schema=sql_beside(__file__, "skill_chains.sql"),
-        tables=(Table("skill_chains", ("source_id", "chain", "hop")), Table("harness_skills", ("source_id",))),
-        find_roots=find_declarations,
-    )
+PARSER = Parser(
+    "skill-chains",
+    version=1,
+    claims=(PROJECT_CHAINS, USER_CHAINS, CATALOGUE),
+    parse=declared_rows,
+    schema=sql_beside(__file__, "skill_chains.sql"),
+    tables=(Table("skill_chains", ("source_id", "chain", "hop")), Table("harness_skills", ("source_id",))),
+    find_roots=find_declarations,
+)

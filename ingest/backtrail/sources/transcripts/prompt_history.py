@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import orjson
 
-from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, Unit, hookimpl, identity
+from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, Unit, identity
 
 HISTORY = Claim("history", ("history.jsonl",))
 PASTE = Claim("paste", ("paste-cache/*.txt",), Change.SNAPSHOT, Unit.TEXT)
@@ -63,17 +63,13 @@ def history_rows(record: Fields, source: Source) -> Iterator[Row]:
     yield "prompt_history", {**entry, "identity": identity(*entry.values())}
 
 
-@hookimpl
-def backtrail_parsers() -> list[Parser]:
-    tables = (Table("prompt_history", ("identity",), search=("text", "pasted_text")), Table("pastes", ("name",)))
-    parser = Parser(
-        "prompt-history",
-        1,
-        (HISTORY, PASTE),
-        history_rows,
-        SCHEMA,
-        tables,
-        (SETTLE,),
-        is_record=lambda r: "display" in r,
-    )
-    return [parser]
+PARSER = Parser(
+    "prompt-history",
+    1,
+    (HISTORY, PASTE),
+    history_rows,
+    SCHEMA,
+    (Table("prompt_history", ("identity",), search=("text", "pasted_text")), Table("pastes", ("name",))),
+    (SETTLE,),
+    is_record=lambda r: "display" in r,
+)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import orjson
 
-from backtrail.parser import Fields, Parser, Row, Source, Table, hookimpl, identity, sql_beside
+from backtrail.parser import Fields, Parser, Row, Source, Table, identity, sql_beside
 from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
 
 
@@ -18,27 +18,6 @@ class Part(NamedTuple):
     chars: int
     deferred: bool
     text: str
-
-
-@hookimpl
-def backtrail_parsers() -> list[Parser]:
-    tables = (
-        Table("requests", key=("id",)),
-        Table("request_shapes", key=("shape_hash",), smallest=("first_seen",)),
-        Table("request_parts", key=("shape_hash", "position")),
-        Table("request_texts", key=("id",)),
-        Table("request_blobs", key=("hash",)),
-    )
-    requests = Parser(
-        name="requests",
-        version=1,
-        claims=(TRANSCRIPT, SUBAGENT),
-        parse=parse,
-        record_types=("api-request", "api-request-shape", "api-request-blob"),
-        schema=sql_beside(__file__, "requests.sql"),
-        tables=tables,
-    )
-    return [requests]
 
 
 def parse(record: Fields, source: Source) -> Iterable[Row]:
@@ -127,3 +106,20 @@ def sent_hashes(db: sqlite3.Connection, request_id: str) -> list[str | None]:
             hashes[position] = message_hash
         unknown = min(unknown, keep)
     return hashes
+
+
+PARSER = Parser(
+    name="requests",
+    version=1,
+    claims=(TRANSCRIPT, SUBAGENT),
+    parse=parse,
+    record_types=("api-request", "api-request-shape", "api-request-blob"),
+    schema=sql_beside(__file__, "requests.sql"),
+    tables=(
+        Table("requests", key=("id",)),
+        Table("request_shapes", key=("shape_hash",), smallest=("first_seen",)),
+        Table("request_parts", key=("shape_hash", "position")),
+        Table("request_texts", key=("id",)),
+        Table("request_blobs", key=("hash",)),
+    ),
+)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from backtrail.archive.store import Archive
 from backtrail.books.folders import BOOKS, find_books, project_of
 from backtrail.books.records import TRACE_NAME
-from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, Unit, hookimpl, identity, sql_beside
+from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, Unit, identity, sql_beside
 
 TRACE = Claim("trace", ("trace/trace-*.jsonl",), root=BOOKS)
 CHECKPOINT = Claim("trace_checkpoint", ("trace/trace-checkpoint-*.json",), Change.SNAPSHOT, Unit.BYTES, root=BOOKS)
@@ -41,15 +41,13 @@ def conclude(archive: Archive, db: sqlite3.Connection) -> None:
         update_verdicts(archive, db)
 
 
-@hookimpl
-def backtrail_parsers() -> Iterator[Parser]:
-    yield Parser(
-        "trace",
-        version=1,
-        claims=(TRACE, CHECKPOINT),
-        parse=parse,
-        schema=sql_beside(__file__, "trace.sql"),
-        tables=(Table("trace_events", key=("identity",)),),
-        find_roots=find_books,
-        conclude=conclude,
-    )
+PARSER = Parser(
+    "trace",
+    version=1,
+    claims=(TRACE, CHECKPOINT),
+    parse=parse,
+    schema=sql_beside(__file__, "trace.sql"),
+    tables=(Table("trace_events", key=("identity",)),),
+    find_roots=find_books,
+    conclude=conclude,
+)

@@ -5,8 +5,8 @@ from datetime import datetime
 from pathlib import Path
 
 from backtrail.hooks.events import NEO_EVENTS
-from backtrail.parser import Claim, Fields, Root, Row, Source, Surroundings, identity
-from backtrail.sources.telemetry.sinks import hook_event
+from backtrail.parser import Claim, Fields, Parser, Root, Row, Source, Surroundings, identity
+from backtrail.sources.harness.telemetry import hook_event
 from backtrail.times import stored_time
 
 LOG = Claim("neo_log", ("harness_log.jsonl",), root="neo")
@@ -49,3 +49,13 @@ def _from_local_time(record: Fields) -> str | None:
     except (ValueError, OverflowError, OSError):
         record.reject("timestamp", "a time")
         return None
+
+
+PARSER = Parser(
+    name="neo-log",
+    version=1,
+    claims=(LOG,),
+    parse=log_rows,
+    is_record=lambda record: "event_type" in record and "timestamp" in record,
+    find_roots=find_logs,
+)

@@ -5,7 +5,7 @@ import binascii
 from collections.abc import Iterator
 
 from backtrail.masking import mask_json
-from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, hookimpl, identity
+from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, identity
 from backtrail.parser.decoding import decode_record
 
 # JSON lines, despite the suffix.
@@ -69,11 +69,12 @@ def _details(event: Fields) -> str | None:
     return Fields(mask_json(details), event.faults).json() if details is not None else packed
 
 
-@hookimpl
-def backtrail_parsers() -> list[Parser]:
-    tables = (Table("client_telemetry", ("identity",)),)
-    return [
-        Parser(
-            "client-telemetry", 1, (RETAINED,), telemetry_rows, SCHEMA, tables, is_record=lambda r: "event_data" in r
-        )
-    ]
+PARSER = Parser(
+    "client-telemetry",
+    1,
+    (RETAINED,),
+    telemetry_rows,
+    SCHEMA,
+    (Table("client_telemetry", ("identity",)),),
+    is_record=lambda r: "event_data" in r,
+)

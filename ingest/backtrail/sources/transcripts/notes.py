@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, Unit, hookimpl
+from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, Unit
 
 MEMORY = Claim("memory", ("projects/*/memory/**/*.md", "projects/*/memory/**/*.txt"), Change.SNAPSHOT, Unit.TEXT)
 PLAN = Claim("plan", ("plans/*.md",), Change.SNAPSHOT, Unit.TEXT)
@@ -100,11 +100,16 @@ def note_rows(record: Fields, source: Source) -> Iterator[Row]:
         yield "plans", {**note, "name": parts[1], "title": title or parts[1]}
 
 
-@hookimpl
-def backtrail_parsers() -> list[Parser]:
-    tables = (
+PARSER = Parser(
+    "notes",
+    1,
+    (MEMORY, PLAN, TASK),
+    note_rows,
+    SCHEMA,
+    (
         Table("memory_files", ("source_id",), search=("text",)),
         Table("plans", ("source_id",), search=("text",)),
         Table("tasks", ("source_id",), search=("subject", "description")),
-    )
-    return [Parser("notes", 1, (MEMORY, PLAN, TASK), note_rows, SCHEMA, tables, (SETTLE,))]
+    ),
+    (SETTLE,),
+)

@@ -14,7 +14,9 @@ INLINE_AGENT = "inline"
 UNKNOWN_SESSION = "unknown"
 
 
-class Place:
+class Context:
+    """A record, with the session, agent and time that all its rows share."""
+
     __slots__ = ("agent_id", "copied_from", "line", "record", "session_id", "source", "timestamp", "uuid")
 
     def __init__(self, record: Fields, line: Line, source: Source) -> None:
