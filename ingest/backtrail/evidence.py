@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
-from backtrail.archive.finding import open_source
+from backtrail.archive.scan import open_source
 from backtrail.archive.store import Archive, File, read_archive
 from backtrail.errors import BacktrailError
 from backtrail.masking import Secret, mask_text

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from backtrail.archive import keeping
+from backtrail.archive import appender
 from backtrail.archive.store import read_archive
 from backtrail.errors import BacktrailError
 from support.homes import Transcript
@@ -141,7 +141,7 @@ def damage_a_chunk(home):
 
 
 def test_a_damaged_chunk_is_named_and_the_rest_stays_usable(sessions, monkeypatch, tmp_path):
-    monkeypatch.setattr(keeping, "CHUNK_BYTES", 1000)
+    monkeypatch.setattr(appender, "CHUNK_BYTES", 1000)
     sessions.ingest()
     lines = (sessions.path / Transcript("s0").name).read_bytes().split(b"\n")
     (sessions.path / Transcript("s0").name).unlink()
@@ -160,14 +160,14 @@ def test_a_file_that_grows_while_it_is_read_is_finished_next_time(home, monkeypa
     t.prompt("first")
     path = home.write(t.name, t.bytes)
     t.prompt("second")
-    put = keeping.Keeper._put
+    put = appender.Appender._put
 
     def put_and_grow(*arguments):
         put(*arguments)
         path.write_bytes(t.bytes)
 
     with monkeypatch.context() as patch:
-        patch.setattr(keeping.Keeper, "_put", put_and_grow)
+        patch.setattr(appender.Appender, "_put", put_and_grow)
         home.ingest()
     home.ingest()
     assert home.sql("select text from messages") == [("first",), ("second",)]

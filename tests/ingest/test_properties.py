@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from backtrail.archive import changes, keeping
+from backtrail.archive import appender, changes
 from backtrail.ingest import jobs, loader
 from backtrail.sample import write_sample
 from support.homes import Transcript
@@ -64,8 +64,8 @@ def assert_same(content, expected):
 def test_any_split_and_order_of_arrival_gives_the_index_of_one_pass(home, files, seed, monkeypatch, tmp_path):
     dice = random.Random(seed)
     with monkeypatch.context() as small:
-        small.setattr(keeping, "CHUNK_BYTES", 9000)
-        small.setattr(keeping, "SMALL_CHUNK", 2000)
+        small.setattr(appender, "CHUNK_BYTES", 9000)
+        small.setattr(appender, "SMALL_CHUNK", 2000)
         small.setattr(changes, "BATCH_BYTES", 400_000)
         small.setattr(loader, "batch_size", lambda done: 200_000)
         small.setattr(jobs, "PARCEL_BYTES", 30_000)

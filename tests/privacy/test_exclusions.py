@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from backtrail.archive import keeping
+from backtrail.archive import appender
 from support.books import chained, events, jsonl
 from support.homes import Transcript
 from support.leaks import append, archived_with, backdate, history_line, hook_events, stores_with, work
@@ -86,8 +86,8 @@ def test_a_paste_waits_a_minute_to_be_claimed(home):
 
 
 def test_damaged_lines_and_lines_that_span_chunks_are_blanked(home, monkeypatch):
-    monkeypatch.setattr(keeping, "CHUNK_BYTES", 100)
-    monkeypatch.setattr(keeping, "LONGEST_STRETCH", 100)
+    monkeypatch.setattr(appender, "CHUNK_BYTES", 100)
+    monkeypatch.setattr(appender, "LONGEST_STRETCH", 100)
     torn = history_line("otter", APP)[:-5] + history_line("zebra", CLIENT).replace(b"-", b"\\u002d")
     long = history_line("zebra " * 200, CLIENT)
     kept = history_line("otter " * 200, APP)

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from backtrail.archive import keeping
+from backtrail.archive import appender
 from backtrail.archive.store import read_archive
 from backtrail.errors import BacktrailError
 from backtrail.ingest.one_pass import Progress
@@ -53,7 +53,7 @@ def test_a_session_goes_from_every_kind_of_file_and_stays_gone(home):
 @pytest.mark.parametrize("indent, line_end", [(2, "\n"), ("\t", "\r\n")])
 @pytest.mark.parametrize("command", [["forget", "--yes", "--project"], ["ingest", "--exclude"]])
 def test_a_pretty_printed_prompt_goes_whole(home, monkeypatch, command, indent, line_end):
-    monkeypatch.setattr(keeping, "CHUNK_BYTES", 50)
+    monkeypatch.setattr(appender, "CHUNK_BYTES", 50)
     prompts = [{"display": word, "pastedContents": {"1": {}}, "project": path} for word, path in PROMPTS]
     laid_out = [json.dumps(prompt, indent=indent).replace("\n", line_end) + line_end for prompt in prompts]
     path = home.write("history.jsonl", "\ufeff" + "".join(laid_out))
@@ -219,8 +219,8 @@ def test_a_title_in_another_transcript_goes(home):
 
 
 def test_every_version_and_a_line_that_spans_chunks_are_blanked(home, monkeypatch):
-    monkeypatch.setattr(keeping, "CHUNK_BYTES", 100)
-    monkeypatch.setattr(keeping, "LONGEST_STRETCH", 100)
+    monkeypatch.setattr(appender, "CHUNK_BYTES", 100)
+    monkeypatch.setattr(appender, "LONGEST_STRETCH", 100)
     long, kept = history_line("zebra " * 200, APP, "s1"), history_line("otter", APP, "s2")
     home.write("history.jsonl", long + kept)
     home.ingest()

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from backtrail.archive.finding import Found, Unread, list_root, signature
-from backtrail.archive.keeping import Keeper
+from backtrail.archive.appender import Appender
+from backtrail.archive.scan import Found, Unread, list_root, signature
 from backtrail.archive.store import Archive
 from backtrail.parser.claims import Claims, Root
 from backtrail.privacy.admitting import admitted, reportable
@@ -23,13 +23,13 @@ class Changes:
 
     def __init__(self, archive: Archive, roots: Iterable[tuple[Root, Claims]], thorough: bool = False) -> None:
         self.archive = archive
-        self.keeper = Keeper(archive, Withheld(archive), thorough)
+        self.appender = Appender(archive, Withheld(archive), thorough)
         self.changed: list[Found] = []
         self.gone: list[str] = []
         self.unread: dict[str, list[Unread]] = {}
         for root, claims in roots:
             self._compare(root, claims, thorough)
-        self.changed = admitted(self.keeper.withheld, self.changed)
+        self.changed = admitted(self.appender.withheld, self.changed)
         # Newest first, so that a long first ingest shows recent work early.
         self.changed.sort(key=lambda found: (-found.status.st_mtime_ns, found.path))
 
@@ -47,7 +47,7 @@ class Changes:
             self._keep_one(found)
             size += found.status.st_size
         for path in self.gone:
-            self.keeper.mark_gone(path)
+            self.appender.mark_gone(path)
         self._store_unread()
         db.execute("commit")
         yield 0
@@ -66,12 +66,12 @@ class Changes:
         # What lies in a folder that cannot be listed may well still be there.
         hidden = tuple(os.path.join(unread.path, "") for unread in listing.unread if unread.kind == "unreadable")
         self.gone += [path for path in known if not (path + "/").startswith(hidden)]
-        self.unread.setdefault(str(root.path), []).extend(reportable(self.keeper.withheld, root, listing.unread))
+        self.unread.setdefault(str(root.path), []).extend(reportable(self.appender.withheld, root, listing.unread))
 
     def _keep_one(self, found: Found) -> None:
         unread = self.unread[str(found.root.path)]
         try:
-            self.keeper.keep(found)
+            self.appender.keep(found)
         except FileNotFoundError:
             self.gone.append(found.path)
             unread.append(Unread(found.path, "vanished", "It was removed before it could be read"))

@@ -15,7 +15,7 @@ def command(destination: Path, session: str | None, version: int | None, home: P
 
     Example: backtrail restore ~/.claude --session 0e7b2a37
     """
-    from backtrail.archive.restoring import restore
+    from backtrail.archive.restore import restore
     from backtrail.archive.store import read_archive
     from backtrail.lenses.display import counted
     from backtrail.places import DataFolder

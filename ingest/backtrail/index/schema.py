@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from backtrail import __version__
 from backtrail.index.full_text import create_search
+from backtrail.index.upserts import Inserts
 from backtrail.index.word_breaks import UNSPACED
-from backtrail.ingest.upserts import Inserts
 from backtrail.masking import MASKING_VERSION
 from backtrail.parser import Table, sql_beside
 from backtrail.parser.registry import Parsers

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 
-from backtrail.archive.keeping import ROTATED
+from backtrail.archive.appender import ROTATED
 from backtrail.archive.store import Archive, File
 from backtrail.index.database import get_meta, set_meta
 from backtrail.masking import mask_json

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from backtrail.archive.store import Archive
+from backtrail.index.upserts import Layout
 from backtrail.ingest.parcels import Bookmark, Packer, Parcel
 from backtrail.ingest.reading import Reading
-from backtrail.ingest.upserts import Layout
 from backtrail.masking.screening import Screen
 from backtrail.parser import Source
 from backtrail.parser.registry import Parsers

@@ -10,13 +10,13 @@ from backtrail.archive.changes import batch_size
 from backtrail.archive.store import Archive
 from backtrail.index.database import get_meta, set_meta
 from backtrail.index.schema import columns_of, tables_of
+from backtrail.index.upserts import Layout
 from backtrail.ingest import catalog
 from backtrail.ingest.jobs import Job, Reader
 from backtrail.ingest.parcels import Bookmark, Packer, Parcel, Refusal
 from backtrail.ingest.read_ahead import ReadAhead, reading_ahead
 from backtrail.ingest.reading import problem_row
 from backtrail.ingest.settling import settle
-from backtrail.ingest.upserts import Layout
 from backtrail.ingest.writer import Writer
 from backtrail.masking.screening import screen_each_line
 from backtrail.parser.registry import Parsers

@@ -8,8 +8,8 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from backtrail.index.upserts import Layout, RowForm
 from backtrail.ingest.repeats import Placed, Position, merge_repeats
-from backtrail.ingest.upserts import Layout, RowForm
 from backtrail.parser import Row
 
 

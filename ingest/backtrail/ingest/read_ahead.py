@@ -12,9 +12,9 @@ from threading import Thread
 from typing import IO, Any
 
 from backtrail.archive.store import Archive, read_archive
+from backtrail.index.upserts import Layout
 from backtrail.ingest.jobs import Job, Reader
 from backtrail.ingest.parcels import Parcel
-from backtrail.ingest.upserts import Layout
 from backtrail.masking.screening import screen_in_bulk
 from backtrail.parser.registry import Parsers, built_in_parsers
 from backtrail.places import DataFolder

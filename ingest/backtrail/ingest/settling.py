@@ -3,7 +3,7 @@
 import sqlite3
 
 from backtrail.index.schema import statements
-from backtrail.ingest.upserts import Layout
+from backtrail.index.upserts import Layout
 from backtrail.parser.registry import Parsers
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from backtrail.index.full_text import update_search, watch_rewording
+from backtrail.index.upserts import Inserts, Layout
 from backtrail.ingest.parcels import Parcel, Refusal
-from backtrail.ingest.upserts import Inserts, Layout
 from backtrail.parser import Table
 
 # A statement opens each of its table's indexes, so many rows to a statement halve the cost of each.

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from backtrail.archive.finding import Found, Unread, open_source
+from backtrail.archive.scan import Found, Unread, open_source
 from backtrail.parser.claims import CLAUDE_HOME, Root
 from backtrail.privacy import belonging
 from backtrail.privacy.belonging import Owner

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from backtrail.archive.finding import list_root
-from backtrail.archive.keeping import Keeper
+from backtrail.archive.appender import Appender
+from backtrail.archive.scan import list_root
 from backtrail.archive.store import Archive
 from backtrail.errors import BacktrailError
 from backtrail.parser.claims import Claims, Root
@@ -24,11 +24,11 @@ def lift(archive: Archive, project: str, claims_on: Callable[[str], Claims]) -> 
         raise BacktrailError(f"{project} is not among the exclusions. `backtrail exclusions` lists them.")
     archive.db.execute("begin immediate")
     archive.note(LIFTED, {"project": project})
-    keeper = Keeper(archive, Withheld(archive))
+    appender = Appender(archive, Withheld(archive))
     blanked = archive.files("replaced_at is null and id in (select file_id from chunks where disk_sha256 is not null)")
     by_path = {file.path: file for file in blanked}
     for root in {Root(file.root_kind, Path(file.root)) for file in blanked}:
         for found in list_root(root, claims_on(root.kind)).files:
             if found.path in by_path:
-                keeper.fill_blanks(by_path[found.path], found)
+                appender.fill_blanks(by_path[found.path], found)
     archive.db.execute("commit")

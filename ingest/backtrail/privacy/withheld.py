@@ -2,7 +2,7 @@
 
 import os
 
-from backtrail.archive.finding import Found
+from backtrail.archive.scan import Found
 from backtrail.archive.store import Archive
 from backtrail.privacy import belonging
 from backtrail.privacy.blanking import blank, entries_in

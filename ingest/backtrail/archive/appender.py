@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import zstandard
 
-from backtrail.archive.finding import Found, open_source, signature
+from backtrail.archive.scan import Found, open_source, signature
 from backtrail.archive.store import Archive, Chunk, DamagedChunk, File
 from backtrail.parser.claims import CLAUDE_HOME, Change
 from backtrail.privacy.withheld import Withheld
@@ -25,7 +25,7 @@ SPOT_CHECK_ABOVE = 32 << 20
 ROTATED = ".bak"
 
 
-class Keeper:
+class Appender:
     """Writes within the caller's transaction."""
 
     def __init__(self, archive: Archive, withheld: Withheld, thorough: bool = False) -> None:

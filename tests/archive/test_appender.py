@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from backtrail.archive import changes, keeping
+from backtrail.archive import appender, changes
 from backtrail.archive.store import read_archive
 from backtrail.errors import BacktrailError
 from backtrail.ingest.one_pass import Progress, ingest
@@ -26,9 +26,9 @@ def versions(home):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(keeping, "CHUNK_BYTES", 500)
-    monkeypatch.setattr(keeping, "SMALL_CHUNK", 100)
-    monkeypatch.setattr(keeping, "LONGEST_STRETCH", 100)
+    monkeypatch.setattr(appender, "CHUNK_BYTES", 500)
+    monkeypatch.setattr(appender, "SMALL_CHUNK", 100)
+    monkeypatch.setattr(appender, "LONGEST_STRETCH", 100)
 
 
 def test_a_file_that_grows_stays_one_version(home, small_chunks):
@@ -42,7 +42,7 @@ def test_a_file_that_grows_stays_one_version(home, small_chunks):
 
 
 def test_an_unchanged_file_is_not_opened(home, monkeypatch):
-    monkeypatch.setattr(keeping, "_may_still_change_unseen", lambda status: False)
+    monkeypatch.setattr(appender, "_may_still_change_unseen", lambda status: False)
     assert home.ingest(said("one")).files_read == 1
     assert home.ingest().files_read == 0
 
@@ -64,8 +64,8 @@ def test_a_rewrite_with_its_mtime_put_back_keeps_both_versions(home, later):
 
 
 def test_a_change_in_the_middle_of_a_large_growing_file_waits_for_a_thorough_pass(home, small_chunks, monkeypatch):
-    monkeypatch.setattr(keeping, "SPOT_CHECK_ABOVE", 1000)
-    monkeypatch.setattr(keeping, "_may_still_change_unseen", lambda status: False)
+    monkeypatch.setattr(appender, "SPOT_CHECK_ABOVE", 1000)
+    monkeypatch.setattr(appender, "_may_still_change_unseen", lambda status: False)
     home.ingest(said(*"abcdefghijkl"))
     home.ingest(said(*"abcdeXghijklm"))
     assert len(versions(home)) == 1
