@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from backtrail.ingest import reading
+from backtrail.ingest import file_reader
 from support.homes import Transcript, as_lines
 
 
@@ -57,7 +57,7 @@ def test_an_impossible_count_is_left_out_and_the_call_kept(home, count):
 
 
 def test_a_line_past_the_limit_is_archived_and_reported(home, monkeypatch):
-    monkeypatch.setattr(reading, "LONGEST_LINE", 3 << 20)
+    monkeypatch.setattr(file_reader, "LONGEST_LINE", 3 << 20)
     line = prompt(b"x" * (8 << 20))
     assert around(home, line) == ([], [("too_long", 2)])
     assert home.run("show", "s1.jsonl:2", "--raw").stdout_bytes == line + b"\n"

@@ -9,7 +9,7 @@ import pytest
 
 from backtrail.archive import changes
 from backtrail.errors import BacktrailError
-from backtrail.ingest import jobs, loader
+from backtrail.ingest import file_reader, loader
 from backtrail.ingest.one_pass import Progress, Request, ingest
 from support.credentials import github_token
 from support.homes import Transcript
@@ -44,7 +44,7 @@ def size_of(home):
     return sum(path.stat().st_size for path in home.path.rglob("*.jsonl"))
 
 
-class AtEachParcel(Progress):
+class AtEachBatch(Progress):
     def __init__(self, action):
         self.action, self.results, self.sizes = action, [], []
 
@@ -56,7 +56,7 @@ class AtEachParcel(Progress):
 
 def test_a_second_process_gives_the_same_index_and_ends_with_the_load(large, children, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(jobs, "Reading", lambda *_: pytest.fail("The first process read a file"))
+        patch.setattr(file_reader, "FileReader", lambda *_: pytest.fail("The first process read a file"))
         large.ingest()
     assert len(children) == 1 and children[0].returncode is not None
     assert large.sql("select distinct text from messages") == [("use [masked: github-token] \ufffd",)]
@@ -67,7 +67,7 @@ def test_a_second_process_gives_the_same_index_and_ends_with_the_load(large, chi
 
 
 def test_the_first_process_takes_over_when_the_second_dies(large, children):
-    outcome = ingest(large.folder, Request(), AtEachParcel(lambda: (children[0].kill(), children[0].wait())))
+    outcome = ingest(large.folder, Request(), AtEachBatch(lambda: (children[0].kill(), children[0].wait())))
     assert outcome.sessions == 5 and outcome.bytes_indexed == size_of(large)
     taken_over = content_of(large.folder)
     large.ingest(rebuild=True)
@@ -88,7 +88,7 @@ def test_an_archive_that_the_second_process_finds_damaged_is_named(large):
 
 
 def test_a_first_index_appears_whole_and_ready_for_readers(large):
-    progress = AtEachParcel(large.folder.index.exists)
+    progress = AtEachBatch(large.folder.index.exists)
     ingest(large.folder, Request(), progress)
     assert progress.results == [False] * len(progress.sizes) != []
     assert sum(progress.sizes) == size_of(large)
@@ -97,7 +97,7 @@ def test_a_first_index_appears_whole_and_ready_for_readers(large):
 
 
 def test_a_stepwise_index_shows_the_newest_sessions_first(large):
-    progress = AtEachParcel(lambda: [id for (id,) in large.sql("select id from sessions order by id")])
+    progress = AtEachBatch(lambda: [id for (id,) in large.sql("select id from sessions order by id")])
     ingest(large.folder, Request(stepwise=True), progress)
     assert progress.results[:3] == [[], ["s4"], ["s3", "s4"]]
 
@@ -106,6 +106,6 @@ def test_the_share_read_goes_by_bytes(large):
     t = Transcript("newest")
     t.prompt("x" * 500_000)
     large.write(t.name, t.bytes)
-    progress = AtEachParcel(lambda: large.sql("select value from meta where name = 'share_read'"))
+    progress = AtEachBatch(lambda: large.sql("select value from meta where name = 'share_read'"))
     ingest(large.folder, Request(stepwise=True), progress)
     assert 0.9 < progress.results[1][0][0] < 0.93

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from backtrail.archive import appender, changes
-from backtrail.ingest import jobs, loader
+from backtrail.ingest import file_reader, loader
 from backtrail.sample import write_sample
 from support.homes import Transcript
 from support.indexes import content_of
@@ -68,7 +68,7 @@ def test_any_split_and_order_of_arrival_gives_the_index_of_one_pass(home, files,
         small.setattr(appender, "SMALL_CHUNK", 2000)
         small.setattr(changes, "BATCH_BYTES", 400_000)
         small.setattr(loader, "batch_size", lambda done: 200_000)
-        small.setattr(jobs, "PARCEL_BYTES", 30_000)
+        small.setattr(file_reader, "ROW_BATCH_BYTES", 30_000)
         small.setattr(loader, "READ_AHEAD_ABOVE", 0 if seed else 1 << 30)
         sizes = dict.fromkeys(files, 0)
         for _ in range(4):

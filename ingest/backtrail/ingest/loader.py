@@ -1,39 +1,48 @@
-"""Bringing the index up to date with the archive, one committed batch of files at a time."""
+"""Bringing the index up to date with the archive, one committed group of files at a time.
+
+Rows are written so that the result is the same in whatever order, and however often, they are offered.
+"""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from backtrail.archive.changes import batch_size
 from backtrail.archive.store import Archive
 from backtrail.index.database import get_meta, set_meta
+from backtrail.index.full_text import update_search, watch_rewording
 from backtrail.index.schema import columns_of, tables_of
-from backtrail.index.upserts import Layout
+from backtrail.index.upserts import Inserts, Layout
 from backtrail.ingest import catalog
-from backtrail.ingest.jobs import Job, Reader
-from backtrail.ingest.parcels import Bookmark, Packer, Parcel, Refusal
-from backtrail.ingest.read_ahead import ReadAhead, reading_ahead
-from backtrail.ingest.reading import problem_row
+from backtrail.ingest.file_reader import problem_row, read_files
+from backtrail.ingest.row_batches import Bookmark, RefusedRow, RowBatch
 from backtrail.ingest.settling import settle
-from backtrail.ingest.writer import Writer
-from backtrail.masking.screening import screen_each_line
+from backtrail.ingest.worker import Worker, start_worker
+from backtrail.parser import Table
 from backtrail.parser.registry import Parsers
 
 # Less than this is read sooner than a second process could start and make up for it.
 READ_AHEAD_ABOVE = 24 << 20
 
-_JOBS = f"select {', '.join(Job._fields)} from sources"
-_BOOKMARK = (
-    f"update sources set ({', '.join(Bookmark._fields)}) = ({', '.join('?' * len(Bookmark._fields))}) where id = ?"
-)
+# A statement opens each of its table's indexes, so many rows to a statement halve the cost of each.
+_ROWS_PER_STATEMENT = (64, 8, 1)
+_PROVENANCE = ("source_id", "source_line", "source_offset")
+_UNSTORABLE = (sqlite3.IntegrityError, sqlite3.ProgrammingError, OverflowError, TypeError, UnicodeEncodeError)
+_MOVE_BOOKMARK = """
+    update sources set indexed_bytes = :indexed_bytes, resume_offset = :resume_offset, resume_line = :resume_line,
+        lines = :lines, unfinished_bytes = :unfinished_bytes, session_id = :session_id, agent_id = :agent_id,
+        project = :project
+    where id = :id"""
 
 
-class Batch(NamedTuple):
+class FileGroup(NamedTuple):
+    """The files of one transaction."""
+
     source_ids: set[int]
     size: int
-    parcels: Iterator[Parcel]
+    batches: Iterator[RowBatch]
 
 
 class Loader:
@@ -44,69 +53,80 @@ class Loader:
         self.bytes_read = 0
         tables = tables_of(parsers)
         self._layout = Layout(tables, {table.name: columns_of(db, table.name) for table in tables})
-        self._writer = Writer(db, self._layout)
-        self._reader = Reader(archive, parsers, self._layout, screen_each_line)
-        self._ahead: ReadAhead | None = None
+        self._worker: Worker | None = None
+        self._searched = [table for table in self._layout.tables.values() if table.search or table.search_json]
+        db.execute("create temp table if not exists touched_sessions (id text primary key)")
+        db.execute("create temp table if not exists touched_sources (id integer primary key)")
+        for table in map(self._layout.tables.__getitem__, self._layout.having("session_id")):
+            if "session_id" not in table.key:
+                _watch_for_changes_from_afar(db, table)
+        for table in self._searched:
+            watch_rewording(db, table)
 
     def load(self, archiving: Iterator[int], expected_bytes: int, on_read: Callable[[int], None]) -> None:
-        """`archiving` adds one more batch to the archive with each step, and says how many files are left."""
+        """`archiving` adds more files to the archive with each step, and says how many are left."""
         with ExitStack() as running:
             if expected_bytes > READ_AHEAD_ABOVE:
-                self._ahead = running.enter_context(reading_ahead(self.archive.folder, self._layout, self._reader))
+                self._worker = running.enter_context(start_worker(self.archive.folder, self._layout, self._read_here))
             self.db.execute("begin immediate")
-            batch = self._begin_batch(set(), self.bytes_read)
+            group = self._begin_group(set(), self.bytes_read)
             while True:
                 files_left = next(archiving, 0)
                 # Begun first, so that it is read while this one is written.
-                following = self._begin_batch(batch.source_ids, self.bytes_read + batch.size)
+                following = self._begin_group(group.source_ids, self.bytes_read + group.size)
                 is_last = not (following.source_ids or files_left)
-                self._write_batch(batch, on_read)
+                self._write_group(group, on_read)
                 if is_last:
                     # Settling a very long session needs the memory that the second process holds.
                     running.close()
                 settle(self.db, self.parsers, self._layout)
-                self._writer.update_search()
+                for table in self._searched:
+                    update_search(self.db, table)
                 self._note_progress(files_left, expected_bytes)
                 self.db.execute("commit")
                 if is_last:
                     return
                 self.db.execute("begin immediate")
-                batch = following
+                group = following
 
-    def _begin_batch(self, in_hand: set[int], bytes_before: int) -> Batch:
+    def _begin_group(self, in_hand: set[int], bytes_before: int) -> FileGroup:
         catalog.mirror(self.db, self.archive, self.parsers)
-        jobs, size = [], 0
-        for job in self._jobs("indexed_bytes < bytes order by modified_at desc"):
-            if job.id not in in_hand and size <= batch_size(bytes_before):
-                jobs.append(job)
-                size += job.bytes - job.indexed_bytes
-        # Oldest first within the batch: an index on time then grows at its end, and originals come before forks.
-        jobs.reverse()
-        source_ids = {job.id for job in jobs}
-        if not self._ahead:
-            return Batch(source_ids, size, self._reader.read(jobs))
+        marks, size = [], 0
+        for mark in self._bookmarks("indexed_bytes < bytes order by modified_at desc"):
+            if mark.id not in in_hand and size <= batch_size(bytes_before):
+                marks.append(mark)
+                size += mark.bytes - mark.indexed_bytes
+        # Oldest first within the group: an index on time then grows at its end, and originals come before forks.
+        marks.reverse()
+        source_ids = {mark.id for mark in marks}
+        if not self._worker:
+            return FileGroup(source_ids, size, self._read_here(marks))
         # A plugin's parser may share state with its other parts, and give values that no pipe can carry.
-        here = {job.id for job in jobs if self.parsers.packages and self._has_plugin(job)}
-        read_there = self._ahead.read([job for job in jobs if job.id not in here])
-        return Batch(source_ids, size, chain(self._reader.read([job for job in jobs if job.id in here]), read_there))
+        here = {mark.id for mark in marks if self.parsers.packages and self._has_plugin(mark.id)}
+        there = self._worker.read([mark for mark in marks if mark.id not in here])
+        return FileGroup(source_ids, size, chain(self._read_here([mark for mark in marks if mark.id in here]), there))
 
-    def _jobs(self, where: str, *values: object) -> list[Job]:
-        return list(map(Job._make, self.db.execute(f"{_JOBS} where {where}", values)))
+    def _bookmarks(self, where: str, *values: object) -> list[Bookmark]:
+        rows = self.db.execute(f"select {', '.join(Bookmark._fields)} from sources where {where}", values)
+        return list(map(Bookmark._make, rows))
 
-    def _has_plugin(self, job: Job) -> bool:
-        claim = self.parsers.claim_of(self.archive.files("id = ?", job.id)[0])
+    def _read_here(self, bookmarks: list[Bookmark]) -> Iterator[RowBatch]:
+        return read_files(self.archive, self.parsers, self._layout, bookmarks)
+
+    def _has_plugin(self, source_id: int) -> bool:
+        claim = self.parsers.claim_of(self.archive.files("id = ?", source_id)[0])
         return claim is not None and any(parser.name in self.parsers.packages for parser in self.parsers.reading(claim))
 
-    def _write_batch(self, batch: Batch, on_read: Callable[[int], None]) -> None:
+    def _write_group(self, group: FileGroup, on_read: Callable[[int], None]) -> None:
         overtaken: set[int] = set()
-        for parcel in batch.parcels:
-            overtaken |= self._write(parcel)
-            on_read(parcel.size)
+        for batch in group.batches:
+            overtaken |= self._write_batch(batch)
+            on_read(batch.size)
         while overtaken:
-            (job,) = self._jobs("id = ?", overtaken.pop())
-            for parcel in self._reader.read([job._replace(resume_offset=0, resume_line=1)]):
-                overtaken |= self._write(parcel)
-        self.bytes_read += batch.size
+            (mark,) = self._bookmarks("id = ?", overtaken.pop())
+            for batch in self._read_here([mark._replace(resume_offset=0, resume_line=1)]):
+                overtaken |= self._write_batch(batch)
+        self.bytes_read += group.size
 
     def _note_progress(self, not_yet_archived: int, expected_bytes: int) -> None:
         (unread,) = self.db.execute("select count(*) from sources where indexed_bytes < bytes").fetchone()
@@ -117,22 +137,54 @@ class Loader:
             share_read=min(self.bytes_read / max(expected_bytes, 1), 1),
         )
 
-    def _write(self, parcel: Parcel) -> set[int]:
+    def _write_batch(self, batch: RowBatch) -> set[int]:
         """Returns the files that must be read again."""
         overtaken: set[int] = set()
-        for source_id, copied_until in parcel.copied_until.items():
+        for source_id, copied_until in batch.copied_until.items():
             overtaken |= catalog.demote(self.db, self.archive, self.parsers, source_id, copied_until)
-        if refusals := self._writer.write(parcel):
-            self._report(refusals)
-        self.db.executemany(_BOOKMARK, [(*bookmark, id) for id, bookmark in parcel.bookmarks.items()])
-        self.db.executemany("insert or ignore into touched_sources values (?)", [[id] for id in parcel.bookmarks])
+        self.db.executemany("insert or ignore into touched_sessions values (?)", [[id] for id in batch.sessions if id])
+        refused = list(batch.refused)
+        for form, values in batch.values.items():
+            inserts, start = self._layout.inserts(form), 0
+            for count in _ROWS_PER_STATEMENT:
+                while (end := start + count * len(inserts.columns)) <= len(values):
+                    refused += self._write_rows(inserts, values[start:end], count)
+                    start = end
+        if refused:
+            self._write_batch(self._as_problems(refused))
+        self.db.executemany(_MOVE_BOOKMARK, [mark._asdict() for mark in batch.bookmarks])
+        self.db.executemany("insert or ignore into touched_sources values (?)", [[mark.id] for mark in batch.bookmarks])
         return overtaken
 
-    def _report(self, refusals: Iterable[Refusal]) -> None:
-        packer = Packer(self._layout)
-        for source_id, position, table, cause in refusals:
+    def _write_rows(self, inserts: Inserts, values: list[Any], count: int) -> Iterator[RefusedRow]:
+        try:
+            if self.db.execute(inserts.if_new(count), values).rowcount < count:
+                self.db.execute(inserts.upsert(count), values)
+        except _UNSTORABLE as error:
+            if inserts.table.name == "problems":
+                raise
+            width = len(inserts.columns)
+            if count == 1:
+                source_id, line, offset = (values[inserts.columns.index(column)] for column in _PROVENANCE)
+                yield RefusedRow(source_id, (line, offset, 0), inserts.table.name, str(error))
+            else:
+                for start in range(0, len(values), width):
+                    yield from self._write_rows(inserts, values[start : start + width], 1)
+
+    def _as_problems(self, refused: list[RefusedRow]) -> RowBatch:
+        batch = RowBatch()
+        for source_id, position, table, cause in refused:
             path, home = self.db.execute("select path, home from sources where id = ?", [source_id]).fetchone()
-            detail = f"A row for {table} could not be stored: {cause}"
-            packer.add([problem_row(path, position, "parser_failed", detail)], position)
-            packer.pack(source_id, home, None)
-        self._writer.write(packer.seal())
+            problem = problem_row(path, position, "parser_failed", f"A row for {table} could not be stored: {cause}")
+            batch.add(self._layout, {"problems": [problem]}, source_id, home, None)
+        return batch
+
+
+def _watch_for_changes_from_afar(db: sqlite3.Connection, table: Table) -> None:
+    """A line of another session can take a session's row, or raise a figure in it."""
+    watched = ("session_id", *table.largest, *table.smallest)
+    old, new = (", ".join(f"{row}.{column}" for column in watched) for row in ("old", "new"))
+    db.execute(f"""
+        create temp trigger if not exists {table.name}_changes after update of {", ".join(watched)} on {table.name}
+        when ({old}) is not ({new}) and old.session_id not in touched_sessions
+        begin insert into touched_sessions values (old.session_id); end""")

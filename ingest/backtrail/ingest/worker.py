@@ -1,11 +1,11 @@
-"""A second process that reads files into parcels while the first writes them. It cannot write to either store."""
+"""A second process that reads files into rows while the first writes them. It cannot write to either store."""
 
 import gc
 import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from queue import Queue
 from threading import Thread
@@ -13,47 +13,48 @@ from typing import IO, Any
 
 from backtrail.archive.store import Archive, read_archive
 from backtrail.index.upserts import Layout
-from backtrail.ingest.jobs import Job, Reader
-from backtrail.ingest.parcels import Parcel
-from backtrail.masking.screening import screen_in_bulk
+from backtrail.ingest.file_reader import read_files
+from backtrail.ingest.row_batches import Bookmark, RowBatch
 from backtrail.parser.registry import Parsers, built_in_parsers
 from backtrail.places import DataFolder
 
-# Enough to go on reading while a batch is settled, and what bounds the memory.
-_PARCELS_AHEAD = 6
+# Enough to go on reading while the first process derives tables and commits, and what bounds the memory.
+_BATCHES_AHEAD = 6
+
+ReadFiles = Callable[[list[Bookmark]], Iterator[RowBatch]]
 
 
-class ReadAhead:
-    def __init__(self, requests: IO[bytes], parcels: IO[bytes], stand_in: Reader) -> None:
+class Worker:
+    def __init__(self, requests: IO[bytes], batches: IO[bytes], stand_in: ReadFiles) -> None:
         self._requests = requests
-        self._parcels = parcels
+        self._batches = batches
         self._stand_in = stand_in
 
-    def read(self, jobs: list[Job]) -> Iterator[Parcel]:
-        """The work starts at once. Take all parcels of one call before those of the next."""
-        self.send(jobs)
-        return self._receive(jobs)
+    def read(self, bookmarks: list[Bookmark]) -> Iterator[RowBatch]:
+        """The work starts at once. Take all batches of one call before those of the next."""
+        self.send(bookmarks)
+        return self._receive(bookmarks)
 
     def send(self, request: object) -> None:
         with suppress(BrokenPipeError):
             pickle.dump(request, self._requests)
             self._requests.flush()
 
-    def _receive(self, jobs: list[Job]) -> Iterator[Parcel]:
+    def _receive(self, bookmarks: list[Bookmark]) -> Iterator[RowBatch]:
         try:
-            while parcel := pickle.load(self._parcels):
-                yield parcel
+            while batch := pickle.load(self._batches):
+                yield batch
         except (EOFError, pickle.UnpicklingError):
-            # It was killed, the processor is too old for Hyperscan, or it met a fault that will now be reported here.
-            yield from self._stand_in.read(jobs)
+            # It was killed, or it met a fault that will now be reported here.
+            yield from self._stand_in(bookmarks)
 
 
 @contextmanager
-def reading_ahead(folder: DataFolder, layout: Layout, stand_in: Reader) -> Iterator[ReadAhead]:
+def start_worker(folder: DataFolder, layout: Layout, stand_in: ReadFiles) -> Iterator[Worker]:
     """`stand_in` takes over if the process stops."""
-    # Parcels have a pipe of their own, so that nothing printed can mix with them.
+    # Batches have a pipe of their own, so that nothing printed can mix with them.
     near_end, far_end = os.pipe()
-    with open(near_end, "rb") as parcels:
+    with open(near_end, "rb") as batches:
         try:
             # -P keeps the working directory off the import path. In a session of its own, it does not hear Ctrl-C.
             command = [sys.executable, "-P", "-m", __name__, str(far_end)]
@@ -64,9 +65,9 @@ def reading_ahead(folder: DataFolder, layout: Layout, stand_in: Reader) -> Itera
             os.close(far_end)
         assert child.stdin
         try:
-            ahead = ReadAhead(child.stdin, parcels, stand_in)
-            ahead.send((folder, layout))
-            yield ahead
+            worker = Worker(child.stdin, batches, stand_in)
+            worker.send((folder, layout))
+            yield worker
         finally:
             child.kill()
             child.wait()
@@ -74,29 +75,29 @@ def reading_ahead(folder: DataFolder, layout: Layout, stand_in: Reader) -> Itera
                 child.stdin.close()
 
 
-def _serve(parcel_pipe: int) -> None:
+def _serve(batch_pipe: int) -> None:
     gc.set_threshold(50_000)
     # An open site comes first.
     os.nice(5)
     requests: Queue[Any] = Queue()
-    pickles: Queue[bytes] = Queue(_PARCELS_AHEAD)
+    pickles: Queue[bytes] = Queue(_BATCHES_AHEAD)
     Thread(target=_take_requests, args=[requests], daemon=True).start()
-    Thread(target=_send_parcels, args=[pickles, parcel_pipe], daemon=True).start()
+    Thread(target=_send_batches, args=[pickles, batch_pipe], daemon=True).start()
     folder, layout = requests.get()
     with read_archive(folder) as archive:
-        reader = Reader(archive, Parsers(built_in_parsers(), {}), layout, screen_in_bulk)
+        parsers = Parsers(built_in_parsers(), {})
         while True:
-            for parcel in reader.read(_each_on_a_new_snapshot(archive, requests.get())):
-                pickles.put(pickle.dumps(parcel, pickle.HIGHEST_PROTOCOL))
+            for batch in read_files(archive, parsers, layout, _each_on_a_new_snapshot(archive, requests.get())):
+                pickles.put(pickle.dumps(batch, pickle.HIGHEST_PROTOCOL))
             pickles.put(pickle.dumps(None))
 
 
-def _each_on_a_new_snapshot(archive: Archive, jobs: list[Job]) -> Iterator[Job]:
+def _each_on_a_new_snapshot(archive: Archive, bookmarks: list[Bookmark]) -> Iterator[Bookmark]:
     """The archive grows meanwhile, and must not change while one file is read."""
-    for job in jobs:
+    for bookmark in bookmarks:
         archive.db.commit()
         archive.db.execute("begin")
-        yield job
+        yield bookmark
     archive.db.commit()
 
 
@@ -108,7 +109,7 @@ def _take_requests(requests: "Queue[Any]") -> None:
     os._exit(0)
 
 
-def _send_parcels(pickles: "Queue[bytes]", descriptor: int) -> None:
+def _send_batches(pickles: "Queue[bytes]", descriptor: int) -> None:
     with suppress(BrokenPipeError), open(descriptor, "wb") as pipe:
         while True:
             pipe.write(pickles.get())

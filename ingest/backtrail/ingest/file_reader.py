@@ -1,17 +1,17 @@
-"""Reading one archived file into rows: decode, mask, parse, and stamp each row with its line."""
+"""From archived files to rows: decode, mask, parse, and stamp each row with its line."""
 
 import hmac
 import zlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import Any
 
 from backtrail.archive.store import Archive, DamagedChunk, File
-from backtrail.ingest.parcels import Packer
-from backtrail.ingest.repeats import Position
+from backtrail.index.upserts import Layout
+from backtrail.ingest.row_batches import Bookmark, Placed, Position, RowBatch
 from backtrail.masking import Secret, mask_json, may_hold_secret
-from backtrail.masking.screening import Screen
-from backtrail.parser import Fields, Parser, Row, Source, identity
+from backtrail.parser import Fields, Parser, Source, identity
 from backtrail.parser.claims import Claim, Unit
 from backtrail.parser.decoding import (
     LONGEST_LINE,
@@ -23,32 +23,51 @@ from backtrail.parser.decoding import (
     salvage,
     sound_record,
 )
+from backtrail.parser.registry import Parsers
+
+# Writing many rows to one table before the next keeps its indexes in the processor's cache.
+ROW_BATCH_BYTES = 8 << 20
 
 _TOO_LONG = ("too_long", f"It is longer than {LONGEST_LINE >> 20} MiB. It is archived, and was not read")
 
 
-def problem_row(path: str, position: Position, kind: str, detail: str, raw: bytes = b"") -> Row:
+def read_files(archive: Archive, parsers: Parsers, layout: Layout, bookmarks: Iterable[Bookmark]) -> Iterator[RowBatch]:
+    """The rows of each file, from its bookmark to its end."""
+    batch = RowBatch()
+    for mark in bookmarks:
+        (file,) = archive.files("id = ?", mark.id)
+        unread = file.size - mark.indexed_bytes
+        if claim := parsers.claim_of(file):
+            reader = FileReader(archive, file, claim, parsers.reading(claim), mark)
+            for size in reader.read():
+                batch.add(layout, reader.rows, mark.id, mark.home, reader.source.project)
+                if reader.source.copied_until:
+                    batch.copied_until[mark.id] = reader.source.copied_until
+                batch.size += min(size, unread)
+                unread -= min(size, unread)
+                if batch.size > ROW_BATCH_BYTES:
+                    yield batch
+                    batch = RowBatch()
+            mark = reader.moved(mark)
+        batch.bookmarks.append(mark._replace(indexed_bytes=file.size))
+        batch.size += unread
+        if batch.size > ROW_BATCH_BYTES:
+            yield batch
+            batch = RowBatch()
+    yield batch
+
+
+def problem_row(path: str, position: Position, kind: str, detail: str, raw: bytes = b"") -> Placed:
     # The same fault at the same line of two versions is one problem.
     key = identity(path, position[0], kind, zlib.crc32(raw))
-    return "problems", {"kind": kind, "path": path, "detail": detail, "identity": key}
+    return position, {"kind": kind, "path": path, "detail": detail, "identity": key}
 
 
-class Reading:
-    """One pass over a file, from the line at which the last one stopped."""
+class FileReader:
+    """Reads one file, from the line at which the last pass stopped."""
 
-    def __init__(
-        self,
-        archive: Archive,
-        packer: Packer,
-        screen: Screen,
-        file: File,
-        claim: Claim,
-        parsers: list[Parser],
-        source: Source,
-    ) -> None:
+    def __init__(self, archive: Archive, file: File, claim: Claim, parsers: list[Parser], mark: Bookmark) -> None:
         self.archive = archive
-        self.packer = packer
-        self.screen = screen
         self.file = file
         self.claim = claim
         self.parsers = parsers
@@ -58,24 +77,37 @@ class Reading:
             for wanting in parsers
             for name in wanting.record_types
         }
-        self.source = source
+        owner = mark.session_id, mark.agent_id, mark.project, mark.copied_until
+        self.source = Source(claim.kind, file.root, file.name, file.version, *owner)
+        # By table. Their values may not change until they are in a batch.
+        self.rows: dict[str, list[Placed]] = defaultdict(list)
         # The first line that has no LF yet. It is read again when the file grows; its rows are then simply repeated.
-        self.offset = 0
-        self.line = 1
+        self.offset = mark.resume_offset
+        self.line = mark.resume_line
         self.lines = 0
         self.unfinished_bytes = 0
 
-    def read(self, offset: int, line: int) -> Iterator[int]:
-        """Adds rows to the packer, and pauses after each chunk to give its size."""
-        self.offset, self.line = offset, line
+    def read(self) -> Iterator[int]:
+        """Adds to `rows`, and pauses after each chunk to give its size."""
         if self.claim.unit is Unit.LINES:
             yield from self._read_lines()
         elif self.claim.unit is not Unit.BYTES:
             self._read_whole()
         yield 0
 
-    def report(self, position: Position, kind: str, detail: str, raw: bytes = b"") -> None:
-        self.packer.add([problem_row(self.file.path, position, kind, detail, raw)], position)
+    def moved(self, mark: Bookmark) -> Bookmark:
+        return mark._replace(
+            resume_offset=self.offset,
+            resume_line=self.line,
+            lines=self.lines,
+            unfinished_bytes=self.unfinished_bytes,
+            session_id=self.source.session_id,
+            agent_id=self.source.agent_id,
+            project=self.source.project,
+        )
+
+    def _report(self, position: Position, kind: str, detail: str, raw: bytes = b"") -> None:
+        self.rows["problems"].append(problem_row(self.file.path, position, kind, detail, raw))
 
     def _read_lines(self) -> Iterator[int]:
         begun: list[bytes] = []
@@ -85,7 +117,7 @@ class Reading:
             try:
                 data = self.archive.content(chunk)[max(self.offset - chunk.offset, 0) :]
             except DamagedChunk as error:
-                self.report((chunk.lines_before + 1, self.offset, 0), "damaged_archive", str(error))
+                self._report((chunk.lines_before + 1, self.offset, 0), "damaged_archive", str(error))
                 self.offset, lost_its_start = chunk.offset + chunk.length, True
                 begun, begun_size = [], 0
                 continue
@@ -95,7 +127,7 @@ class Reading:
             if first:
                 size = begun_size + first - 1
                 if size > LONGEST_LINE:
-                    self.report((self.line, self.offset, 0), *_TOO_LONG)
+                    self._report((self.line, self.offset, 0), *_TOO_LONG)
                 else:
                     whole, begun = b"".join([*begun, data[: first - 1]]), []
                     self._take_line(whole)
@@ -110,9 +142,8 @@ class Reading:
         self._take_last_line(b"".join(begun), begun_size)
 
     def _take_lines(self, lines: bytes) -> None:
-        suspects, first_offset = self.screen(lines), self.offset
         for raw in BytesIO(lines):
-            record = None if self.offset - first_offset in suspects else sound_record(raw)
+            record = None if may_hold_secret(raw) else sound_record(raw)
             if record is None:
                 self._take_line(raw[:-1])
             else:
@@ -146,12 +177,12 @@ class Reading:
 
     def _read_whole(self) -> None:
         if self.file.size > LONGEST_LINE:
-            self.report((1, 0, 0), *_TOO_LONG)
+            self._report((1, 0, 0), *_TOO_LONG)
             return
         try:
             raw = self.archive.read(self.file)
         except DamagedChunk as error:
-            self.report((1, 0, 0), "damaged_archive", str(error))
+            self._report((1, 0, 0), "damaged_archive", str(error))
             return
         self.lines = raw.count(b"\n") + (not raw.endswith(b"\n"))
         if self.claim.unit is Unit.TEXT:
@@ -180,8 +211,8 @@ class Reading:
         record_type = record.get("type")
         for parser in (type(record_type) is str and self._for_type.get(record_type)) or self._for_any_type:
             try:
-                if rows := parser.parse(fields, self.source):
-                    self.packer.add(rows, position)
+                for table, values in parser.parse(fields, self.source) or ():
+                    self.rows[table].append((position, values))
             except Exception as error:
                 faults.append(("parser_failed", f"The {parser.name} parser raised {type(error).__name__}"))
         return faults
@@ -190,7 +221,7 @@ class Reading:
         if wrong_fields:
             faults = [*faults, ("wrong_type", "; ".join(dict.fromkeys(wrong_fields)))]
         for kind, detail in faults:
-            self.report((self.line, self.offset, 0), kind, detail, raw)
+            self._report((self.line, self.offset, 0), kind, detail, raw)
 
     def _note_secrets(self, secrets: list[Secret], record: dict[str, Any], position: Position) -> None:
         key = self.archive.fact("fingerprint_key")
@@ -203,4 +234,4 @@ class Reading:
                 "timestamp": fields.time("timestamp") or fields.time("ts"),
                 "session_id": self.source.session_id or fields.text("sessionId"),
             }
-            self.packer.add([("secret_sightings", sighting)], position)
+            self.rows["secret_sightings"].append((position, sighting))

@@ -4,7 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from backtrail.index.upserts import POSITION_COLUMNS, Inserts
-from backtrail.ingest.repeats import merge_repeats
+from backtrail.ingest.row_batches import merge_repeats
 from backtrail.parser import Table
 
 TABLE = Table("t", ("key",), prefer=("source_rank", "-worth", "source_line"), largest=("most",), smallest=("least",))
