@@ -15,17 +15,17 @@ class Spot(NamedTuple):
 
 def spot_of(db: sqlite3.Connection, source_id: int, line: int) -> Spot | None:
     """None if the line belongs to no session that can be read."""
-    source = db.execute("select kind, session_id, agent_id from sources where id = ?", [source_id]).fetchone()
+    source = db.execute("select role, session_id, agent_id from sources where id = ?", [source_id]).fetchone()
     if source is None:
         return None
-    kind, session_id, agent_id = source
-    if kind in ("transcript", "subagent"):
+    role, session_id, agent_id = source
+    if role in ("conversation", "subagent"):
         on_line = "select agent_id from records where source_id = ? and source_line = ? and agent_id is not null"
         (agent_id,) = db.execute(on_line, [source_id, line]).fetchone() or (agent_id,)
         spot = Spot(session_id, agent_id, (source_id, line))
-    elif kind == "spilled-result" and (result := db.execute(_RESULT_THAT_SPILLED, [source_id]).fetchone()):
+    elif result := db.execute(_RESULT_THAT_SPILLED, [source_id]).fetchone():
         return spot_of(db, *result)
-    elif kind == "history" and (typed := db.execute(_PROMPT_THAT_WAS_TYPED, [source_id, line]).fetchone()):
+    elif typed := db.execute(_PROMPT_THAT_WAS_TYPED, [source_id, line]).fetchone():
         session_id, prompt_source_id, prompt_line = typed
         spot = Spot(session_id, None, (prompt_source_id, prompt_line) if prompt_source_id else None)
     else:

@@ -79,9 +79,9 @@ class Thread:
         return self._by_file(
             f"""select {_COLUMNS} from records where {_IN_CONVERSATION} and source_id in (
                     select id from sources where session_id = :session
-                    and (kind = 'transcript' and :agent is null or kind = 'subagent' and agent_id = :agent)
+                    and (role = 'conversation' and :agent is null or role = 'subagent' and agent_id = :agent)
                     union select source_id from agents where session_id = :session and agent_id = :agent
-                    union select id from sources where session_id = :session and kind = 'transcript' and not exists (
+                    union select id from sources where session_id = :session and role = 'conversation' and not exists (
                         select 1 from agents where session_id = :session and agent_id = :agent and layout != 'inline'
                     )
                 )"""

@@ -5,6 +5,7 @@ create table sources (
     path text not null,
     version integer not null,
     kind text,
+    role text,
     state text not null,
     bytes integer not null,
     lines integer not null default 0,

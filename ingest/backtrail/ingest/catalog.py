@@ -79,9 +79,9 @@ def _home(file: File) -> str | None:
 def _mirror_file(db: sqlite3.Connection, file: File, claim: Claim | None) -> None:
     copied_until = db.execute("select max(copied_until) from sources where path = ?", [file.path]).fetchone()[0]
     db.execute(
-        """insert into sources (id, path, version, kind, state, bytes, modified_at, first_seen, home, root, root_kind,
-                                copied_until, rank)
-           values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+        """insert into sources (id, path, version, kind, role, state, bytes, modified_at, first_seen, home, root,
+                                root_kind, copied_until, rank)
+           values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
            on conflict (id) do update set path = excluded.path, version = excluded.version, state = excluded.state,
                bytes = excluded.bytes, modified_at = excluded.modified_at, rank = excluded.rank""",
         [
@@ -89,6 +89,7 @@ def _mirror_file(db: sqlite3.Connection, file: File, claim: Claim | None) -> Non
             file.path,
             file.version,
             claim and claim.kind,
+            claim and claim.role,
             "replaced" if file.replaced_at else "gone" if file.gone_at else "on disk",
             file.size,
             file.modified_at,

@@ -13,7 +13,7 @@ _COUNTS = {
     "compactions": "select count(*) from compactions",
     "bad_lines": """select count(*) from problems join sources on sources.id = source_id
                     where problems.kind in ('damaged_line', 'too_long', 'too_deep')
-                      and sources.kind in ('transcript', 'subagent', 'side-calls')""",
+                      and sources.role in ('conversation', 'subagent', 'side calls')""",
 }
 
 

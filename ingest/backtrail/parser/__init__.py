@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pluggy
 
-from backtrail.parser.claims import Change, Claim, Root, Unit
+from backtrail.parser.claims import Change, Claim, Role, Root, Unit
 from backtrail.parser.fields import Fields
 from backtrail.places import DataFolder
 
@@ -23,6 +23,7 @@ __all__ = [
     "Claim",
     "Fields",
     "Parser",
+    "Role",
     "Root",
     "Row",
     "Source",

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from enum import Enum
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +33,26 @@ class Unit(Enum):
     BYTES = "archived, never parsed"
 
 
+class Role(StrEnum):
+    """What a file is to a session. The index holds it as `sources.role`."""
+
+    CONVERSATION = "conversation"
+    SUBAGENT = "subagent"
+    # A log of the requests that a session makes outside its conversation.
+    SIDE_CALLS = "side calls"
+    # Anything else of one session: a task, a spilled result, an image.
+    SESSION_FILE = "session file"
+    # Each line has an owner of its own, as in prompt history.
+    SHARED_LOG = "shared log"
+    # The same, but hash-chained: a blanked line would break it, so it is kept whole.
+    CHAINED_LOG = "chained log"
+    # It belongs to whoever mentions it, as a paste or a plan does.
+    ATTACHMENT = "attachment"
+    # These two belong to a project, and outlast its sessions.
+    MEMORY = "memory"
+    SETTINGS = "settings"
+
+
 @dataclass(frozen=True)
 class Claim:
     """Files of one kind. In a glob, `*` stays within a name and `**` is any number of folders."""
@@ -44,6 +64,7 @@ class Claim:
     root: str = CLAUDE_HOME
     # When two kinds of file hold the same record, the one with the lower number owns it.
     precedence: int = 5
+    role: Role | None = field(default=None, compare=False)
 
 
 class Claims:
