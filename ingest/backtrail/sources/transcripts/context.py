@@ -7,7 +7,6 @@ from typing import Any
 from backtrail.parser import Fields, Source, identity
 from backtrail.privacy.belonging import project_of
 from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
-from backtrail.sources.transcripts.lines import Line
 
 # Stands in for a subagent inside a main transcript, until its chain of parents has been followed.
 INLINE_AGENT = "inline"
@@ -17,25 +16,24 @@ UNKNOWN_SESSION = "unknown"
 class Context:
     """A record, with the session, agent and time that all its rows share."""
 
-    __slots__ = ("agent_id", "copied_from", "line", "record", "session_id", "source", "timestamp", "uuid")
+    __slots__ = ("agent_id", "copied_from", "record", "session_id", "source", "timestamp", "uuid")
 
-    def __init__(self, record: Fields, line: Line, source: Source) -> None:
+    def __init__(self, record: Fields, source: Source) -> None:
         self.record = record
-        self.line = line
         self.source = source
-        self.uuid = line.uuid
+        self.uuid = record.text("uuid")
         self.timestamp = record.time("timestamp")
         if source.session_id is None:
             # Every call must belong to some session, or its tokens would be in no total.
             unnamed = UNKNOWN_SESSION if record.raw.get("type") in ("user", "assistant", "progress") else None
-            name_owner(source, line.session_id or unnamed)
+            name_owner(source, record.text("sessionId") or unnamed)
         if source.project is None and (cwd := record.text("cwd")):
             source.project = project_of(cwd, source.name.split("/")[1])
         self.agent_id = source.agent_id
         self.copied_from = None
         if source.kind == TRANSCRIPT.kind and self.uuid:
-            self.copied_from = _original_session(line, source.session_id)
-            if line.is_sidechain:
+            self.copied_from = _original_session(record, source.session_id)
+            if record.flag("isSidechain"):
                 self.agent_id = record.text("agentId") or INLINE_AGENT
         if self.copied_from and self.timestamp:
             source.copied_until = max(source.copied_until or "", self.timestamp)
@@ -53,7 +51,7 @@ class Context:
     @property
     def version(self) -> tuple[int, ...]:
         """Claude Code's version; empty if the record names none."""
-        return _version_numbers(self.line.version or "")
+        return _version_numbers(self.record.text("version") or "")
 
 
 def name_owner(source: Source, recorded_session: str | None = None) -> None:
@@ -68,13 +66,13 @@ def name_owner(source: Source, recorded_session: str | None = None) -> None:
         source.agent_id = base_name.removeprefix("agent-").removesuffix(".jsonl").removesuffix(".meta.json")
 
 
-def _original_session(line: Line, own: str | None) -> str | None:
+def _original_session(record: Fields, own: str | None) -> str | None:
     """`requestSessionId` comes first because it survives a fork of a fork, where `forkedFrom` names the one between."""
-    named = line.request_session_id
-    if (not named or named == own) and line.forked_from:
-        named = line.forked_from.session_id
+    named = record.text("requestSessionId")
+    if (not named or named == own) and "forkedFrom" in record.raw:
+        named = record.object("forkedFrom").text("sessionId")
     if not named or named == own:
-        named = line.session_id
+        named = record.text("sessionId")
     return named if named and named != own else None
 
 

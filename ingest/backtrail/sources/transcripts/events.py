@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from backtrail.parser import Fields, Row, identity
 from backtrail.sources.transcripts import hook_runs
 from backtrail.sources.transcripts.context import Context
-from backtrail.sources.transcripts.lines import ProgressLine
 from backtrail.sources.transcripts.prompts import command_rows
 from backtrail.sources.transcripts.responses import echoed_call_rows
 
@@ -33,10 +32,11 @@ def system_rows(record: Fields, context: Context) -> Iterator[Row]:
         yield "notices", {**context.columns, **notice}
 
 
-def progress_rows(line: ProgressLine, context: Context) -> list[Row]:
-    if line.data and line.data.type == "hook_progress":
-        return [hook_runs.started_run(line.data, line.tool_use_id, context)]
-    return echoed_call_rows(context.record.object("data"), context)
+def progress_rows(record: Fields, context: Context) -> list[Row]:
+    data = record.object("data")
+    if data.text("type") == "hook_progress":
+        return [hook_runs.started_run(data, record.text("toolUseID"), context)]
+    return echoed_call_rows(data, context)
 
 
 def title_rows(record: Fields, context: Context) -> Iterator[Row]:

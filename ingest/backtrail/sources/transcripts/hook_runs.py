@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from backtrail.parser import Fields, Row, identity
 from backtrail.sources.transcripts.context import Context
-from backtrail.sources.transcripts.lines import Progress
 
 _OUTCOMES = {
     "hook_success": "ok",
@@ -59,8 +58,9 @@ def stop_summary_rows(record: Fields, context: Context) -> Iterator[Row]:
         yield _run(context, _SUMMARISED, "Stop", command, outcome, record.text("toolUseID"), None, duration, own)
 
 
-def started_run(start: Progress, firing: str | None, context: Context) -> Row:
-    return _run(context, _STARTED, start.hook_name or start.hook_event, start.command, "not recorded", firing)
+def started_run(start: Fields, firing: str | None, context: Context) -> Row:
+    name = start.text("hookName") or start.text("hookEvent")
+    return _run(context, _STARTED, name, start.text("command"), "not recorded", firing)
 
 
 def blocked_call_rows(tool_use_id: str, text: str, context: Context) -> Iterator[Row]:

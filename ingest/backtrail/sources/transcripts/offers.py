@@ -5,10 +5,8 @@ from functools import lru_cache
 import orjson
 
 from backtrail.parser import Fields, Parser, Row, Source, Table, identity, sql_beside
-from backtrail.parser.shapes import read
 from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
 from backtrail.sources.transcripts.context import Context
-from backtrail.sources.transcripts.lines import Line
 from backtrail.sources.transcripts.listings import Entry, Listing, is_as_sent, read_listing
 
 
@@ -16,7 +14,7 @@ def listing_rows(record: Fields, source: Source) -> list[Row]:
     listing = read_listing(record)
     if listing is None or not listing.entries:
         return []
-    context = Context(record, read(record, Line), source)
+    context = Context(record, source)
     digest, chars, entries = _stored(listing)
     offer = {
         **context.columns,

@@ -15,7 +15,6 @@ from backtrail.sources.transcripts.content import (
     text_of,
 )
 from backtrail.sources.transcripts.context import Context
-from backtrail.sources.transcripts.lines import UserLine
 from backtrail.sources.transcripts.text_rows import POSITION, injection, message
 from backtrail.sources.transcripts.tools import result_rows
 
@@ -46,19 +45,13 @@ _META_KINDS = (
 _TYPED_SOURCES = ("typed", "sdk", "queued")
 
 
-def user_rows(line: UserLine, context: Context) -> Iterator[Row]:
-    content = line.message.content if line.message else None
-    results = 0
-    for number, block in enumerate(content if type(content) is list else ()):
-        if block.type == "tool_result":
-            results += 1
-            yield from result_rows(block, number, line, context)
-    if not results or results < len(content or ()):
-        yield from _text_rows(context.record, context)
-
-
-def _text_rows(record: Fields, context: Context) -> Iterator[Row]:
-    others = [block for block in blocks_of(record.object("message")) if block.raw.get("type") != "tool_result"]
+def user_rows(record: Fields, context: Context) -> Iterator[Row]:
+    others = []
+    for number, block in enumerate(blocks_of(record.object("message"))):
+        if block.text("type") == "tool_result":
+            yield from result_rows(block, number, context)
+        else:
+            others.append(block)
     if not others:
         return
     kind = "side_call_prompt" if context.source.kind == SIDE_CALLS.kind else harness_kind(record, text_of(others))

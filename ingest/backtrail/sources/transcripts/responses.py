@@ -5,45 +5,34 @@ from collections.abc import Iterator
 from copy import copy
 
 from backtrail.parser import Fields, Row
-from backtrail.parser.shapes import read
 from backtrail.sources.transcripts.content import blocks_of, text_of
 from backtrail.sources.transcripts.context import Context
-from backtrail.sources.transcripts.lines import (
-    Answer,
-    AnswerBlock,
-    AssistantLine,
-    CacheMiss,
-    CallLine,
-    Response,
-    Tokens,
-    Usage,
-)
 from backtrail.sources.transcripts.text_rows import message
 from backtrail.sources.transcripts.tools import call_rows
 
 _WRITTEN_LOCALLY = "<synthetic>"
-_NO_USAGE, _NO_CACHE_MISS = Usage(), CacheMiss()
+_COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 # For versions that do not say `rate_limit`.
 _LIMIT_WORDING = re.compile(
     r"(?:Claude AI usage|[\w -]{1,24}) limit reached|You've hit your [\w ]*limit|API Error: 429"
 )
 
 
-def assistant_rows(line: AssistantLine, context: Context) -> Iterator[Row]:
-    answer = line.message or Answer()
-    message_id, written_locally = answer.id, answer.model == _WRITTEN_LOCALLY
+def assistant_rows(record: Fields, context: Context) -> Iterator[Row]:
+    answer = record.object("message")
+    message_id, written_locally = answer.text("id"), answer.text("model") == _WRITTEN_LOCALLY
     if written_locally:
-        yield from _local_notice_rows(context.record, context)
+        yield from _local_notice_rows(record, context)
     else:
-        yield from api_call_rows(line, answer, context, message_id or context.uuid or str(context.identity()))
-    content = answer.content or ()
-    for number, block in enumerate([AnswerBlock("text", content)] if isinstance(content, str) else content):
-        if block.type == "tool_use":
+        yield from _api_call_rows(record, answer, context, message_id or context.uuid or str(context.identity()))
+    for number, block in enumerate(blocks_of(answer)):
+        kind = block.text("type")
+        if kind == "tool_use":
             yield from call_rows(block, number, message_id, context)
-        elif block.type == "thinking" and block.thinking:
-            yield message(context, "thinking", block.thinking, number, message_id=message_id)
-        elif block.type == "text" and block.text and not written_locally:
-            yield message(context, "answer", block.text, number, message_id=message_id)
+        elif kind == "thinking" and (text := block.text("thinking")):
+            yield message(context, "thinking", text, number, message_id=message_id)
+        elif kind == "text" and not written_locally and (text := block.text("text")):
+            yield message(context, "answer", text, number, message_id=message_id)
 
 
 def echoed_call_rows(data: Fields, context: Context) -> list[Row]:
@@ -52,9 +41,9 @@ def echoed_call_rows(data: Fields, context: Context) -> list[Row]:
     given = inner.object_if_any("message")
     if not given.text("id") or not given.object("usage") or given.text("model") == _WRITTEN_LOCALLY:
         return []
-    response, echo = read(given, Response), copy(context)
+    echo = copy(context)
     echo.timestamp, echo.agent_id = inner.time("timestamp") or context.timestamp, data.text("agentId") or "unnamed"
-    return api_call_rows(read(inner, CallLine), response, echo, str(response.id), echoed=1)
+    return _api_call_rows(inner, given, echo, given.raw["id"], echoed=1)
 
 
 def side_call_rows(attachment: Fields, context: Context) -> Iterator[Row]:
@@ -65,57 +54,58 @@ def side_call_rows(attachment: Fields, context: Context) -> Iterator[Row]:
     came = attachment.object("came")
     if came.object("usage"):
         call_id = came.text("requestId") or context.uuid or str(context.identity())
-        yield from api_call_rows(read(came, CallLine), read(came, Response), context, call_id, purpose)
+        yield from _api_call_rows(came, came, context, call_id, purpose)
 
 
-def api_call_rows(
-    line: CallLine, response: Response, context: Context, call_id: str, purpose: str = "turn", echoed: int = 0
+def _api_call_rows(
+    record: Fields, response: Fields, context: Context, call_id: str, purpose: str = "turn", echoed: int = 0
 ) -> list[Row]:
-    usage = response.usage or _NO_USAGE
-    cache_miss = (response.diagnostics and response.diagnostics.cache_miss_reason) or _NO_CACHE_MISS
-    effort = line.effort
+    usage = response.object("usage")
+    tokens = _tokens(usage)
+    cache_miss = response.object("diagnostics").object("cache_miss_reason")
+    effort = record.raw.get("effort")
     call = {
         "timestamp": context.timestamp,
         "session_id": context.session_id,
         "agent_id": context.agent_id,
-        **_tokens(usage),
+        **tokens,
         "call_id": call_id,
-        "message_id": response.id,
-        "request_id": line.request_id,
-        "request_ref": line.request_ref,
+        "message_id": response.text("id"),
+        "request_id": record.text("requestId"),
+        "request_ref": record.text("requestRef"),
         "purpose": purpose,
-        "model": response.model,
-        "requested_model": line.requested_model,
-        "effort": effort if effort is None or type(effort) is str else context.record.as_json(effort, "effort"),
-        "version": line.version,
-        "stop_reason": response.stop_reason,
+        "model": response.text("model"),
+        "requested_model": record.text("requestedModel"),
+        "effort": effort if effort is None or type(effort) is str else record.json("effort"),
+        "version": record.text("version"),
+        "stop_reason": response.text("stop_reason"),
         "ended_at": context.timestamp,
-        "usage_recorded": 0 if usage == _NO_USAGE else 1,
-        "output_on_line": usage.output_tokens or 0,
-        "thinking_tokens": usage.output_tokens_details and usage.output_tokens_details.thinking_tokens,
-        "web_searches": usage.server_tool_use and usage.server_tool_use.web_search_requests,
-        "speed": usage.speed,
-        "cache_miss_reason": cache_miss.type,
-        "cache_missed_tokens": cache_miss.cache_missed_input_tokens,
-        "skill": line.attribution_skill,
+        "usage_recorded": 1 if any(tokens.values()) or any(usage.count(name) == 0 for name in _COUNTS) else 0,
+        "output_on_line": tokens["output_tokens"],
+        "thinking_tokens": usage.object("output_tokens_details").count("thinking_tokens"),
+        "web_searches": usage.object("server_tool_use").count("web_search_requests"),
+        "speed": usage.text("speed"),
+        "cache_miss_reason": cache_miss.text("type"),
+        "cache_missed_tokens": cache_miss.count("cache_missed_input_tokens"),
+        "skill": record.text("attributionSkill"),
         "echoed": echoed,
     }
     rows: list[Row] = [("api_calls", call)]
     # The top-level figures sum the ordinary iterations, and leave out those of an advisor model.
-    for number, step in enumerate(usage.iterations or ()):
-        if step.type == "advisor_message":
-            advice = {"call_id": call_id, "iteration": number, "model": step.model}
+    for number, step in enumerate(usage.objects("iterations")):
+        if step.text("type") == "advisor_message":
+            advice = {"call_id": call_id, "iteration": number, "model": step.text("model")}
             rows.append(("advisor_calls", {**context.columns, **advice, **_tokens(step)}))
     return rows
 
 
-def _tokens(usage: Tokens) -> dict[str, int | None]:
+def _tokens(usage: Fields) -> dict[str, int | None]:
     return {
-        "input_tokens": usage.input_tokens or 0,
-        "output_tokens": usage.output_tokens or 0,
-        "cache_read_tokens": usage.cache_read_input_tokens or 0,
-        "cache_creation_tokens": usage.cache_creation_input_tokens or 0,
-        "cache_creation_1h_tokens": usage.cache_creation.ephemeral_1h_input_tokens if usage.cache_creation else None,
+        "input_tokens": usage.count("input_tokens") or 0,
+        "output_tokens": usage.count("output_tokens") or 0,
+        "cache_read_tokens": usage.count("cache_read_input_tokens") or 0,
+        "cache_creation_tokens": usage.count("cache_creation_input_tokens") or 0,
+        "cache_creation_1h_tokens": usage.object("cache_creation").count("ephemeral_1h_input_tokens"),
     }
 
 

@@ -29,8 +29,8 @@ def message(
         "block": block,
         "uuid": context.uuid,
         "message_id": message_id,
-        "prompt_id": context.line.prompt_id,
-        "permission_mode": context.line.permission_mode,
+        "prompt_id": context.record.text("promptId"),
+        "permission_mode": context.record.text("permissionMode"),
         # With the text in it, a record that was edited on disk keeps both wordings.
         "identity": context.identity(block, text),
         "text": text,

@@ -17,7 +17,6 @@ from backtrail.sources.transcripts.content import (
 )
 from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.hook_runs import blocked_call_rows
-from backtrail.sources.transcripts.lines import AnswerBlock, Decision, ResultBlock, UserLine
 from backtrail.sources.transcripts.text_rows import POSITION, injection
 
 # The input that says most about a call, best first.
@@ -32,15 +31,14 @@ _TELLING_INPUTS = (
     "subject",
     "description",
 )
-_NO_DECISION = Decision()
 _SPILLED_FILE = re.compile(r"tool-results[/\\]([\w.-]+)")
 
 
-def call_rows(block: AnswerBlock, number: int, message_id: str | None, context: Context) -> Iterator[Row]:
-    tool_use_id = block.id or f"unnamed-{context.identity(number)}"
-    tool = block.name or "unnamed"
-    given = block.input if type(block.input) is dict else {}
-    as_json = context.record.as_json(block.input, "input") or "{}"
+def call_rows(block: Fields, number: int, message_id: str | None, context: Context) -> Iterator[Row]:
+    tool_use_id = block.text("id") or f"unnamed-{context.identity(number)}"
+    tool = block.text("name") or "unnamed"
+    given = block.object_if_any("input").raw
+    as_json = block.json("input") or "{}"
     yield (
         "tool_calls",
         {
@@ -64,25 +62,26 @@ def call_rows(block: AnswerBlock, number: int, message_id: str | None, context: 
         yield "skill_uses", {**context.columns, **use, "tool_use_id": tool_use_id, "identity": context.identity(number)}
 
 
-def result_rows(block: ResultBlock, number: int, line: UserLine, context: Context) -> Iterator[Row]:
-    record, own_output = context.record, line.tool_use_result
-    tool_use_id = block.tool_use_id or f"unnamed-{context.identity(number)}"
-    if type(block.content) is str:
-        text, images = block.content, 0
+def result_rows(block: Fields, number: int, context: Context) -> Iterator[Row]:
+    record, own_output = context.record, context.record.raw.get("toolUseResult")
+    tool_use_id = block.text("tool_use_id") or f"unnamed-{context.identity(number)}"
+    if type(text := block.raw.get("content")) is str:
+        images = 0
     else:
-        parts = _parts(block, record)
+        parts = blocks_of(block)
         text, images = text_of(parts), count_images(parts)
     # One character is found many times faster than several, and most texts lack it.
     if "<" in text and OPEN in text:
-        text, reminders = _without_reminders(_parts(block, record), own_output, context)
+        text, reminders = _without_reminders(blocks_of(block), own_output, context)
         for position, reminder in enumerate(reminders):
             kind, slot = reminder_kind(reminder), 1000 * (number + 1) + position
             yield from injection(context, kind, "tool result", reminder, slot, POSITION, tool_use_id=tool_use_id)
-    refused_by, refusal_basis = _refusal_of(record, text) if block.is_error else (None, None)
+    is_error = block.flag("is_error")
+    refused_by, refusal_basis = _refusal_of(record, text) if is_error else (None, None)
     if refused_by == "hook":
         yield from blocked_call_rows(tool_use_id, text, context)
     spawned = _first_text(own_output, ("agentId", "runId")) if type(own_output) is dict else None
-    decision = line.permission_decision or _NO_DECISION
+    decision = record.object("permissionDecision")
     spilled = _SPILLED_FILE.search(text[:1000]) if text.startswith("<persisted-output>") else None
     yield (
         "tool_results",
@@ -91,11 +90,11 @@ def result_rows(block: ResultBlock, number: int, line: UserLine, context: Contex
             "session_id": context.session_id,
             "agent_id": context.agent_id,
             "tool_use_id": tool_use_id,
-            "is_error": 1 if block.is_error else 0,
+            "is_error": 1 if is_error else 0,
             "refused_by": refused_by,
             "refusal_basis": refusal_basis,
-            "decided_by": decision.source,
-            "decision_reason": decision.reason_code or decision.reason_type,
+            "decided_by": decision.text("source"),
+            "decision_reason": decision.text("reasonCode") or decision.text("reasonType"),
             "spawned": spawned,
             "spawn_status": spawned and _first_text(own_output, ("status",)),
             "spilled_file": spilled.group(1) if spilled else None,
@@ -104,10 +103,6 @@ def result_rows(block: ResultBlock, number: int, line: UserLine, context: Contex
             "text": text,
         },
     )
-
-
-def _parts(block: ResultBlock, record: Fields) -> list[Fields]:
-    return blocks_of(Fields({"content": block.content}, record.faults))
 
 
 def _first_text(fields: dict[str, Any], names: Iterable[str]) -> str | None:
