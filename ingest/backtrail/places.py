@@ -1,6 +1,5 @@
 """Where Backtrail keeps its data, and where Claude Code keeps its own."""
 
-import fcntl
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -52,22 +51,24 @@ class DataFolder:
             ignore.write_text("*\n")
 
     @contextmanager
-    def lock(self, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-        """Be the only writer of both stores. The kernel lets go of the lock when its holder dies."""
+    def lock(self, on_wait: Callable[[], None] = lambda: None, name: str = "lock") -> Iterator[None]:
+        """By default, be the only writer of both stores. The system lets go of a lock when its holder dies."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.path / name, mode=0o600)
         try:
             self.create()
-            descriptor = os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                on_wait()
+                lock.acquire()
         except OSError as error:
             raise BacktrailError(f"Cannot write to the data folder {self.path}: {error.strerror}.") from error
         try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                on_wait()
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
             yield
         finally:
-            os.close(descriptor)
+            lock.release()
 
 
 def claude_home_candidates() -> list[Path]:

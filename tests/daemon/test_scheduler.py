@@ -1,7 +1,7 @@
 import time
 
 from backtrail.daemon.scheduler import Pace, Scheduler
-from backtrail.daemon.watching import find_targets
+from backtrail.daemon.watcher import find_targets
 from support.homes import Transcript
 
 

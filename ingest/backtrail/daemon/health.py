@@ -55,8 +55,8 @@ def check_health(folder: DataFolder) -> list[Check]:
 def check_service(folder: DataFolder) -> Check:
     manager, site = installed_manager(), running_site(folder)
     if site and site.role == DAEMON:
-        keeper = f"under {manager.name}" if manager else "started by hand"
-        return Check("service", "ok", f"Running at http://127.0.0.1:{site.port}/, {keeper}.")
+        started = f"under {manager.name}" if manager else "started by hand"
+        return Check("service", "ok", f"Running at http://127.0.0.1:{site.port}/, {started}.")
     if any(process.role == DAEMON for process in running(folder)):
         if site:
             return Check("service", "ok", f"Waiting for its port, while a site started by hand is on {site.port}.")

@@ -1,12 +1,11 @@
 """An ingest just before a question is answered, for a process that watches nothing."""
 
-import os
 import subprocess
 import threading
 import time
 from contextlib import suppress
 
-from backtrail.daemon.programs import own_command
+from backtrail.daemon.programs import start_ingest
 from backtrail.places import DataFolder
 
 
@@ -16,7 +15,7 @@ class OnDemand:
         self._folder = folder
         self._fresh_for = fresh_for
         self._patience = patience
-        self._child: subprocess.Popen[bytes] | None = None
+        self._child: subprocess.Popen[str] | None = None
         self._started = self._ended = -float("inf")
         self._lock = threading.Lock()
 
@@ -26,7 +25,7 @@ class OnDemand:
             is_running = self._child is not None and self._child.poll() is None
             if self._child is None or not (is_running or time.monotonic() - self._ended < self._fresh_for):
                 try:
-                    self._child = self._start()
+                    self._child = start_ingest(self._folder)
                 except OSError as error:
                     return (
                         f"Whatever happened since the last ingest: a new one could not be started ({error.strerror})."
@@ -41,12 +40,3 @@ class OnDemand:
             if self._child.returncode:
                 return "Whatever happened since the last ingest: a new one failed. `backtrail ingest` says why."
             return None
-
-    def _start(self) -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(
-            own_command("ingest", "--stepwise"),
-            env={**os.environ, "BACKTRAIL_HOME": str(self._folder.path)},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )

@@ -1,6 +1,5 @@
 """Which long-lived processes use a data folder. Each holds a lock on a file, so one that died cannot seem alive."""
 
-import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -8,12 +7,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from filelock import lock_descriptor
+
 from backtrail import __version__
-from backtrail.errors import BacktrailError
 from backtrail.places import DataFolder
 from backtrail.times import now
 
 DAEMON, SITE, MCP = "daemon", "site", "mcp"
+# Held while the files are written or tested, because testing a lock takes it for a moment.
+_LIST_LOCK = "running/lock"
 
 
 @dataclass(frozen=True)
@@ -27,30 +29,27 @@ class Process:
 
 @contextmanager
 def announced(folder: DataFolder, role: str, port: int | None = None) -> Iterator[None]:
-    place = folder.path / "running"
-    path = place / f"{os.getpid()}-{role}.json"
-    try:
-        folder.create()
-        place.mkdir(exist_ok=True)
-        for earlier in place.glob("*.json"):
+    path = folder.path / "running" / f"{os.getpid()}-{role}.json"
+    with folder.lock(name=_LIST_LOCK):
+        for earlier in path.parent.glob("*.json"):
             if _read_if_alive(earlier) is None:
                 earlier.unlink(missing_ok=True)
-        file = path.with_suffix(".new").open("w", encoding="utf-8")
-    except OSError as error:
-        raise BacktrailError(f"Cannot write to the data folder {folder.path}: {error.strerror}.") from error
-    with file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        print(json.dumps(asdict(Process(os.getpid(), role, __version__, now(), port))), file=file, flush=True)
-        os.replace(file.name, path)
-        try:
-            yield
-        finally:
-            path.unlink(missing_ok=True)
+        path.write_text(json.dumps(asdict(Process(os.getpid(), role, __version__, now(), port))), encoding="utf-8")
+        file = path.open("rb")
+        lock_descriptor(file.fileno())
+    try:
+        yield
+    finally:
+        file.close()
+        with suppress(OSError):
+            path.unlink()
 
 
 def running(folder: DataFolder) -> list[Process]:
-    found = filter(None, map(_read_if_alive, (folder.path / "running").glob("*.json")))
-    return sorted(found, key=lambda process: process.started_at)
+    if not (paths := list((folder.path / "running").glob("*.json"))):
+        return []
+    with folder.lock(name=_LIST_LOCK):
+        return sorted(filter(None, map(_read_if_alive, paths)), key=lambda process: process.started_at)
 
 
 def running_site(folder: DataFolder) -> Process | None:
@@ -60,11 +59,11 @@ def running_site(folder: DataFolder) -> Process | None:
 
 
 def _read_if_alive(path: Path) -> Process | None:
-    with suppress(FileNotFoundError), path.open(encoding="utf-8") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            facts = json.load(file)
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        if not lock_descriptor(file.fileno(), blocking=False):
+            # On Windows the lock covers the first byte, which then cannot be read.
+            file.seek(1)
+            facts = json.loads(b"{" + file.read())
             # Another release may say more.
             return Process(*(facts[name] for name in Process.__dataclass_fields__))
     return None

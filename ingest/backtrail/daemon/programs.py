@@ -16,6 +16,21 @@ def own_command(*arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", "backtrail", *arguments]
 
 
+def start_ingest(
+    folder: DataFolder, *options: str, stdout: int | None = subprocess.DEVNULL, stderr: int | None = subprocess.DEVNULL
+) -> "subprocess.Popen[str]":
+    """In a child process, so that readers never wait on it."""
+    return subprocess.Popen(
+        own_command("ingest", "--stepwise", *options),
+        env={**os.environ, "BACKTRAIL_HOME": str(folder.path)},
+        stdin=subprocess.DEVNULL,
+        stdout=stdout,
+        stderr=stderr,
+        text=True,
+        errors="replace",
+    )
+
+
 def own_environment(folder: DataFolder) -> dict[str, str]:
     """What makes that command find the folders that this one does."""
     named = {name: os.environ.get(name) for name in ("CLAUDE_CONFIG_DIR", "HARNESS_STATE_DIR")}

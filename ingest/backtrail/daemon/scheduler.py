@@ -1,14 +1,13 @@
-"""Running an ingest whenever there is something new. Each is a child process, so that readers never wait on it."""
+"""Running an ingest whenever there is something new."""
 
-import os
 import signal
 import subprocess
 import threading
 import time
 from dataclasses import dataclass
 
-from backtrail.daemon.programs import own_command
-from backtrail.daemon.watching import Watcher, find_targets
+from backtrail.daemon.programs import start_ingest
+from backtrail.daemon.watcher import Watcher, find_targets
 from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder
 
@@ -38,7 +37,7 @@ class Scheduler:
         self._stopped = threading.Event()
         self._child: subprocess.Popen[str] | None = None
         self._child_lock = threading.Lock()
-        self._thread = threading.Thread(target=self._keep, daemon=True)
+        self._thread = threading.Thread(target=self._run, daemon=True)
 
     def __enter__(self) -> "Scheduler":
         # A broken plugin is reported here, where the user hears of it, and not in the thread.
@@ -58,7 +57,7 @@ class Scheduler:
             self._child.kill()
         self._thread.join()
 
-    def _keep(self) -> None:
+    def _run(self) -> None:
         watcher = Watcher(find_targets(self._folder), self._changed.set)
         # The first pass has the terminal, for its progress bar. What it said there has to be heard again for the page.
         if not self._ingest(aloud=True):
@@ -91,14 +90,11 @@ class Scheduler:
             if self._stopped.is_set():
                 return False
             try:
-                self._child = subprocess.Popen(
-                    own_command("ingest", "--stepwise", *(["--thorough"] if thorough else [])),
-                    env={**os.environ, "BACKTRAIL_HOME": str(self._folder.path)},
-                    stdin=subprocess.DEVNULL,
+                self._child = start_ingest(
+                    self._folder,
+                    *(["--thorough"] if thorough else []),
                     stdout=None if aloud else subprocess.DEVNULL,
                     stderr=None if aloud else subprocess.PIPE,
-                    text=True,
-                    errors="replace",
                 )
             except OSError as error:
                 self.error = f"It could not be started: {error}"
