@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backtrail.masking import Secret, mask_json, mask_text, may_hold_secret, vendors
-from backtrail.masking.screening import screen_each_line, screen_in_bulk
 from support.credentials import HEX, UPPER, github_token, noise, private_key_lines
 
 TOKENS = [
@@ -136,13 +135,6 @@ HARMLESS = [
 ]
 
 
-def opens_the_gate(raw):
-    """Alone, and as a line among others under both screens."""
-    line = raw.replace(b"\n", b" ")
-    screened = [screen(b"{}\n%s\n{}\n" % line) for screen in (screen_each_line, screen_in_bulk)]
-    return may_hold_secret(raw) and all(3 in starts for starts in screened)
-
-
 def spellings(value):
     """The ways in which writers of JSON spell one value."""
     compact = json.dumps(value, separators=(",", ":"))
@@ -158,7 +150,7 @@ def test_a_vendor_token_is_masked_wherever_it_stands(kind, prefix, body):
         text = place.replace("@@", prefix + body)
         assert mask_text(text, found) == place.replace("@@", f"[masked: {kind}]")
         assert found == [Secret(kind, prefix + body, "")]
-        assert all(map(opens_the_gate, spellings([text])))
+        assert all(map(may_hold_secret, spellings([text])))
 
 
 def test_every_vendor_shape_has_a_case():
@@ -171,7 +163,7 @@ def test_a_named_value_is_masked(place, value, kind):
     text = place.replace("@@", value, 1)
     assert mask_text(text, found) == place.replace("@@", f"[masked: {kind}]", 1)
     assert found == [Secret(kind, value, "")]
-    assert all(map(opens_the_gate, spellings([text])))
+    assert all(map(may_hold_secret, spellings([text])))
 
 
 @pytest.mark.parametrize("text", HARMLESS, ids=range(len(HARMLESS)))
@@ -264,12 +256,9 @@ def test_the_gate_opens_for_a_token_spelled_in_escapes():
     assert may_hold_secret(b'"%s"' % "".join(f"\\u{ord(letter):04x}" for letter in github_token()).encode())
 
 
-@pytest.mark.parametrize("screen", [screen_each_line, screen_in_bulk])
-def test_a_screen_picks_the_lines_with_a_hint_or_a_nul_and_no_others(screen):
-    secret = b'{"a":"%s %s"}\n' % ((github_token().encode(),) * 2)
-    lines = [secret, b"{}\n", secret, secret, b"\n", b'{"a":"\\u0000"}\n', b'{"a":"plain"}\n']
-    assert screen(b"".join(lines)) == {len(b"".join(lines[:number])) for number in (0, 2, 3, 5)}
-    assert screen(b"") == set()
+def test_a_line_with_an_escaped_nul_is_not_taken_for_plain():
+    assert may_hold_secret(rb'{"a":"\u0000"}')
+    assert not may_hold_secret(b'{"a":"plain"}')
 
 
 def test_importing_compiles_nothing():
@@ -294,7 +283,7 @@ values = st.recursive(texts, lambda inner: st.lists(inner) | st.dictionaries(nam
 def test_the_gate_opens_whenever_masking_changes_json(value, nested):
     value = json.dumps(value) if nested else value
     masked = mask_json(value)
-    assert masked == value or all(map(opens_the_gate, spellings(value)))
+    assert masked == value or all(map(may_hold_secret, spellings(value)))
     assert mask_json(masked) == masked
 
 
@@ -305,6 +294,6 @@ def test_masking_text_is_gated_and_idempotent(text):
     masked = mask_text(text, found)
     assert (masked != text) == bool(found)
     assert masked == text or (
-        may_hold_secret(text.encode("utf-8", "surrogatepass")) and all(map(opens_the_gate, spellings(text)))
+        may_hold_secret(text.encode("utf-8", "surrogatepass")) and all(map(may_hold_secret, spellings(text)))
     )
     assert mask_text(masked) == masked

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from backtrail.masking import judge
+from backtrail.masking import placeholders
 from backtrail.masking.rule import BLANK, QUOTE, SLASH, SPACE, WORD_START, Rule, Span, compiled, decoded
 
 LONGEST_VALUE = 8192
@@ -28,7 +28,7 @@ _LINE_NUMBER = r"(?:[0-9]+(?:[^ -~]|\\+t|\\+u2192)+)?"
 _ASSIGNS = f"(?:{QUOTE}\\]?)?(?:: ?(?:str|string) )?{BLANK}*(?::=|=>|[:=]){BLANK}*"
 _JSON_COLON = r'"\s*:\s*'
 _VALUE_FIELD = f"(?:{QUOTE})?,?{SPACE}*{_LINE_NUMBER}{SPACE}*(?:{QUOTE})?[vV]alue(?:{QUOTE})?{SPACE}*:{SPACE}*"
-_VALUE_START = rf"""(?:{QUOTE}[^"']|[^\s"'`,;=(){{}}\[\]<]{{{judge.SHORTEST_PASSWORD}}})"""
+_VALUE_START = rf"""(?:{QUOTE}[^"']|[^\s"'`,;=(){{}}\[\]<]{{{placeholders.SHORTEST_PASSWORD}}})"""
 _QUOTED_VALUE = rb"""(\\*["'`])([^\n]*?)(?<!\\)\1"""
 _BARE_VALUE = rb"""(?:[^\s"'`\\,;&\x00-\x1f]|&(?![&\s]|[\w.-]+=)|\\+/)"""
 _SHELL_VALUE = rb"""(?:[^\s"'`\\,;&\x00-\x1f]|[,;&](?![&\s]|[\w.-]+=)|\\+/)"""
@@ -38,7 +38,7 @@ _FLAG = f"{WORD_START}-(-[a-z-]*(?:password|passphrase|secret|token|api-?key|(?:
 _SCHEME = "(?i:bearer|basic|token)"
 _HEADER = (
     f"(?:(?i:authorization)(?:{_ASSIGNS}|{_JSON_COLON})(?:{QUOTE})?{_SCHEME}|Bearer){BLANK}+"
-    f"((?:[A-Za-z0-9_.~+=|:-]|{SLASH}){{{judge.SHORTEST_TOKEN},}})"
+    f"((?:[A-Za-z0-9_.~+=|:-]|{SLASH}){{{placeholders.SHORTEST_TOKEN},}})"
 )
 _URL_PASSWORD = rf"""[a-z0-9]:{SLASH}{SLASH}[^\s"'`/:<>]*:([^\s"'`/<>]+)@[A-Za-z0-9\[${{]"""
 _CURL_USER = rf"""curl (?:[^\n|]|\\\n)*?(?:-u|--user){BLANK}+(?:{QUOTE})?[\w.@$-]+:([^\s"'`\\]+)"""
@@ -51,21 +51,21 @@ _MYSQL_FLAG = rf"""mysql[a-z]*(?: [\w.=$-]+)* -p(?:{QUOTE})?([^\s"'`\\]+)"""
 def kind_of_named(name: str, value: str, *, literal: bool = True) -> str | None:
     """The kind of secret that `value` is, given its name. Unless it is known to be `literal`, it may be code."""
     name = name[-_LONGEST_NAME:]
-    if not judge.SHORTEST_PASSWORD <= len(value) <= LONGEST_VALUE or not _is_telling(name):
+    if not placeholders.SHORTEST_PASSWORD <= len(value) <= LONGEST_VALUE or not _is_telling(name):
         return None
-    if judge.has_word(_HARMLESS_WORD, judge.words_of(name)[-3:]) or judge.is_stand_in(value):
+    if placeholders.has_word(_HARMLESS_WORD, placeholders.words_of(name)[-3:]) or placeholders.is_stand_in(value):
         return None
-    if not literal and judge.could_be_code(value):
+    if not literal and placeholders.could_be_code(value):
         return None
     if re.search(_PASSWORD_NAME + r"\Z", name):
         is_sentence = " " in value and "phrase" not in name.lower() and not name.isupper()
-        is_test_result = name.lower().endswith("pass") and not name.isupper() and not judge.looks_random(value)
+        is_test_result = name.lower().endswith("pass") and not name.isupper() and not placeholders.looks_random(value)
         return None if is_sentence or is_test_result or "\n" in value else "password"
-    if judge.looks_random(value):
+    if placeholders.looks_random(value):
         return "named-secret"
     # A value that someone chose need not look random, but then the name must leave no doubt.
     is_certain = re.search(r"(?i:secret(?:[_-]?key)?)\Z|(?:API_?KEY|(?:API|AUTH|ACCESS|BOT)_TOKEN)\Z", name)
-    is_word_like = len(value) >= judge.SHORTEST_TOKEN and not re.search(r"\s", value)
+    is_word_like = len(value) >= placeholders.SHORTEST_TOKEN and not re.search(r"\s", value)
     return "named-secret" if is_certain and is_word_like else None
 
 
@@ -131,7 +131,7 @@ def _find_flagged(text: bytes) -> Iterator[Span]:
 
 
 def is_header_credential(value: str) -> bool:
-    return judge.looks_random(value) and not judge.is_stand_in(value)
+    return placeholders.looks_random(value) and not placeholders.is_stand_in(value)
 
 
 def _find_in_headers(text: bytes) -> Iterator[Span]:
@@ -144,7 +144,7 @@ def _find_in_headers(text: bytes) -> Iterator[Span]:
 def _password_rule(kind: str, pattern: str, hint: str) -> Rule:
     def find(text: bytes) -> Iterator[Span]:
         for match in compiled(pattern).finditer(text):
-            if not judge.is_stand_in(decoded(match[1])):
+            if not placeholders.is_stand_in(decoded(match[1])):
                 yield Span(match.start(1), match.end(1), kind, match[1])
 
     return Rule(hint, find)

@@ -25,7 +25,7 @@ class Span(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """`find` runs only on text that matches `hint`, a pattern for RE2 and Hyperscan that matches it as JSON too."""
+    """`find` runs only on text that matches `hint`, a pattern for RE2 that matches it as JSON too."""
 
     hint: str
     find: Callable[[bytes], Iterator[Span]]

@@ -11,7 +11,7 @@ _RULES = [*private_keys.RULES, *vendors.RULES, *named.RULES]
 # JSON may spell any character as an escape, which no rule's hint would recognise.
 # NUL is among them: a line with no hint is decoded without being searched for one.
 _ESCAPED_ASCII = r"\\u00(?:[2-7][0-9a-fA-F]|0[09aAcCdD])"
-HINTS = [*(rule.hint for rule in _RULES), _ESCAPED_ASCII]
+_HINTS = [*(rule.hint for rule in _RULES), _ESCAPED_ASCII]
 
 
 class Secret(NamedTuple):
@@ -30,7 +30,7 @@ def _hints() -> Any:
     import re2
 
     hints = re2.Set.SearchSet(byte_options())
-    for hint in HINTS:
+    for hint in _HINTS:
         hints.Add(hint.encode())
     hints.Compile()
     return hints

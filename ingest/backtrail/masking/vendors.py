@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from backtrail.masking.judge import is_made_up_token
+from backtrail.masking.placeholders import is_made_up_token
 from backtrail.masking.rule import SLASH, WORD_START, Rule, Span, compiled, decoded
 
 ALNUM = "[A-Za-z0-9]"
