@@ -1,14 +1,19 @@
-"""From what the user typed to a project's path."""
+"""From what the user typed to a project's path, and what the user is told about an excluded one."""
 
 import os
 import re
+import shlex
 from contextlib import suppress
 from pathlib import Path
 
+from backtrail.archive.store import read_archive
+from backtrail.cli._output import say
 from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
+from backtrail.lenses.display import counted
 from backtrail.places import DataFolder
 from backtrail.privacy.belonging import is_within
+from backtrail.privacy.exclusions import Exclusion, Exclusions
 
 
 def archived_projects(folder: DataFolder) -> set[str]:
@@ -38,3 +43,32 @@ def project_path(typed: str, known: set[str]) -> str:
     if not matches:
         raise BacktrailError(f"No project called {typed} is known. Give its path, such as ~/code/{typed}.")
     return matches.pop()
+
+
+def exclusions_of(folder: DataFolder) -> list[Exclusion]:
+    if not folder.archive.exists():
+        return []
+    with read_archive(folder) as archive:
+        return Exclusions(archive).all()
+
+
+def say_exclusion(folder: DataFolder, exclusion: Exclusion) -> None:
+    project = exclusion.project
+    kept_out = f" ({counted(len(exclusion.sessions), 'session')} so far)" if exclusion.sessions else ""
+    say(f"Excluded, with all folders below it: {project}{kept_out}")
+    if archived := _already_archived(folder, project):
+        say(f"  What was archived before stays ({archived}). To remove it:")
+        say(f"  backtrail forget --project {shlex.quote(project)}")
+    elif not exclusion.sessions and not os.path.isdir(project):
+        say("  No such folder is on this machine, and no session is known to have run in it. Check the path.")
+
+
+def _already_archived(folder: DataFolder, project: str) -> str:
+    tables = {"sessions": "session", "prompt_history": "typed prompt", "memory_files": "memory file"}
+    counts = []
+    with read_index(folder) as db:
+        for table, noun in tables.items():
+            rows = db.execute(f"select project, count(*) from {table} group by project")
+            if count := sum(count for path, count in rows if is_within(path, project)):
+                counts.append(counted(count, noun))
+    return ", ".join(counts)

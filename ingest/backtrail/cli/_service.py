@@ -1,16 +1,21 @@
-"""Installing and removing the daemon, for `service` and `setup`."""
+"""Installing and removing the daemon, and printing how each part is doing."""
 
 import shlex
 import time
+from collections.abc import Sequence
+
+import click
 
 from backtrail.cli._output import say
-from backtrail.daemon.health import check_service
+from backtrail.daemon.health import Check, check_service
 from backtrail.daemon.managers import Manager, daemon_command
 from backtrail.daemon.programs import own_environment
 from backtrail.errors import BacktrailError
+from backtrail.lenses.terminal import printable
 from backtrail.places import DataFolder
 
 SECONDS_TO_START = 20
+_COLOURS = {"ok": "green", "off": "yellow", "fault": "red"}
 
 
 def by_hand(folder: DataFolder, port: int) -> str:
@@ -33,3 +38,12 @@ def install_service(manager: Manager, folder: DataFolder, port: int) -> None:
 def uninstall_service(manager: Manager) -> None:
     manager.uninstall()
     say(f"Stopped the service and removed {manager.file}.")
+
+
+def say_checks(checks: Sequence[Check]) -> None:
+    for check in checks:
+        click.echo(
+            f"{click.style(f'{check.state:<6}', fg=_COLOURS[check.state])} {check.part:<8} {printable(check.text)}"
+        )
+        if check.remedy:
+            click.echo(f"{'':<16}{printable(check.remedy)}")

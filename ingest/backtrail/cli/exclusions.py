@@ -8,20 +8,19 @@ def command(lift: str | None) -> None:
 
     Example: backtrail exclusions --lift ~/code/shop
     """
-    from backtrail.cli import _excluding
     from backtrail.cli._output import say
     from backtrail.cli._progress import ingest_and_report
-    from backtrail.cli._projects import project_path
+    from backtrail.cli._projects import exclusions_of, project_path, say_exclusion
     from backtrail.ingest.one_pass import Request
     from backtrail.places import DataFolder
 
     folder = DataFolder.default()
     if lift is not None:
-        project = project_path(lift, {exclusion.project for exclusion in _excluding.exclusions_of(folder)})
+        project = project_path(lift, {exclusion.project for exclusion in exclusions_of(folder)})
         ingest_and_report(folder, Request(lift=(project,)))
         say(f"The exclusion of {project} is lifted.")
-    exclusions = _excluding.exclusions_of(folder)
+    exclusions = exclusions_of(folder)
     for exclusion in exclusions:
-        _excluding.say_exclusion(folder, exclusion)
+        say_exclusion(folder, exclusion)
     if not exclusions:
         say("No project is excluded. `backtrail ingest --exclude PROJECT` keeps one out.")

@@ -1,8 +1,22 @@
+import shlex
+from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import click
 
+from backtrail.cli._output import say, say_heading
 from backtrail.errors import BacktrailError
+from backtrail.lenses.display import counted, local_time, size
+
+if TYPE_CHECKING:
+    from backtrail.privacy.choosing import Session
+    from backtrail.privacy.leftovers import Leftovers
+    from backtrail.privacy.planning import Plan
+
+_LISTED = 20
+_LISTED_LEFTOVERS = 5
 
 
 @click.command("forget")
@@ -23,8 +37,6 @@ def command(sessions: tuple[str, ...], project: str | None, before: datetime | N
     """
     from contextlib import closing
 
-    from backtrail.cli import _forgetting
-    from backtrail.cli._output import say
     from backtrail.cli._progress import Bar
     from backtrail.cli._projects import archived_projects, project_path
     from backtrail.places import DataFolder
@@ -49,8 +61,8 @@ def command(sessions: tuple[str, ...], project: str | None, before: datetime | N
     with closing(Bar()) as bar:
         plan, leftovers = preview(folder, choose, bar)
     if plan:
-        _forgetting.say_plan(plan, in_full=dry_run)
-        _forgetting.say_leftovers(plan, leftovers)
+        _say_plan(plan, in_full=dry_run)
+        _say_leftovers(plan, leftovers)
     else:
         say("The archive holds nothing that matches. Nothing was removed.")
     if dry_run:
@@ -65,4 +77,73 @@ def command(sessions: tuple[str, ...], project: str | None, before: datetime | N
             "Close that program and run `backtrail ingest`."
         )
     if plan:
-        _forgetting.say_done(plan)
+        _say_done(plan)
+
+
+def _say_plan(plan: "Plan", in_full: bool) -> None:
+    say_heading("This will go from the archive and the index")
+    if plan.sessions:
+        say(f"- {counted(len(plan.sessions), 'session')}:")
+        with_transcripts_first = sorted(plan.sessions, key=lambda session: session.title is None)
+        _say_list(map(_described, with_transcripts_first), len(plan.sessions) if in_full else _LISTED)
+        if len(plan.sessions) > _LISTED and not in_full:
+            say("    (--dry-run lists them all)")
+    if plan.files:
+        kinds = Counter({file.path: kind for file, kind in plan.files.items()}.values())
+        by_kind = ", ".join(f"{kind} {count:,}" for kind, count in kinds.most_common())
+        say(f"- {counted(kinds.total(), 'file')}, {size(sum(file.size for file in plan.files))}: {by_kind}.")
+    if only_copies := len({file.path for file in plan.files if file.gone_at}):
+        say(f"  No longer on disk, so this is the only copy: {counted(only_copies, 'file')}.")
+    if plan.lines:
+        say("- Lines of files that stay:")
+        lines: Counter[str] = Counter()
+        for file, spans in plan.lines.items():
+            lines[file.path] = max(lines[file.path], len(spans))
+        _say_list((f"{counted(count, 'line')} of {path}" for path, count in lines.most_common()), _LISTED)
+    if plan.notes:
+        say("- The names of the project's own skills and agents, as noted for the scope lens.")
+    say()
+
+
+def _say_leftovers(plan: "Plan", left: "Leftovers") -> None:
+    say_heading("This will be left")
+    if left.on_disk:
+        _say_left("The sources on disk, which Backtrail never changes and will not read back", left.on_disk)
+    say("- Whatever Claude Code keeps that is not archived (file-history, debug), and your backups and exports.")
+    if left.trace_records:
+        say(f"- {counted(left.trace_records, 'chained trace record')}: removing one would break the chain.")
+    if left.forks:
+        _say_left("Forks and originals that hold copies of the same records", map(_described, left.forks))
+        say("  To forget them too: backtrail forget " + " ".join(f"--session {shlex.quote(s.id)}" for s in left.forks))
+    _say_left("Sessions that began before that day and went on after it", map(_described, left.straddling))
+    _say_left("Files that other sessions or projects use too", sorted(plan.shared))
+    _say_left("Memory, which belongs to its project and goes with --project", left.memory)
+    _say_left("Other files archived from the project's folder", left.project_files)
+    _say_left("Whatever lies past a damaged part of these archived files", sorted(plan.unreadable))
+    say()
+
+
+def _say_done(plan: "Plan") -> None:
+    say("Forgotten. No later ingest will bring it back, even if a session is resumed.")
+    if (project := plan.selection.project) and not plan.selection.before and not plan.selection.sessions:
+        say(f"To keep its future sessions out as well: backtrail ingest --exclude {shlex.quote(project)}")
+
+
+def _described(session: "Session") -> str:
+    day = local_time(session.last_time).replace("T", " ").split()[0] if session.last_time else None
+    title = " ".join((session.title or "(no transcript)").split())
+    return "  ".join(filter(None, [session.id, day, session.project, title[:60] + "…" * (len(title) > 60)]))
+
+
+def _say_left(what: str, items: Iterable[str]) -> None:
+    if listed := list(items):
+        say(f"- {what}:")
+        _say_list(listed, _LISTED_LEFTOVERS)
+
+
+def _say_list(items: Iterable[str], limit: int) -> None:
+    listed = list(items)
+    for item in listed[:limit]:
+        say(f"    {item}")
+    if len(listed) > limit:
+        say(f"    and {len(listed) - limit:,} more")

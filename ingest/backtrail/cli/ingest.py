@@ -44,7 +44,7 @@ def command(
     excluded = tuple(project_path(typed, archived_projects(data)) for typed in exclude)
     ingest_and_report(data, Request(named, rebuild, thorough, stepwise, exclude=excluded))
     if excluded:
-        from backtrail.cli._excluding import exclusions_of, say_exclusion
+        from backtrail.cli._projects import exclusions_of, say_exclusion
 
         for exclusion in exclusions_of(data):
             if exclusion.project in excluded:

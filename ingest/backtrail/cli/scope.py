@@ -71,9 +71,8 @@ def use(name: str, repo: Path | None) -> None:
 
     Example: backtrail scope use writing
     """
-    from backtrail.scope.choice import REPO_FILE, load_profile, working_tree
+    from backtrail.scope.choice import REPO_FILE, load_profile, working_tree, write_repo_file
     from backtrail.scope.installation import obstacles
-    from backtrail.scope.repo_writing import write_repo_file
     from backtrail.scope.sync import stale_rules
 
     here = Path.cwd()
@@ -134,11 +133,10 @@ def show(repo: Path, name: str | None, output: str) -> None:
 
     Example: backtrail scope show --profile writing
     """
-    from backtrail.scope import wording
     from backtrail.scope.choice import load_choice, load_profile
     from backtrail.scope.installation import obstacles
     from backtrail.scope.profile import Profile
-    from backtrail.scope.survey import survey
+    from backtrail.scope.survey import describe, gap_lines, headline, survey
     from backtrail.scope.sync import stale_rules
 
     home = _claude_home()
@@ -148,8 +146,8 @@ def show(repo: Path, name: str | None, output: str) -> None:
     effects = found.effects(profile)
     warnings = [*(obstacles(home, repo) if choice else []), *stale_rules(repo, profile)]
     if output == "text":
-        report = [*wording.describe(effects), *wording.not_measured(found.not_measured)]
-        _say(wording.headline(choice), *_warnings(warnings), *report)
+        report = [*describe(effects), *gap_lines(found.not_measured)]
+        _say(headline(choice), *_warnings(warnings), *report)
         return
     facts = {
         "profile": choice and choice.name,
@@ -171,7 +169,8 @@ def suggest(repo: Path, name: str | None, output: str) -> None:
 
     Example: backtrail scope suggest --save shop
     """
-    from backtrail.scope import suggestion, wording
+    from backtrail.scope import suggestion
+    from backtrail.scope.survey import describe, gap_lines
 
     draft = suggestion.draft(repo, _claude_home(), DataFolder.default())
     saved = None if name is None else suggestion.save(draft, name, _claude_home())
@@ -182,8 +181,8 @@ def suggest(repo: Path, name: str | None, output: str) -> None:
         f"A draft from {draft.sessions} session{'s' * (draft.sessions != 1)} of {draft.repo}, {draft.period}:",
         "",
         json.dumps(draft.profile, indent=2),
-        *wording.describe(draft.effects, with_kept=False),
+        *describe(draft.effects, with_kept=False),
         "",
         f"Saved as {saved}. To apply it: backtrail scope use {name}" if saved else "To keep it, add --save NAME.",
-        *wording.not_measured(draft.not_measured),
+        *gap_lines(draft.not_measured),
     )

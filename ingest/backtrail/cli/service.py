@@ -50,7 +50,7 @@ def status() -> None:
 
     Example: backtrail service status
     """
-    from backtrail.cli._checks import say_checks
+    from backtrail.cli._service import say_checks
     from backtrail.daemon.health import check_service
 
     check = check_service(DataFolder.default())

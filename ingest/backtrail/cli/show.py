@@ -5,10 +5,10 @@ from backtrail.errors import BacktrailError
 
 
 @click.command("show")
-@click.argument("place", metavar="FILE:LINE")
+@click.argument("location", metavar="FILE:LINE")
 @click.option("--version", type=click.IntRange(min=1), help="An earlier version of the file.")
 @click.option("--raw", is_flag=True, help="The exact bytes, with secrets and control characters as they are.")
-def command(place: str, version: int | None, raw: bool) -> None:
+def command(location: str, version: int | None, raw: bool) -> None:
     """Print an archived line. FILE is a path, the end of one, or a source id.
 
     Example: backtrail show 0e7b2a37-0015-4549-a6fe-ba972ef8d6cd.jsonl:42
@@ -16,7 +16,7 @@ def command(place: str, version: int | None, raw: bool) -> None:
     from backtrail.evidence import open_evidence
     from backtrail.places import DataFolder
 
-    name, _, number = place.rpartition(":")
+    name, _, number = location.rpartition(":")
     if not name or not number.isdecimal() or not 0 < float(number) < 1e15:
         raise click.UsageError("Give FILE:LINE, with lines counted from 1.")
     with open_evidence(DataFolder.default()) as evidence:

@@ -13,7 +13,7 @@ def command(form: str) -> None:
     from dataclasses import asdict
 
     from backtrail import __version__
-    from backtrail.cli._checks import say_checks
+    from backtrail.cli._service import say_checks
     from backtrail.daemon.health import check_health, check_registration
     from backtrail.places import DataFolder
 

@@ -61,7 +61,7 @@ _STAND_INS = {
 def known_events(claude: Path | None = None) -> tuple[str, ...] | None:
     """The passive events that the Claude Code program names, or None if it is not found. It is read, never run."""
     usual = [shutil.which("claude"), "~/.local/bin/claude", "~/.claude/local/node_modules/.bin/claude"]
-    for program in [claude] if claude else [Path(place).expanduser() for place in usual if place]:
+    for program in [claude] if claude else [Path(path).expanduser() for path in usual if path]:
         try:
             with program.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
                 named = _named_in(content)

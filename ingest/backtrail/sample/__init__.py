@@ -3,15 +3,18 @@
 The story is in `story/`; docs/sample.md explains how to add to it.
 """
 
+import os
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
+
+import orjson
 
 from backtrail.sample.books import write_books
 from backtrail.sample.home import Home, Version
-from backtrail.sample.scoping import write_repo_files
 from backtrail.sample.session import Session
-from backtrail.sample.story import load_story
+from backtrail.sample.story import Story, load_story
+from backtrail.scope.choice import PROFILES, REPO_FILE
 
 
 @dataclass(frozen=True)
@@ -32,4 +35,19 @@ def write_sample(folder: Path, now: datetime) -> Sample:
         played[script.key].play()
     home.save()
     books = write_books(folder, home, [session.transcript for session in played.values()])
-    return Sample(home.folder, books, write_repo_files(folder, home.folder, story), home.earlier)
+    return Sample(home.folder, books, _write_repo_files(folder, home.folder, story), home.earlier)
+
+
+def _write_repo_files(folder: Path, claude_home: Path, story: Story) -> list[Path]:
+    """Returns the repos. Each repo file and its profile date from just before the first session that they scoped."""
+    repos = []
+    for script in story.scripts:
+        repo = folder / "repos" / script.project.cwd.lstrip("/")
+        if (name := script.options.get("scoped_by")) and repo not in repos:
+            (repo / REPO_FILE).parent.mkdir(parents=True)
+            (repo / REPO_FILE).write_bytes(orjson.dumps({"profile": name}))
+            saved = (script.start - timedelta(minutes=20)).timestamp()
+            for path in repo / REPO_FILE, claude_home / PROFILES / f"{name}.json":
+                os.utime(path, (saved, saved))
+            repos.append(repo)
+    return repos

@@ -5,9 +5,8 @@ import copy
 import hashlib
 from datetime import timedelta
 
-from backtrail.sample.api import Bill
+from backtrail.sample.api import Bill, tokens_in
 from backtrail.sample.briefing import brief, shape_for
-from backtrail.sample.compaction import compact
 from backtrail.sample.conversation import Conversation
 from backtrail.sample.home import Home
 from backtrail.sample.hooks import hooks_for, run_hooks, run_stop_hooks
@@ -22,6 +21,10 @@ from backtrail.sample.work import Worker
 _NAME, _MESSAGE = "<command-name>/{name}</command-name>\n", "<command-message>{name}</command-message>\n"
 BUILT_IN_COMMAND = _NAME + _MESSAGE + "<command-args>{arguments}</command-args>"
 SKILL_COMMAND = _MESSAGE + _NAME + "<command-args>{arguments}</command-args>"
+_SUMMARY_REQUEST = "Summarise the conversation so far, so that the work can go on from the summary alone."
+_SUMMARY_PREAMBLE = (
+    "This session is being continued from a previous conversation that ran out of context.\n\nSummary:\n"
+)
 
 
 class Session:
@@ -187,3 +190,36 @@ class Session:
         body = "\n".join(f"<{tag}>{text}</{tag}>" for tag, text in parts.items())
         notice = f"<task-notification>\n{body}\n</task-notification>"
         self.conversation.add_user(notice, origin={"kind": "task-notification"}, promptSource="system")
+
+
+def compact(conversation: Conversation, trigger: str, summary: str) -> None:
+    transcript, home = conversation.transcript, conversation.home
+    conversation.fire("PreCompact", trigger=trigger)
+    tokens_before = conversation.context_tokens
+    side_calls = home.side_calls.setdefault(
+        transcript.session_id, Transcript(transcript.script, transcript.clock, transcript.session_id, "model-calls")
+    )
+    side_calls.clock = transcript.clock
+    call = {"type": "model_call", "source": "compact"}
+    side_calls.add("attachment", attachment=call | {"sent": conversation.params})
+    side_calls.add("user", message={"role": "user", "content": _SUMMARY_REQUEST}, isMeta=True)
+    usage = conversation.meter(summary, conversation.model)
+    duration = transcript.wait(24)
+    side_calls.clock = transcript.clock
+    came = {"requestId": side_calls.new_id("req_01"), "isAnswered": True, "stop_reason": "end_turn", "usage": usage}
+    side_calls.add("attachment", attachment=call | {"came": came})
+
+    logical_parent, transcript.last_uuid = transcript.last_uuid, None
+    sizes = {"preTokens": tokens_before, "postTokens": tokens_in(_SUMMARY_PREAMBLE + summary)}
+    transcript.add(
+        "system",
+        subtype="compact_boundary",
+        content="Conversation compacted",
+        level="info",
+        logicalParentUuid=logical_parent,
+        compactMetadata={"trigger": trigger, **sizes, "durationMs": duration},
+    )
+    conversation.wire.messages = []
+    conversation.add_user(_SUMMARY_PREAMBLE + summary, isCompactSummary=True, isVisibleInTranscriptOnly=True)
+    brief(conversation)
+    conversation.fire("PostCompact", trigger=trigger)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from backtrail.archive.store import Archive
 from backtrail.masking import mask_json
 from backtrail.scope.history import History, InForce, note_repos
-from backtrail.scope.item import PROFILE_KEY, Item
+from backtrail.scope.inventory import PROFILE_KEY, Item
 from backtrail.sources.transcripts.listings import BUILT_IN, Entry
 
 _SIZE_COLUMNS = {

@@ -1,9 +1,9 @@
-"""The skills, agents and instruction files on disk that Claude Code would offer in a folder."""
+"""The items that a profile may keep or turn off, and those on disk that Claude Code would offer in a folder."""
 
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,11 @@ from backtrail.errors import BacktrailError
 from backtrail.hooks.settings_file import SettingsFile
 from backtrail.scope.choice import working_tree
 from backtrail.scope.installation import merged_settings
-from backtrail.scope.item import Item
+from backtrail.scope.profile import Profile
+from backtrail.sources.transcripts.listings import OWN, Entry
 
+# From a listing's category to a profile's.
+PROFILE_KEY = {"skill": "skills", "agent": "agents", "instruction": "instructions", "tool": "tools"}
 # Not a YAML parser: Claude Code accepts front matter that one would refuse, such as a colon in a description.
 _FRONT_MATTER = re.compile(r"\A---\s*\n(.*?)^---\s*$\n?", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w-]+):[ \t]*(?:[|>][+-]?[ \t]*$)?(.*(?:\n+[ \t]+.*)*)", re.MULTILINE)
@@ -20,6 +23,33 @@ _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _IMPORT = re.compile(r"(?:^|\s)@((?:\\ |[^\s#])+)")
 _DEEPEST_IMPORT = 4
 _UNLISTED = ("off", "user-invocable-only")
+
+
+@dataclass(frozen=True)
+class Item:
+    category: str
+    name: str
+    chars: int | None
+    alias: str | None = None
+    is_own: bool = False
+    importers: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Item":
+        return cls(PROFILE_KEY[entry.category], entry.name, entry.chars, entry.alias, entry.origin == OWN)
+
+    @property
+    def names(self) -> list[str]:
+        """Every name that a pattern may match."""
+        # A skill synced from claude.ai is also known without its prefix.
+        short = self.name.removeprefix("anthropic-skills:") if self.category == "skills" else None
+        return [name for name in dict.fromkeys([self.name, self.alias, short]) if name]
+
+    def is_off(self, profile: Profile) -> bool:
+        if self.is_own:
+            return False
+        is_imported_by_off = any(profile.is_off(self.category, [path]) for path in self.importers)
+        return is_imported_by_off or profile.is_off(self.category, self.names)
 
 
 def items_on_disk(folder: Path, claude_home: Path) -> list[Item]:

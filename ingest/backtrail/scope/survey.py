@@ -1,17 +1,18 @@
-"""Everything that a repo would be offered without a profile, and what a profile makes of it."""
+"""Everything that a repo would be offered without a profile, what a profile makes of it, and the wording of that."""
 
+import shutil
+import textwrap
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from backtrail.lenses.display import counted
 from backtrail.places import DataFolder
-from backtrail.scope.choice import working_tree
-from backtrail.scope.inventory import items_on_disk
-from backtrail.scope.item import PROFILE_KEY, Item
+from backtrail.scope.choice import REPO_FILE, Choice, working_tree
+from backtrail.scope.inventory import PROFILE_KEY, Item, items_on_disk
 from backtrail.scope.profile import CATEGORIES, Profile
-from backtrail.scope.sightings import Sighting, is_in, recent_sightings
+from backtrail.scope.recent_offers import Sighting, is_in, recent_sightings
 from backtrail.sources.transcripts.listings import BUILT_IN, Entry
 
 
@@ -143,3 +144,45 @@ def _not_measured(items: list[Item], from_files: int, sightings: list[Sighting],
     if unsized := sum(item.chars is None for item in items):
         lines.append(f"The size of {counted(unsized, 'item')} that no recent transcript shows unfiltered, taken as 0.")
     return lines
+
+
+def headline(choice: Choice | None) -> str:
+    if choice is None:
+        return f"This repo has no {REPO_FILE}, so nothing is off. `backtrail scope suggest` drafts a profile."
+    chosen = f"chosen by {choice.repo_file}" if choice.repo_file else "on trial"
+    return f'Profile "{choice.name}" ({choice.profile_file or "bundled"}), {chosen}'
+
+
+def describe(effects: dict[str, Effect], with_kept: bool = True) -> Iterator[str]:
+    for category, effect in effects.items():
+        rule = f"{effect.mode}list" if effect.mode else "not in the profile"
+        yield ""
+        yield f"{category} ({rule}): {len(effect.kept)} kept, {len(effect.off)} off, {_sizes([effect])}"
+        lists = {"kept": effect.kept if with_kept else [], "off": effect.off, "unmatched": effect.unmatched}
+        for title, names in lists.items():
+            yield from _wrapped(title, names)
+    yield ""
+    yield f"In all: {_sizes(list(effects.values()))} (estimated)"
+
+
+def gap_lines(lines: list[str]) -> Iterator[str]:
+    yield ""
+    yield "## NOT measured"
+    yield from (f"- {line}" for line in lines)
+
+
+def _sizes(effects: list[Effect]) -> str:
+    before, after = sum(each.chars_before for each in effects), sum(each.chars_after for each in effects)
+    return f"{before:,} characters" if before == after else f"{before:,} characters before, {after:,} after"
+
+
+def _wrapped(title: str, names: list[str]) -> list[str]:
+    label = f"  {title + ':':<11}"
+    return textwrap.wrap(
+        ", ".join(name or '""' for name in names),
+        width=max(shutil.get_terminal_size().columns, 40),
+        initial_indent=label,
+        subsequent_indent=" " * len(label),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

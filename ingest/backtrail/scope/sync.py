@@ -7,10 +7,9 @@ from typing import Any
 
 from backtrail.errors import BacktrailError
 from backtrail.hooks.settings_file import SettingsFile
-from backtrail.scope.choice import REPO_FILE, roots, working_tree
+from backtrail.scope.choice import REPO_FILE, path_inside, roots, working_tree
 from backtrail.scope.globs import matches
 from backtrail.scope.profile import HOST_TOOLS, Profile
-from backtrail.scope.repo_writing import path_inside
 
 LOCAL_SETTINGS = Path(".claude/settings.local.json")
 

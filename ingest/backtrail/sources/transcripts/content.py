@@ -2,6 +2,18 @@
 
 from backtrail.parser import Fields
 
+OPEN, CLOSE = "<system-reminder>", "</system-reminder>"
+# From this version on, reminders are attachment records.
+ATTACHMENTS_SINCE = (2, 1, 92)
+_KINDS = (
+    ("malware_notice", ("malicious", "malware")),
+    ("task_reminder", ("TodoWrite", "todo list", "task tools")),
+    ("plan_mode", ("Plan mode", "plan mode")),
+    ("edited_text_file", ("was modified", "changed on disk")),
+    ("instructions", ("CLAUDE.md", "claudeMd")),
+    ("file_warning", ("Warning: the file",)),
+)
+
 
 def blocks_of(holder: Fields, name: str = "content") -> list[Fields]:
     content = holder.raw.get(name)
@@ -28,20 +40,6 @@ def between(text: str, tag: str) -> str | None:
 def one_line(text: str, limit: int) -> str:
     line = " ".join(text[: limit * 4].split())
     return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
-
-
-OPEN, CLOSE = "<system-reminder>", "</system-reminder>"
-# From this version on, reminders are attachment records.
-ATTACHMENTS_SINCE = (2, 1, 92)
-
-_KINDS = (
-    ("malware_notice", ("malicious", "malware")),
-    ("task_reminder", ("TodoWrite", "todo list", "task tools")),
-    ("plan_mode", ("Plan mode", "plan mode")),
-    ("edited_text_file", ("was modified", "changed on disk")),
-    ("instructions", ("CLAUDE.md", "claudeMd")),
-    ("file_warning", ("Warning: the file",)),
-)
 
 
 def split_reminders(text: str) -> tuple[str, list[str]]:

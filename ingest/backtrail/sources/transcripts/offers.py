@@ -9,6 +9,14 @@ from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
 from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.listings import Entry, Listing, is_as_sent, read_listing
 
+SETTLE = f"""
+insert into listing_entries (digest, {", ".join(Entry._fields)})
+select digest, {", ".join(f"json_extract(value, '$[{number}]')" for number in range(len(Entry._fields)))}
+from listing_contents, json_each(entries)
+where digest in (select digest from listings where source_id in touched_sources)
+  and not exists (select 1 from listing_entries where digest = listing_contents.digest);
+"""
+
 
 def listing_rows(record: Fields, source: Source) -> list[Row]:
     listing = read_listing(record)
@@ -32,15 +40,6 @@ def listing_rows(record: Fields, source: Source) -> list[Row]:
 def _stored(listing: Listing) -> tuple[int, int, str]:
     entries = orjson.dumps(listing.entries, default=list).decode()
     return identity(listing.kind, entries), sum(entry.chars or 0 for entry in listing.entries), entries
-
-
-SETTLE = f"""
-insert into listing_entries (digest, {", ".join(Entry._fields)})
-select digest, {", ".join(f"json_extract(value, '$[{number}]')" for number in range(len(Entry._fields)))}
-from listing_contents, json_each(entries)
-where digest in (select digest from listings where source_id in touched_sources)
-  and not exists (select 1 from listing_entries where digest = listing_contents.digest);
-"""
 
 
 PARSER = Parser(

@@ -32,6 +32,20 @@ _TELLING_INPUTS = (
     "description",
 )
 _SPILLED_FILE = re.compile(r"tool-results[/\\]([\w.-]+)")
+# Permission was needed and nobody could be asked, as under `claude -p`.
+NOBODY_TO_ASK = "nobody to ask"
+_WORDINGS = (
+    (
+        "person",
+        r"The user doesn't want to (?:proceed|take this action)|User rejected|\[Request interrupted by user for",
+    ),
+    ("hook", r"PreToolUse:\S+ hook (?:error|blocking error)|Hook PreToolUse:\S+ denied|\S+ operation blocked by hook"),
+    ("classifier", r"Permission for this action (?:has been|was) denied"),
+    ("rule", r"Permission to (?:use|read|edit|write) (?s:.*) has been denied|[^\n]{1,300} was blocked\. For security"),
+    ("rule", r"File is in a directory that is denied by your permission settings"),
+    (NOBODY_TO_ASK, r"Claude requested permissions to |This (?:Bash )?command [^\n]{0,80}requires? approval"),
+)
+_WORDING = re.compile("(?:<tool_use_error>)?(?:" + "|".join(f"({pattern})" for _, pattern in _WORDINGS) + ")")
 
 
 def call_rows(block: Fields, number: int, message_id: str | None, context: Context) -> Iterator[Row]:
@@ -141,23 +155,6 @@ def _holds(value: Any, text: str) -> bool:
             return True
         waiting += item.values() if type(item) is dict else item if type(item) is list else ()
     return False
-
-
-# Permission was needed and nobody could be asked, as under `claude -p`.
-NOBODY_TO_ASK = "nobody to ask"
-
-_WORDINGS = (
-    (
-        "person",
-        r"The user doesn't want to (?:proceed|take this action)|User rejected|\[Request interrupted by user for",
-    ),
-    ("hook", r"PreToolUse:\S+ hook (?:error|blocking error)|Hook PreToolUse:\S+ denied|\S+ operation blocked by hook"),
-    ("classifier", r"Permission for this action (?:has been|was) denied"),
-    ("rule", r"Permission to (?:use|read|edit|write) (?s:.*) has been denied|[^\n]{1,300} was blocked\. For security"),
-    ("rule", r"File is in a directory that is denied by your permission settings"),
-    (NOBODY_TO_ASK, r"Claude requested permissions to |This (?:Bash )?command [^\n]{0,80}requires? approval"),
-)
-_WORDING = re.compile("(?:<tool_use_error>)?(?:" + "|".join(f"({pattern})" for _, pattern in _WORDINGS) + ")")
 
 
 def _refusal_of(record: Fields, text: str) -> tuple[str | None, str | None]:
