@@ -64,11 +64,11 @@ async def with_index(site: Site, work: Callable[[sqlite3.Connection], T]) -> T:
         is_abandoned = True
 
 
-def page(template: str) -> Callable[[Callable[[Visit], Context | Response]], View]:
+def page(template: str, view_name: str = "backtrail") -> Callable[[Callable[[Visit], Context | Response]], View]:
     """Make a view of a function that returns the template's context, or a whole Response.
 
     In the context, `about` names the tables that the page reads and `gaps` holds its own NOT measured lines.
-    `not_measured` replaces the whole list.
+    `not_measured` replaces the whole list. `view_name` is what the hooks of other plugins are told.
     """
 
     def decorate(build: Callable[[Visit], Context | Response]) -> View:
@@ -84,7 +84,7 @@ def page(template: str) -> Callable[[Callable[[Visit], Context | Response]], Vie
             built = await with_index(site, work)
             if not isinstance(built, dict):
                 return built
-            return Response.html(await datasette.render_template(template, built, request, view_name="backtrail"))
+            return Response.html(await datasette.render_template(template, built, request, view_name=view_name))
 
         return view
 

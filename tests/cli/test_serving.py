@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import httpx
 
-from datasette_backtrail.server.listening import listen
+from datasette_backtrail.server.app import listen
 from support.homes import Transcript
 
 

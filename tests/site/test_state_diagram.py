@@ -1,7 +1,7 @@
 from itertools import combinations, permutations
 
 from backtrail.lenses.state_model import STATES, StateModel, Transition
-from datasette_backtrail.lenses.state_diagram import diagram_of
+from datasette_backtrail.lenses.charts import diagram_of
 
 
 def test_counts_keep_apart_even_with_every_transition():

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 
 import httpx
 
-from datasette_backtrail.server.app import create_app
-from datasette_backtrail.server.listening import create_server, listen
+from datasette_backtrail.server.app import create_app, create_server, listen
 from datasette_backtrail.server.login import HOST, load_token, login_address
 from datasette_backtrail.server.site import Site
 

@@ -1,13 +1,12 @@
 """A lens as a page, as JSON and as CSV."""
 
 import math
+import re
 from dataclasses import replace
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, quote, urlencode
 
 from datasette import NotFound, Response
-from datasette.renderer import json_renderer
-from datasette.utils import path_with_format, path_with_replaced_args
 from markupsafe import Markup
 
 from backtrail.errors import BacktrailError
@@ -19,20 +18,18 @@ from backtrail.lenses.filters import first_of_last_days
 from backtrail.lenses.metadata import DATABASE
 from backtrail.lenses.running import Report, run_lens
 from backtrail.lenses.state_model import state_model
-from datasette_backtrail.lenses import chart as lens_chart
-from datasette_backtrail.lenses.links import fill_link
-from datasette_backtrail.lenses.state_diagram import Diagram, diagram_of
+from datasette_backtrail.lenses import charts
 from datasette_backtrail.pages import Context, Visit, page
 from datasette_backtrail.rendering.addresses import sql_url
-from datasette_backtrail.rendering.cells import Row, block, cell
+from datasette_backtrail.rendering.cells import Labels, Row, block, cell, is_lower_bound
 from datasette_backtrail.rendering.grid import PROVENANCE, Grid, Sorting, lay_out
-from datasette_backtrail.rendering.labels import Labels
-from datasette_backtrail.rendering.lower_bounds import is_lower_bound
 from datasette_backtrail.rendering.selection import Selection
-from datasette_backtrail.server import not_measured as disclosure
+from datasette_backtrail.server import exports
+from datasette_backtrail.server.datasette_internals import json_renderer, path_with_format, path_with_replaced_args
 
 PAGE_ROWS = 100
 _SHARED_PARAMETERS = ("project", "since", "until", "days")
+_COLUMN = re.compile(r"\{(\w+)\}")
 
 
 def cached_report(visit: Visit, lens: Lens, given: dict[str, str], whole: bool = False) -> Report:
@@ -40,11 +37,12 @@ def cached_report(visit: Visit, lens: Lens, given: dict[str, str], whole: bool =
         visit.db,
         (repr(lens), whole, *sorted(given.items())),
         lambda: run_lens(visit.db, lens, given, whole=whole),
-        keep=lambda report: len(report.rows) <= lens_chart.MOST_ROWS,
+        keep=lambda report: len(report.rows) <= charts.MOST_ROWS,
     )
 
 
-@page("lens.html")
+# To other plugins, a lens looks as it does in plain Datasette: like a canned query.
+@page("lens.html", view_name="table")
 def lens_view(visit: Visit) -> Context | Response:
     lens = find_lens(visit.folder, visit.part("table"))
     own = {name: value for name in ("days", "top", *lens.parameters) if (value := visit.argument(name))}
@@ -104,7 +102,7 @@ def _json(visit: Visit, report: Report) -> Response:
     }
     response = json_renderer(visit.request.args, data, "lens")
     if response.status == 200:
-        response.headers[disclosure.HEADER] = disclosure.as_header(report.not_measured)
+        response.headers[exports.HEADER] = exports.as_header(report.not_measured)
     return response
 
 
@@ -112,7 +110,7 @@ def _csv(visit: Visit, report: Report) -> Response:
     text = as_csv(report)
     if visit.argument("_header") == "off":
         text = text.partition("\r\n")[2]
-    headers, content_type = disclosure.csv_headers(visit.request, report.lens.name, report.not_measured)
+    headers, content_type = exports.csv_headers(visit.request, report.lens.name, report.not_measured)
     return Response(text, headers=headers, content_type=content_type)
 
 
@@ -127,30 +125,32 @@ def _page(visit: Visit, report: Report) -> Context:
     first_row = (number - 1) * PAGE_ROWS
     rows = _sorted(report, visit).rows[first_row : first_row + PAGE_ROWS]
     return {
+        "database": DATABASE,
+        "columns": report.columns,
         "lens": lens,
         "report": report,
         "lower_bounds": {name for name in report.totals if any(is_lower_bound(name, row) for row in report.rows)},
         "applied": applied,
         "own_parameters": [name for name in lens.parameters if name not in _SHARED_PARAMETERS],
         "session_title": labels.session(report.filters.get("session", "")),
-        "chart": lens_chart.chart_of(report, labels),
+        "chart": charts.chart_of(report, labels),
         "diagram": _diagram(visit, report) if lens.state_diagram and report.rows else None,
         "related": [_related(visit, report, name) for name in lens.related],
-        "chart_rows": lens_chart.rows_drawn(lens),
+        "chart_rows": charts.rows_drawn(lens),
         "grid": _grid(visit, report, rows, labels, applied),
         "first_row": first_row,
         "previous_url": path_with_replaced_args(request, {"_page": number - 1}) if number > 1 else None,
         "next_url": path_with_replaced_args(request, {"_page": number + 1}) if number < last else None,
         "json_url": path_with_format(request=request, format="json", extra_qs={"_shape": "objects"}),
         "csv_url": path_with_format(request=request, format="csv", extra_qs={"_dl": "1"}),
-        "sql_url": sql_url(lens.sql, report.lens.values(report.filters)),
+        "edit_sql_url": sql_url(lens.sql, report.lens.values(report.filters)),
         "not_measured": report.not_measured,
     }
 
 
-def _diagram(visit: Visit, report: Report) -> Diagram:
+def _diagram(visit: Visit, report: Report) -> charts.Diagram:
     lenses = (find_lens(visit.folder, name) for name in ("states", "transitions"))
-    return diagram_of(state_model(*(cached_report(visit, lens, report.filters) for lens in lenses)))
+    return charts.diagram_of(state_model(*(cached_report(visit, lens, report.filters) for lens in lenses)))
 
 
 def _related(visit: Visit, report: Report, name: str) -> tuple[str, str]:
@@ -173,5 +173,29 @@ def _grid(visit: Visit, report: Report, rows: list[dict[str, Any]], labels: Labe
         render,
         sorting=Sorting(visit.request, visit.argument("_sort"), visit.argument("_sort_desc")),
         grades=report.lens.grades,
-        below=lambda row: Markup().join(block(name, str(row[name])) for name in blocks if row[name]),
+        below=lambda row: {name: block(name, str(row[name])) for name in blocks if row[name]},
     )
+
+
+def fill_link(template: str, row: Row, selection: Selection) -> str | None:
+    """Where the rows behind a figure are. None if the row lacks a part of the address, or if that leaves the site."""
+    template, hash_mark, fragment = template.partition("#")
+    path, _, query = template.partition("?")
+    if not re.match(r"/(?![/\\])", path) or any(row.get(name) in (None, "") for name in _COLUMN.findall(path)):
+        return None
+    pairs = []
+    for name, value in parse_qsl(query, keep_blank_values=True):
+        if all(row.get(column) is not None for column in _COLUMN.findall(value)):
+            pairs.append((name, _COLUMN.sub(lambda found: str(row[found[1]]), value)))
+        elif path.startswith("/backtrail/") and "__" not in name and (name == "_day" or not name.startswith("_")):
+            pairs.append(("timestamp__isnull" if name == "_day" else f"{name}__isnull", "1"))
+        else:
+            return None
+
+    def filled(text: str) -> str:
+        return _COLUMN.sub(lambda found: quote(str(row.get(found[1], "")), safe=""), text)
+
+    # A lens's filters pick sessions, and a figure for one session then counts the whole of it.
+    if "{session_id}" in query:
+        selection = Selection()
+    return selection.carried_to(f"{filled(path)}?{urlencode(pairs)}{hash_mark}{filled(fragment)}")

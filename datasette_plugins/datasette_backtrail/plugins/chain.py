@@ -1,15 +1,16 @@
 """The chain view: each book's verdict, a strip of its days and files, and its findings."""
 
 import math
-from collections.abc import Mapping
-from itertools import zip_longest
+from collections.abc import Mapping, Sequence
+from datetime import date
+from itertools import groupby, zip_longest
 from typing import Any
 from urllib.parse import urlencode
 
 from datasette import NotFound
 
 from backtrail.books.comparing import changed_fields, marked
-from backtrail.books.findings import MEANINGS
+from backtrail.books.findings import MEANINGS, worst
 from backtrail.books.folders import owner_of
 from backtrail.books.records import Unreadable, read_object
 from backtrail.books.report import latest_verdicts
@@ -17,10 +18,12 @@ from backtrail.books.tables import trace_file_of
 from backtrail.lenses.coverage import Gap
 from backtrail.lenses.terminal import printable
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
-from datasette_backtrail.rendering.chain_strip import strip_of
 from datasette_backtrail.rendering.formats import last_name
 
 FINDINGS_A_PAGE = 25
+RECENT_DAYS = 10
+SHORTEST_FOLD = 3
+SESSIONS_A_DAY = 14
 
 
 @page("chain.html")
@@ -64,7 +67,7 @@ def _book(visit: Visit, book: Mapping[str, Any], of_all: list[dict[str, Any]], n
     return {
         **book,
         "name": "The recorder's book" if book["writer"] == "backtrail" else last_name(owner_of(book["path"])),
-        "strip": strip_of([{**file, "finding": first_in_file.get(file["name"])} for file in map(dict, files)]),
+        "strip": _strip([{**file, "finding": first_in_file.get(file["name"])} for file in map(dict, files)]),
         "shown": [_finding(finding, unfolded=not position) for position, finding in enumerate(shown)],
         "anchor_failed": any(finding["basis"] == "anchor" for finding in findings),
         "page": number,
@@ -105,3 +108,46 @@ def _neighbour(line: Mapping[str, Any]) -> Context:
     texts = {name: printable(str(value)) for name, value in record.items() if value}
     words = [texts[name] for name in ("event", "hook", "target", "status", "note") if name in texts]
     return {**line, "ts": texts.get("ts"), "words": words, "hash": texts.get("chain_hash", "")[:12]}
+
+
+def _strip(files: Sequence[dict[str, Any]]) -> list[Context]:
+    """A book's days in a row, with long uneventful stretches folded so that any fault is seen at a glance.
+
+    `files` are rows of `book_files` in order of day, each with its first `finding`.
+    """
+    days = [_day(day, list(of_day)) for day, of_day in groupby(files, key=lambda file: file["day"])]
+    kept = {0, *range(len(days) - RECENT_DAYS, len(days))}
+    kept.update(near for at, day in enumerate(days) if day["faulty"] for near in (at - 1, at, at + 1))
+    steps: list[Context] = []
+    for (is_kept, verdict), run in groupby(enumerate(days), key=lambda pair: (pair[0] in kept, pair[1]["verdict"])):
+        stretch = [day for _, day in run]
+        if is_kept or len(stretch) < SHORTEST_FOLD:
+            steps += stretch
+        else:
+            records = sum(day["records"] for day in stretch)
+            ends = {"first": stretch[0], "last": stretch[-1]}
+            steps.append({"folded": len(stretch), "verdict": verdict, "records": records, **ends})
+    return steps
+
+
+def _day(day: str, files: list[dict[str, Any]]) -> Context:
+    sessions = sorted((file for file in files if file["session_tag"]), key=lambda file: not file["finding"])
+    shown = sessions[: max(SESSIONS_A_DAY, sum(bool(file["finding"]) for file in sessions))]
+    return {
+        "day": day,
+        "label": _label(day),
+        "daily": next((file for file in files if not file["session_tag"]), None),
+        "sessions": shown,
+        "more_sessions": len(sessions) - len(shown),
+        "records": sum(file["records"] for file in files),
+        "verdict": worst(file["verdict"] for file in files),
+        "faulty": any(file["finding"] for file in files),
+    }
+
+
+def _label(day: str) -> str:
+    try:
+        parsed = date.fromisoformat(day)
+    except ValueError:
+        return day
+    return f"{parsed.day} {parsed:%b}" + ("" if parsed.year == date.today().year else f" {parsed.year}")

@@ -6,17 +6,13 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from datasette import Request, Response
-from datasette.database import QueryInterrupted
-from datasette.utils.asgi import Base400
-from datasette.views.base import DatasetteError
-from markupsafe import Markup
 
 from backtrail.daemon.scheduler import Scheduler
 from backtrail.errors import BacktrailError
 from datasette_backtrail.pages import hookimpl
+from datasette_backtrail.server.datasette_internals import explain_error
 from datasette_backtrail.server.site import Site, site_of
 
-_UNHELPFUL = ("", "404", "Database not found")
 _TITLES = {400: "That did not work", 403: "Not allowed", 404: "Not found", 503: "One moment"}
 
 
@@ -35,15 +31,8 @@ def handle_exception(datasette: Any, request: Request, exception: Exception) -> 
 def _explain(exception: Exception, site: Site) -> tuple[int, str]:
     if site.scheduler and _is_from_another_release(exception, site.scheduler):
         return 503, "The index is being rebuilt for this release. This page loads by itself when that is done."
-    if isinstance(exception, Base400):
-        message = str(exception.args[0]) if exception.args else ""
-        return exception.status, "There is no page at this address." if message in _UNHELPFUL else message
-    if isinstance(exception, QueryInterrupted) or isinstance(exception.__context__, QueryInterrupted):
-        return 400, "The query took too long. Narrow it with a filter."
-    if isinstance(exception, DatasetteError):
-        message = Markup(exception.message).striptags() if exception.message_is_html else exception.message
-        # Datasette gives its default of 500 also for a sort or a filter that does not exist.
-        return 400 if exception.status == 500 else exception.status, message
+    if explained := explain_error(exception):
+        return explained
     if isinstance(exception, BacktrailError):
         return 400, str(exception)
     if isinstance(exception, FileNotFoundError) and not site.folder.index.exists():

@@ -1,4 +1,4 @@
-"""The evidence page: an archived line, and how it stands to the disk."""
+"""The evidence page: an archived line, and how it stands to the disk and to other versions of its file."""
 
 import hashlib
 import sqlite3
@@ -16,11 +16,9 @@ from backtrail.parser.decoding import decode_record
 from backtrail.search.query import parse_query
 from backtrail.search.snippets import with_matches
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
+from datasette_backtrail.reader import diffs
 from datasette_backtrail.reader.commands import digest_command
-from datasette_backtrail.reader.images import Image, as_image, images_in
-from datasette_backtrail.reader.neighbours import describe
-from datasette_backtrail.reader.records import BUDGET, Layout
-from datasette_backtrail.reader.versions import comparison
+from datasette_backtrail.reader.records import LONGEST_RECORD, Image, RecordLayout, as_image, describe, images_in
 
 NEIGHBOURS = 3
 # Of a file that is read whole, such as a memory file.
@@ -29,6 +27,7 @@ _GAPS = [
     Gap("The archive shows what was on disk when Backtrail read it. A change made before then cannot be seen."),
     Gap("The SHA-256 is of the exact bytes, so it is not that of the text shown where secrets are masked."),
 ]
+_MOST_DIFF_ROWS = 300
 
 
 @page("evidence.html")
@@ -63,11 +62,11 @@ def archived_line(visit: Visit) -> Context:
             "tables": _tables_citing(visit, file.id, number),
             "describe": describe,
             "printable": printable,
-            "longest_shown": BUDGET,
+            "longest_shown": LONGEST_RECORD,
             "about": ("sources",),
             "gaps": _GAPS,
             **(_record(line) if is_log else _whole_file(evidence, file)),
-            **comparison(evidence, file, versions, visit.argument("against")),
+            **_comparison(evidence, file, versions, visit.argument("against")),
         }
 
 
@@ -100,7 +99,10 @@ def _file(evidence: Evidence, source_id: str) -> File:
 def _record(line: Line | None) -> Context:
     if line is None or line.record is None:
         return {"layout": None, "images": []}
-    return {"layout": Layout(line.record), "images": [n for n, found in enumerate(images_in(line.record)) if found]}
+    return {
+        "layout": RecordLayout(line.record),
+        "images": [n for n, found in enumerate(images_in(line.record)) if found],
+    }
 
 
 def _whole_file(evidence: Evidence, file: File) -> Context:
@@ -129,3 +131,28 @@ def _tables_with_provenance(db: sqlite3.Connection) -> list[str]:
 def register_routes() -> Routes:
     line = "(?P<source>[0-9]{1,15})/(?P<line>[0-9]{1,15})"
     return [(f"^/-/evidence/{line}$", archived_line), (f"^/-/image/{line}/(?P<number>[0-9]{{1,6}})$", image)]
+
+
+def _comparison(evidence: Evidence, file: File, versions: list[File], against: str) -> Context:
+    """With the version asked for, or else the one before, or else the one after."""
+    others = [version for version in versions if version.id != file.id]
+    if not others:
+        return {"diff": None}
+    usual = next((version for version in reversed(others) if version.version < file.version), others[0])
+    other = next((version for version in others if str(version.version) == against), usual)
+    old, new = sorted((file, other), key=lambda version: version.version)
+    if evidence.unit(file) is not Unit.LINES:
+        return {"old": old, "new": new, "diff": diffs.diff_texts(evidence.text(old), evidence.text(new))}
+
+    def digests(version: File) -> list[bytes]:
+        return [hashlib.sha256(raw.removesuffix(b"\r")).digest() for _, _, raw in evidence.exact_lines(version)]
+
+    def masked(version: File, index: int) -> str:
+        return evidence.lines(version, index + 1)[0].text
+
+    steps = list(diffs.steps(digests(old), digests(new)))
+    return {
+        "old": old,
+        "new": new,
+        "diff": diffs.diff(steps, partial(masked, old), partial(masked, new), _MOST_DIFF_ROWS),
+    }

@@ -5,9 +5,8 @@ import sqlite3
 from backtrail.lenses.definitions import Lens, all_lenses, lens_faults
 from backtrail.lenses.worth_a_look import worth_a_look
 from backtrail.places import claude_home_candidates
-from datasette_backtrail.overview.calendar import calendar
+from datasette_backtrail.overview.charts import KINDS, calendar, timeline, usage_by_day
 from datasette_backtrail.overview.figures import headline_figures
-from datasette_backtrail.overview.timeline import KINDS, timeline, usage_by_day
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 from datasette_backtrail.rendering.selection import LASTING, Selection
 

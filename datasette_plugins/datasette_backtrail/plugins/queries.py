@@ -1,22 +1,28 @@
-"""/backtrail: the list of tables, and a visitor's own SQL."""
+"""/backtrail: the list of tables, a visitor's own SQL, and the canned queries of other plugins."""
 
 import sqlite3
 from collections import defaultdict
 from typing import Any
 
-from datasette import Request, Response
-from datasette.renderer import json_renderer
-from datasette.utils import InvalidSql, escape_sqlite, validate_sql_select
-from datasette.views.database import DatabaseView
+from datasette import Forbidden, Request, Response
 
 from backtrail.errors import BacktrailError
 from backtrail.lenses.coverage import Gap
+from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.metadata import DATABASE
 from datasette_backtrail.pages import Context, Visit, hookimpl, page
 from datasette_backtrail.rendering.table_rows import table_metadata
 from datasette_backtrail.server.asgi import Send
-from datasette_backtrail.server.csv_export import export_csv
-from datasette_backtrail.server.not_measured import OWN_GAPS
+from datasette_backtrail.server.datasette_internals import (
+    canned_parameters,
+    canned_queries,
+    check_select,
+    escape_sqlite,
+    json_renderer,
+    query_view,
+    table_view,
+)
+from datasette_backtrail.server.exports import export_csv, own_gaps
 from datasette_backtrail.server.site import site_of
 
 _MAIN_TABLES = ("sessions", "messages", "api_calls", "tool_calls", "tool_results", "injections", "agents", "sources")
@@ -30,17 +36,44 @@ def register_routes() -> list[tuple[str, Any]]:
 async def tables_or_query(datasette: Any, request: Request, send: Send) -> Any:
     sql = request.args.get("sql", "")
     if request.url_vars["format"] != "csv":
-        return await (DatabaseView.as_view(datasette)(request, send) if sql else table_list(datasette, request))
-    try:
-        validate_sql_select(sql)
-    except InvalidSql as error:
-        raise BacktrailError(f"The query could not be run: {error}.") from error
+        return await (query_view(datasette, request, send) if sql else table_list(datasette, request))
+    await datasette.ensure_permissions(request.actor, [("execute-sql", DATABASE)])
+    check_select(sql)
     # As in Datasette, a parameter that was not given is empty.
     values = defaultdict(str, {name: request.args[name] for name in request.args})
-    return await export_csv(site_of(datasette), request, sql, values)
+    return await export_csv(datasette, request, sql, values)
 
 
-@page("table_list.html")
+async def canned_query(datasette: Any, request: Request, send: Send, query: dict[str, Any]) -> Any:
+    if query.get("write"):
+        raise BacktrailError(f"The query {query['name']} would write, and this site only reads.")
+    if request.url_vars["format"] != "csv":
+        return await table_view(datasette, request, send)
+    if not await _may_see(datasette, request, query["name"]):
+        raise Forbidden("You do not have permission to view this query.")
+    return await export_csv(datasette, request, query["sql"], canned_parameters(datasette, request))
+
+
+async def _may_see(datasette: Any, request: Request, name: str) -> bool:
+    needed = [("view-query", (DATABASE, name)), ("view-database", DATABASE), "view-instance"]
+    is_visible, _ = await datasette.check_visibility(request.actor, permissions=needed)
+    return bool(is_visible)
+
+
+@hookimpl
+def extra_template_vars(datasette: Any, request: Request) -> Context:
+    async def plugin_queries() -> list[dict[str, Any]]:
+        lenses = all_lenses(site_of(datasette).folder)
+        return [
+            query
+            for name, query in (await canned_queries(datasette, request)).items()
+            if name not in lenses and not query.get("write") and await _may_see(datasette, request, name)
+        ]
+
+    return {"plugin_queries": plugin_queries}
+
+
+@page("table_list.html", view_name="database")
 def table_list(visit: Visit) -> Context:
     counts = visit.cached("row counts", lambda: _row_counts(visit.db))
     others = sorted(counts.keys() - set(_MAIN_TABLES))
@@ -51,6 +84,7 @@ def table_list(visit: Visit) -> Context:
             "Views": [name for name in others if counts[name] is None],
             "Nothing recorded yet": [name for name in others if counts[name] == 0],
         },
+        "database": DATABASE,
         "counts": counts,
         "descriptions": {name: table_metadata(name).get("description", "") for name in counts},
         "index_bytes": visit.folder.index.stat().st_size,
@@ -76,5 +110,5 @@ def register_output_renderer() -> dict[str, Any]:
 def json_that_says_when_capped(request: Request, data: dict[str, Any], view_name: str) -> Response:
     if data.get("truncated") and not data.get("table"):
         capped = f"This result is capped at {len(data['rows']):,} rows. The same query as CSV has them all."
-        request.scope[OWN_GAPS].append(Gap(capped))
+        own_gaps(request).append(Gap(capped))
     return json_renderer(request.args, data, view_name)

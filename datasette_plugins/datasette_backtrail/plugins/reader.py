@@ -21,8 +21,7 @@ from backtrail.search.query import parse_query
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 from datasette_backtrail.reader import markup, tools
 from datasette_backtrail.reader.commands import restore_command, resume_command
-from datasette_backtrail.reader.context_chart import context_bars
-from datasette_backtrail.reader.session_list import sessions_around, short_time
+from datasette_backtrail.reader.navigation import context_bars, sessions_around, short_time
 from datasette_backtrail.rendering.addresses import evidence_url, reader_url, rows_url
 from datasette_backtrail.rendering.selection import Selection
 

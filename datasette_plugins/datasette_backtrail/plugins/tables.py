@@ -1,26 +1,40 @@
-"""/backtrail/NAME: a lens, or Datasette's page of a table with our filters."""
+"""/backtrail/NAME: a lens, another plugin's query, or Datasette's page of a table with our filters."""
 
-import sqlite3
-from typing import Any
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlencode
 
-from datasette import NotFound, Request, Response
-from datasette.utils import escape_sqlite, tilde_decode
-from datasette.views.table import TableView
+from datasette import NotFound, Request
+from datasette.filters import FilterArguments
+from datasette.utils import tilde_decode
 
 from backtrail.errors import BacktrailError
 from backtrail.lenses.coverage import Gap
 from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.metadata import DATABASE
+from backtrail.search.query import parse_query
 from datasette_backtrail.lenses.views import lens_view
-from datasette_backtrail.pages import hookimpl
+from datasette_backtrail.pages import Context, hookimpl, with_index
+from datasette_backtrail.plugins.queries import canned_query
+from datasette_backtrail.rendering.cells import Labels, Row
+from datasette_backtrail.rendering.grid import Grid, Sorting, column_heading
+from datasette_backtrail.rendering.selection import LASTING, Selection
+from datasette_backtrail.rendering.table_rows import Fact, TableRows, query_grid, table_metadata
 from datasette_backtrail.server.asgi import Send
-from datasette_backtrail.server.csv_export import export_csv
-from datasette_backtrail.server.index_database import paging_key
-from datasette_backtrail.server.not_measured import OWN_GAPS
+from datasette_backtrail.server.datasette_internals import (
+    canned_queries,
+    escape_sqlite,
+    path_with_replaced_args,
+    table_sql,
+    table_view,
+)
+from datasette_backtrail.server.exports import export_csv, own_gaps
 from datasette_backtrail.server.site import site_of
 
 _QUERY_ONLY = [("_size", "1"), ("_nofacet", "1"), ("_nocount", "1")]
+Filter = Callable[[], Awaitable[FilterArguments | None]]
+_MOMENTS = ("timestamp", "started_at", "ended_at", "modified_at", "first_seen", "at")
+T = TypeVar("T")
 
 
 @hookimpl
@@ -30,22 +44,26 @@ def register_routes() -> list[tuple[str, Any]]:
 
 async def table_or_lens(datasette: Any, request: Request, send: Send) -> Any:
     name, index = tilde_decode(request.url_vars["table"]), datasette.get_database(DATABASE)
-    if not await index.table_exists(name) and not await index.get_view_definition(name):
-        if {name, name.replace("_", "-")} & all_lenses(site_of(datasette).folder).keys():
-            return await lens_view(datasette, request)
+    is_table = await index.table_exists(name)
+    exists = is_table or await index.get_view_definition(name)
+    if not exists and {name, name.replace("_", "-")} & all_lenses(site_of(datasette).folder).keys():
+        return await lens_view(datasette, request)
+    if query := (await canned_queries(datasette, request)).get(name):
+        return await canned_query(datasette, request, send, query)
+    if not exists:
         raise NotFound(f"There is no table or lens called {name}.")
     arguments = _as_datasette_takes_them(request, await index.table_columns(name))
     if request.url_vars["format"] == "csv":
         # A CSV file has nowhere to say that it is one page of many, so it is that only when asked to be.
         if _asks_for_one_page(request):
-            request.scope[OWN_GAPS].append(Gap("This result is capped: it is the page that _size or _next asked for."))
+            own_gaps(request).append(Gap("This result is capped: it is the page that _size or _next asked for."))
         elif "_labels" in request.args or "_label" in request.args:
             arguments = [("_size", "max"), ("_stream", "on"), *arguments]
         else:
-            return await _whole_csv(datasette, _with_arguments(request, [*_QUERY_ONLY, *arguments]), name)
-    keys = await index.primary_keys(name) or (["rowid"] if await index.table_exists(name) else [])
-    paging_key.set(", ".join(map(escape_sqlite, keys)))
-    return await TableView.as_view(datasette)(_with_arguments(request, arguments), send)
+            sql, values = await table_sql(datasette, _with_arguments(request, [*_QUERY_ONLY, *arguments]))
+            return await export_csv(datasette, request, sql, values, name)
+    keys = await index.primary_keys(name) or (["rowid"] if is_table else [])
+    return await table_view(datasette, _with_arguments(request, arguments), send, keys)
 
 
 def _as_datasette_takes_them(request: Request, columns: list[str]) -> list[tuple[str, str]]:
@@ -71,15 +89,86 @@ def _asks_for_one_page(request: Request) -> bool:
     return not request.args.get("_stream") and (request.args.get("_size", "max") != "max" or "_next" in request.args)
 
 
-async def _whole_csv(datasette: Any, request: Request, table: str) -> Any:
-    """The page's own query in one go: Datasette's streaming runs it again for every 1,000 rows."""
-    try:
-        answer = await TableView(datasette).data(request)
-    except sqlite3.OperationalError as error:
-        raise BacktrailError(f"The query could not be run: {error}.") from error
-    if isinstance(answer, Response):
-        raise BacktrailError(
-            "Write a filter as COLUMN=VALUE or COLUMN__LOOKUP=VALUE, and an order as _sort or _sort_desc."
+@hookimpl(specname="filters_from_request")
+def by_days(request: Request, table: str, datasette: Any) -> Filter:
+    """Days are those of the viewer's time zone."""
+
+    async def build() -> FilterArguments:
+        selection = Selection.of(request)
+        columns = await datasette.get_database(DATABASE).table_columns(table)
+        start = next((name for name in _MOMENTS if name in columns), None)
+        takes = {"project": "project" in columns, "date": start is not None}
+        for name, is_chosen in ("project", selection.project), ("date", selection.has_days):
+            gap = Gap(f"This table has no {name} filter, so none was applied.")
+            if is_chosen and not takes[name] and gap not in own_gaps(request):
+                own_gaps(request).append(gap)
+        if start is None:
+            return FilterArguments([], extra_context={"takes": takes})
+        lasts = start == "started_at" and "ended_at" in columns
+        clauses, values = selection.time_condition(*LASTING if lasts else [start])
+        words = [f"{word} {day}" for word, day in (("from", selection.since), ("until", selection.until)) if day]
+        return FilterArguments(clauses, values, words, {"takes": takes})
+
+    return build
+
+
+@hookimpl(specname="filters_from_request")
+def by_words(request: Request, table: str, datasette: Any) -> Filter:
+    """As on the search page, which also finds words in scripts that are written without spaces."""
+
+    async def build() -> FilterArguments | None:
+        typed, index, described = request.args.get("_q", ""), datasette.get_database(DATABASE), table_metadata(table)
+        query = parse_query(typed)
+        if not query.terms:
+            return None
+        fts = described.get("fts_table") or await index.fts_table(table)
+        if not fts:
+            raise BacktrailError(f"The table {table} has no text to search. Filter a column with `contains` instead.")
+        searched = [escape_sqlite(name) for name in (fts, f"{fts}_spaced") if await index.table_exists(name)]
+        found = " union all ".join(f"select rowid from {name} where {name} match :words" for name in searched)
+        return FilterArguments(
+            [f"{escape_sqlite(described.get('fts_pk', 'rowid'))} in ({found})"],
+            {"words": query.full_text or '""'},
+            [f'search matches "{typed}"'],
+            {"search": typed},
         )
-    query = answer[0]["query"]
-    return await export_csv(site_of(datasette), request, query["sql"].rpartition(" limit ")[0], query["params"], table)
+
+    return build
+
+
+@hookimpl
+def extra_template_vars(
+    datasette: Any, request: Request | None, view_name: str | None, table: str, columns: Sequence[str]
+) -> Context:
+    """What our templates for Datasette's table, row and query pages call."""
+    if view_name not in ("database", "table", "row") or request is None:
+        return {}
+    site, selection = site_of(datasette), Selection.of(request) if table else Selection()
+
+    async def with_rows(rows: Sequence[Any], work: Callable[[TableRows], T]) -> T:
+        return await with_index(site, lambda db: work(TableRows(db, Labels(site, db, selection), table, columns, rows)))
+
+    async def table_grid(rows: Sequence[Any], keys: Sequence[str] | None, sort: str, sort_desc: str) -> Grid:
+        return await with_rows(rows, lambda shown: shown.grid(request, keys, Sorting(request, sort, sort_desc)))
+
+    async def row_facts(rows: Sequence[Any]) -> tuple[Row, list[Fact], str | None]:
+        return await with_rows(rows, TableRows.facts)
+
+    async def result_grid(rows: Sequence[Any]) -> Grid:
+        return await with_index(site, lambda db: query_grid(Labels(site, db, selection), columns, rows))
+
+    def changed_url(**changes: object) -> str:
+        return str(path_with_replaced_args(request, changes))
+
+    def url_without(name: str, value: str) -> str:
+        pairs = parse_qsl(request.query_string, keep_blank_values=True)
+        return f"{request.path}?{urlencode([pair for pair in pairs if pair != (name, value) and pair[0] != '_next'])}"
+
+    return {
+        "table_grid": table_grid,
+        "row_facts": row_facts,
+        "result_grid": result_grid,
+        "changed_url": changed_url,
+        "url_without": url_without,
+        "column_heading": column_heading,
+    }

@@ -21,7 +21,7 @@ Step = tuple[str, int, int]
 """`same`, `removed` or `added`, with the index reached in the old and in the new lines."""
 
 
-class Row(NamedTuple):
+class DiffRow(NamedTuple):
     # Those of a Step, or `gap` for unchanged lines that are left out.
     kind: str
     old_number: int | None = None
@@ -30,7 +30,7 @@ class Row(NamedTuple):
 
 
 class Diff(NamedTuple):
-    rows: list[Row]
+    rows: list[DiffRow]
     added: int
     removed: int
     is_cut: bool
@@ -62,26 +62,28 @@ def diff(all_steps: list[Step], old_line: Callable[[int], str], new_line: Callab
     changed = [number for number, step in enumerate(all_steps) if step[0] != "same"]
     near = {number + offset for number in changed[:most_rows] for offset in range(-CONTEXT, CONTEXT + 1)}
     shown = sorted(number for number in near if 0 <= number < len(all_steps))[:most_rows]
-    rows: list[Row] = []
+    rows: list[DiffRow] = []
     # Along a run of consecutive numbers, number minus place stays the same.
     for _, run in itertools.groupby(enumerate(shown), key=lambda pair: pair[1] - pair[0]):
-        rows += [Row("gap")] if rows else []
+        rows += [DiffRow("gap")] if rows else []
         for is_same, group in itertools.groupby((all_steps[n] for _, n in run), key=lambda step: step[0] == "same"):
             if is_same:
-                rows += [Row("same", old + 1, new + 1, _marked(new_line(new))) for _, old, new in group]
+                rows += [DiffRow("same", old + 1, new + 1, _marked(new_line(new))) for _, old, new in group]
             else:
                 rows += _changed_rows(list(group), old_line, new_line)
     counts = Counter(all_steps[number][0] for number in changed)
     return Diff(rows, counts["added"], counts["removed"], is_cut=bool(changed) and changed[-1] > shown[-1])
 
 
-def _changed_rows(group: list[Step], old_line: Callable[[int], str], new_line: Callable[[int], str]) -> Iterator[Row]:
+def _changed_rows(
+    group: list[Step], old_line: Callable[[int], str], new_line: Callable[[int], str]
+) -> Iterator[DiffRow]:
     removed = {old: old_line(old) for kind, old, _ in group if kind == "removed"}
     added = {new: new_line(new) for kind, _, new in group if kind == "added"}
     for (old, text), other in zip(removed.items(), [*added.values(), *[""] * len(removed)], strict=False):
-        yield Row("removed", old + 1, None, _marked(text, other))
+        yield DiffRow("removed", old + 1, None, _marked(text, other))
     for (new, text), other in zip(added.items(), [*removed.values(), *[""] * len(added)], strict=False):
-        yield Row("added", None, new + 1, _marked(text, other))
+        yield DiffRow("added", None, new + 1, _marked(text, other))
 
 
 def _marked(text: str, other: str = "") -> Markup:

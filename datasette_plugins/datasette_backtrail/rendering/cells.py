@@ -1,15 +1,17 @@
 """One value of a table, a query or a lens, as markup. Whatever it holds stays text."""
 
+import sqlite3
 from collections.abc import Mapping
 from typing import Any
 
 from markupsafe import Markup, escape
 
-from backtrail.lenses.display import shown
+from backtrail.lenses.display import short_project_names, shown
+from backtrail.lenses.filters import known_projects
 from datasette_backtrail.rendering.addresses import reader_url, request_url, session_url, turn_url
-from datasette_backtrail.rendering.formats import time_tag
-from datasette_backtrail.rendering.labels import Labels
-from datasette_backtrail.rendering.lower_bounds import is_lower_bound
+from datasette_backtrail.rendering.formats import last_name, time_tag
+from datasette_backtrail.rendering.selection import Selection
+from datasette_backtrail.server.site import Site
 
 Row = Mapping[str, Any]
 TIME_COLUMNS = ("timestamp", "at", "counting_since")
@@ -27,6 +29,46 @@ _SUMMARY_CHARS = 160
 _FOLDED_CHARS = 3000
 _BLOCK_CHARS = 50_000
 _DIFF_LINES = {"+": Markup("<ins>{}</ins>"), "-": Markup("<del>{}</del>")}
+_UNFINISHED = ("lower_bound_calls", "output_is_lower_bound")
+_SHORT_IF_SET = {
+    **dict.fromkeys(("output_tokens", "tokens", "fresh_tokens"), _UNFINISHED),
+    "list_price_usd": (*_UNFINISHED, "unpriced_calls"),
+    "branch_price_usd": ("lower_bound_branch_calls",),
+}
+
+
+def project_names(site: Site, db: sqlite3.Connection) -> dict[str, str]:
+    return site.cached(db, "project names", lambda: short_project_names(known_projects(db)))
+
+
+class Labels:
+    """The names by which people know projects, sessions and agents."""
+
+    def __init__(self, site: Site, db: sqlite3.Connection, selection: Selection) -> None:
+        self._db = db
+        # What links into the reader carry along.
+        self.selection = selection
+        self.projects = project_names(site, db)
+
+    def project(self, path: str) -> str:
+        return self.projects.get(path) or last_name(path)
+
+    def session(self, session_id: str) -> str | None:
+        """None for a session that has no transcript of its own."""
+        row = self._db.execute("select title from sessions where id = ?", [session_id]).fetchone()
+        return row[0] if row else None
+
+    def is_transcript_of(self, source_id: int, session_id: str) -> bool:
+        sql = "select 1 from sources where id = ? and session_id = ? and kind in ('transcript', 'subagent')"
+        return self._db.execute(sql, [source_id, session_id]).fetchone() is not None
+
+    def agent(self, agent_id: str, session_id: object) -> sqlite3.Row | None:
+        row: sqlite3.Row | None = self._db.execute(
+            """select session_id, coalesce(description, agent_type, agent_id) as label from agents
+               where agent_id = ?1 and (?2 is null or session_id = ?2)""",
+            [agent_id, session_id],
+        ).fetchone()
+        return row
 
 
 def is_time(column: str) -> bool:
@@ -121,3 +163,17 @@ def _short_form(column: str, value: str, labels: Labels, whole: bool) -> Markup 
     if column.endswith(("_id", "_hash", "_ref", "uuid")):
         return Markup('<span class="clip id" title="{0}">{0}</span>').format(value[:_SUMMARY_CHARS])
     return None
+
+
+def is_lower_bound(column: str, row: Row) -> bool:
+    """Whether a figure is marked with ≥, going by what else its row says."""
+    unfinished = row.get("lower_bound_calls")
+    of_subagents = row.get("lower_bound_subagent_calls", unfinished if row.get("agent_id") else 0)
+    match column:
+        case "permission_ms":
+            return bool(row.get("permission_basis", "recorded") != "recorded")
+        case "main_tokens":
+            return bool(unfinished) and unfinished != of_subagents
+        case "subagent_tokens" | "subagent_list_price_usd":
+            return bool(of_subagents)
+    return any(row.get(name) for name in _SHORT_IF_SET.get(column, ()))

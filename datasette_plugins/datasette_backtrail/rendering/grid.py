@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from datasette import Request
-from datasette.utils import path_with_replaced_args
 from markupsafe import Markup
 
 from backtrail.lenses.display import heading
 from datasette_backtrail.rendering.addresses import evidence_url
 from datasette_backtrail.rendering.cells import Row, is_time
+from datasette_backtrail.server.datasette_internals import path_with_replaced_args
 
 PROVENANCE = ("source_id", "source_line", "source_offset")
 _HEADINGS = {"session_id": "session", "agent_id": "agent", "parent_agent_id": "parent agent", "timestamp": "time"}
@@ -26,16 +26,18 @@ class Column(NamedTuple):
     order: str | None
 
 
-class Line(NamedTuple):
+class GridRow(NamedTuple):
+    values: Row
     cells: list[Markup]
     evidence: str | None
     own_page: str | None
-    below: Markup
+    # By column: long text that stands under the row and not in a cell.
+    below: Mapping[str, Markup]
 
 
 class Grid(NamedTuple):
     columns: list[Column]
-    lines: list[Line]
+    rows: list[GridRow]
 
 
 class Sorting(NamedTuple):
@@ -71,7 +73,7 @@ def lay_out(
     grades: Mapping[str, str] | None = None,
     own_page: Callable[[Row], str | None] = lambda row: None,
     evidence: Callable[[Row], str | None] = evidence_of,
-    below: Callable[[Row], Markup] = lambda row: Markup(),
+    below: Callable[[Row], Mapping[str, Markup]] = lambda row: {},
 ) -> Grid:
     def column(name: str) -> Column:
         is_figure = not name.endswith("_id") and any(isinstance(row[name], int | float) for row in rows)
@@ -85,5 +87,7 @@ def lay_out(
             sorting and sorting.order_of(name),
         )
 
-    lines = [Line([render(name, row) for name in names], evidence(row), own_page(row), below(row)) for row in rows]
-    return Grid([column(name) for name in names], lines)
+    shown = [
+        GridRow(row, [render(name, row) for name in names], evidence(row), own_page(row), below(row)) for row in rows
+    ]
+    return Grid([column(name) for name in names], shown)

@@ -13,7 +13,7 @@ from backtrail.times import midnight
 
 # A table takes a name without an underscore for one of its columns.
 _SPELLINGS = ("project", "_project", "since", "_since", "until", "_until", "_day", "days")
-_PLACES = ("_next", "_page")
+_PAGING = ("_next", "_page")
 _PERIODS = (7, 30, 90)
 # A session or an agent counts on every day that it touches.
 LASTING = ("started_at", "coalesce(ended_at, started_at)")
@@ -86,7 +86,7 @@ class Selection:
 
 
 def other_arguments(request: Request) -> list[tuple[str, str]]:
-    return [pair for pair in parse_qsl(request.query_string) if pair[0] not in _SPELLINGS + _PLACES]
+    return [pair for pair in parse_qsl(request.query_string) if pair[0] not in _SPELLINGS + _PAGING]
 
 
 def _midnight(day: str, days_later: int = 0) -> str:

@@ -7,14 +7,14 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from datasette import Request
-from datasette.utils import path_from_row_pks, tilde_encode
+from datasette.utils import tilde_encode
 from markupsafe import Markup
 
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
 from datasette_backtrail.rendering.addresses import evidence_url, rows_url, session_url
-from datasette_backtrail.rendering.cells import Row, cell, link, text_cell
+from datasette_backtrail.rendering.cells import Labels, Row, cell, link, text_cell
 from datasette_backtrail.rendering.grid import PROVENANCE, Grid, Sorting, evidence_of, lay_out
-from datasette_backtrail.rendering.labels import Labels
+from datasette_backtrail.server.datasette_internals import path_from_row_pks
 
 # Bookkeeping, which `_all=1` brings back.
 _INTERNAL = {
@@ -70,12 +70,12 @@ class TableRows:
             evidence=self._evidence,
         )
 
-    def facts(self) -> tuple[list[Fact], str | None]:
-        """Every value of the one row, whole; and its evidence."""
+    def facts(self) -> tuple[Row, list[Fact], str | None]:
+        """The one row, each of its values shown whole, and its evidence."""
         row, descriptions = self._rows[0], table_metadata(self._table).get("columns", {})
         names = sorted(self._in_reading_order(self._names), key=lambda name: name in _INTERNAL)
         facts = [Fact(name, self._cell(name, row, whole=True), descriptions.get(name, "")) for name in names]
-        return facts, self._evidence(row)
+        return row, facts, self._evidence(row)
 
     def _is_telling(self, name: str) -> bool:
         values = {row[name] for row in self._rows}

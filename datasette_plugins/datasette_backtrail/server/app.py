@@ -1,20 +1,26 @@
-"""Datasette with our plugins, inside the guard."""
+"""The site as one application: Datasette with our plugins, /mcp and the guard, listening on loopback."""
 
+import asyncio
 import copy
+import errno
 import importlib
 import pkgutil
+import socket
 from pathlib import Path
+from typing import Any
 
+import uvicorn
+from datasette import Request, Response
 from datasette.app import Datasette
-from datasette.plugins import pm
 
+from backtrail.errors import BacktrailError
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
 from datasette_backtrail import plugins
-from datasette_backtrail.mcp_shim.endpoint import McpEndpoint
-from datasette_backtrail.server.asgi import App
-from datasette_backtrail.server.guard import Guard
-from datasette_backtrail.server.index_database import IndexDatabase
-from datasette_backtrail.server.not_measured import Disclosure
+from datasette_backtrail.server.asgi import App, Receive, Scope, Send
+from datasette_backtrail.server.datasette_internals import IndexDatabase, register_plugin
+from datasette_backtrail.server.exports import Disclosure
+from datasette_backtrail.server.guard import BEARER_ONLY_PATHS, Guard
+from datasette_backtrail.server.login import HOST
 from datasette_backtrail.server.site import Site
 
 HERE = Path(__file__).parents[1]
@@ -34,7 +40,8 @@ def create_app(site: Site, token: str, port: int) -> App:
 
 
 def create_datasette(site: Site) -> Datasette:
-    _register_plugins()
+    for module in pkgutil.iter_modules(plugins.__path__, f"{plugins.__name__}."):
+        register_plugin(importlib.import_module(module.name))
     datasette = Datasette(
         metadata=copy.deepcopy(bundled_metadata()),
         settings=SETTINGS,
@@ -47,10 +54,54 @@ def create_datasette(site: Site) -> Datasette:
     return datasette
 
 
-def _register_plugins() -> None:
-    """For this process alone: an entry point would put our pages into every Datasette of the environment."""
-    # Datasette's handler prints every local variable, and so the text of transcripts, even for a 404.
-    pm.set_blocked("datasette.handle_exception")
-    for module in pkgutil.iter_modules(plugins.__path__, f"{plugins.__name__}."):
-        if not pm.has_plugin(module.name):
-            pm.register(importlib.import_module(module.name), module.name)
+class McpEndpoint:
+    """/mcp on the site. The guard lets only the bearer token this far."""
+
+    def __init__(self, app: App, site: Site) -> None:
+        self._app = app
+        self._site = site
+        self._server: Any = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # The path as the guard reads it, so that no spelling of it gets here on a cookie.
+        if scope["type"] != "http" or Request(scope, receive).path.rstrip("/") not in BEARER_ONLY_PATHS:
+            await self._app(scope, receive, send)
+        elif scope["method"] != "POST":
+            await Response.text("MCP requests are sent with POST.", 405, {"allow": "POST"}).asgi_send(send)
+        else:
+            shim = await asyncio.to_thread(importlib.import_module, "datasette_backtrail.mcp_shim.server")
+            self._server = self._server or shim.create_server(self._site.folder, None, self._why_stale)
+            await shim.answer_request(self._server, scope, receive, send)
+
+    def _why_stale(self) -> str | None:
+        error = self._site.scheduler and self._site.scheduler.error
+        return f"Whatever happened since the last ingest: the latest one failed. {error}" if error else None
+
+
+class PortTaken(BacktrailError):
+    pass
+
+
+def listen(port: int) -> socket.socket:
+    """Port 0 takes any free one."""
+    try:
+        return socket.create_server((HOST, port))
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise PortTaken(f"Port {port} is taken by another program. Choose a free one with --port.") from error
+        raise BacktrailError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from error
+
+
+def create_server(app: App) -> uvicorn.Server:
+    # An access log would hold login tickets and whatever was searched for.
+    config = uvicorn.Config(
+        app,
+        interface="asgi3",
+        ws="none",
+        access_log=False,
+        log_level="warning",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=2,
+    )
+    return uvicorn.Server(config)

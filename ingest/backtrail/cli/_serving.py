@@ -22,8 +22,7 @@ from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
 from backtrail.places import DataFolder, own_claude_homes
 from backtrail.sample.store import ingest_sample
-from datasette_backtrail.server.app import create_app
-from datasette_backtrail.server.listening import PortTaken, create_server, listen
+from datasette_backtrail.server.app import PortTaken, create_app, create_server, listen
 from datasette_backtrail.server.login import HOST, load_token, login_address
 from datasette_backtrail.server.site import Site
 

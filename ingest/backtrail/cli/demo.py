@@ -12,7 +12,7 @@ def command(port: int | None, no_open: bool) -> None:
     Example: backtrail demo
     """
     from backtrail.cli._serving import serve_sample
-    from datasette_backtrail.server.listening import PortTaken, listen
+    from datasette_backtrail.server.app import PortTaken, listen
 
     try:
         listener = listen(DEFAULT_PORT if port is None else port)

@@ -1,7 +1,8 @@
-"""Tokens over time, as stacked bars."""
+"""Usage over time: tokens as stacked bars, and API calls as a calendar with a week to a column."""
 
 import math
 import sqlite3
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from datetime import date, timedelta
@@ -20,9 +21,11 @@ _MOST_BARS = 100
 _FEWEST_DAYS = 14
 _MOST_MODELS = 6
 _OTHER_MODELS = "other models"
+_FEWEST_WEEKS, _MOST_WEEKS = 18, 53
+_SHADES = 4
 
 
-class Bar(NamedTuple):
+class TokenBar(NamedTuple):
     first: date
     label: str
     total: int
@@ -34,7 +37,7 @@ class Bar(NamedTuple):
 class Timeline(NamedTuple):
     unit: str
     models: list[str]
-    bars: list[Bar]
+    bars: list[TokenBar]
     # The round number at the top of the axis.
     top: int
     # Whether there are tokens outside the bars.
@@ -81,12 +84,12 @@ def timeline(usage: list[sqlite3.Row], kind: str, selection: Selection) -> Timel
         if row["day"]:
             model = row["model"] if row["model"] in named else _OTHER_MODELS
             tokens[start_of(date.fromisoformat(row["day"]))][model] += int(row[kind])
-    bars: list[Bar] = []
+    bars: list[TokenBar] = []
     while last >= first and len(bars) < _MOST_BARS:
         start = start_of(last)
         days = selection.but(since=max(str(start), selection.since), until=str(last))
         parts = [tokens[start][model] for model in models]
-        bars.insert(0, Bar(start, label.format(start), sum(parts), parts, days.carried_to(rows_url("usage"))))
+        bars.insert(0, TokenBar(start, label.format(start), sum(parts), parts, days.carried_to(rows_url("usage"))))
         last = start - timedelta(days=1)
     is_capped = sum(bar.total for bar in bars) < by_model.total()
     return Timeline(unit, models, bars, _round_up(max(bar.total for bar in bars)), is_capped)
@@ -104,3 +107,28 @@ def _round_up(value: int) -> int:
     """To a number whose half is round too."""
     power = 10 ** max(math.floor(math.log10(max(value, 1))) - 1, 0)
     return int(next(step * power for step in (10, 12, 16, 20, 24, 30, 40, 50, 60, 80, 100) if step * power >= value))
+
+
+class CalendarDay(NamedTuple):
+    date: date
+    calls: int
+    # From 0, for no call, to 4 for the busiest quarter of days.
+    shade: int
+
+
+def calendar(usage: list[sqlite3.Row], selection: Selection) -> list[list[CalendarDay]]:
+    calls: Counter[str] = Counter()
+    for row in usage:
+        calls[row["day"]] += row["calls"]
+    ranked = sorted((+calls).values())
+    first, last = days_spanned(usage, selection)
+    weeks = min(max((last - first).days // 7 + 2, _FEWEST_WEEKS), _MOST_WEEKS)
+    monday = last - timedelta(days=last.weekday(), weeks=weeks - 1)
+
+    def day(offset: int) -> CalendarDay:
+        when = monday + timedelta(days=offset)
+        count = calls[str(when)]
+        return CalendarDay(when, count, math.ceil(_SHADES * bisect_right(ranked, count) / len(ranked)) if count else 0)
+
+    days = [day(offset) for offset in range((last - monday).days + 1)]
+    return [days[start : start + 7] for start in range(0, len(days), 7)]

@@ -1,9 +1,14 @@
-"""NOT measured on every export, and CSV that a spreadsheet cannot run."""
+"""JSON and CSV: NOT measured on every export, and CSV that is whole and that a spreadsheet cannot run."""
 
+import asyncio
+import csv
+import io
 import json
 import re
 import sqlite3
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Mapping
+from typing import IO, Any
 from urllib.parse import quote
 
 from datasette import Request, Response
@@ -11,20 +16,29 @@ from datasette.utils import tilde_decode
 
 from backtrail.errors import BacktrailError
 from backtrail.lenses.coverage import Gap, fixed_gaps
+from backtrail.lenses.display import shown, size
 from backtrail.lenses.exports import spreadsheet_safe
 from backtrail.lenses.metadata import DATABASE
 from datasette_backtrail.pages import with_index
 from datasette_backtrail.server.asgi import App, Message, Receive, Scope, Send, headers_of, with_headers
-from datasette_backtrail.server.site import Site
+from datasette_backtrail.server.datasette_internals import AsgiStream, prepare_connection
+from datasette_backtrail.server.site import Site, site_of
 
 # A response that has this header has seen to its own NOT measured and its own CSV.
 HEADER = "x-not-measured"
-# A view adds the lines that only it knows to the list under this key of the scope.
-OWN_GAPS = "backtrail.gaps"
+_OWN_GAPS = "backtrail.gaps"
 # Shapes of JSON whose keys are the rows' own, or that have none.
 _BARE_SHAPES = ("array", "arrayfirst", "object")
 _CSV_FIELD = re.compile(r'"[^"]*(?:""[^"]*)*"|[^,\r\n]+')
 _TABLE = re.compile(rf"/{DATABASE}/([^/.]+)")
+MOST_CSV_BYTES = 2 * 10**9
+
+
+def own_gaps(request: Request) -> list[Gap]:
+    """A view adds to this list the NOT measured lines that only it knows."""
+    # A plugin's request through `datasette.client` has not passed `Disclosure`.
+    gaps: list[Gap] = request.scope.setdefault(_OWN_GAPS, [])
+    return gaps
 
 
 def as_header(gaps: Iterable[Gap]) -> str:
@@ -55,7 +69,7 @@ class Disclosure:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        request = Request({**scope, OWN_GAPS: []}, receive)
+        request = Request({**scope, _OWN_GAPS: []}, receive)
         if scope["path"] == "/-/patterns" or "_trace" in request.args:
             # Datasette's two debugging pages stand outside the frame, and so would have no NOT measured block.
             await Response.text("This site has no such page.", 404).asgi_send(send)
@@ -102,10 +116,67 @@ class _Export:
         await self._send({"type": "http.response.body", "body": body})
 
     async def _gaps(self) -> list[Gap]:
-        table = _TABLE.match(self._request.path)
-        about = [tilde_decode(table[1])] if table else None
+        def read(db: sqlite3.Connection) -> list[Gap]:
+            name = tilde_decode(found[1]) if (found := _TABLE.match(self._request.path)) else None
+            # A canned query has a table's kind of address, but may read any table.
+            is_table = db.execute("select 1 from sqlite_master where name = ?", [name]).fetchone()
+            return self._site.not_measured(db, [name] if name and is_table else None)
+
         try:
-            known = await with_index(self._site, lambda db: self._site.not_measured(db, about))
+            known = await with_index(self._site, read)
         except (BacktrailError, sqlite3.Error):
             known = fixed_gaps()
-        return [*self._request.scope[OWN_GAPS], *known]
+        return [*own_gaps(self._request), *known]
+
+
+async def export_csv(
+    datasette: Any, request: Request, sql: str, values: Mapping[str, object], table: str | None = None
+) -> AsgiStream:
+    """Every row of a query. Datasette would stop at 1,000, and CSV has nowhere to say so."""
+    site = site_of(datasette)
+
+    def export(db: sqlite3.Connection) -> tuple[IO[str], list[Gap]]:
+        gaps = site.not_measured(db, [table] if table else None)
+        prepare_connection(datasette, db)
+        # Written out first, so that a query which fails halfway gives an error and not a short file.
+        file = io.TextIOWrapper(tempfile.TemporaryFile(dir=site.folder.path), "utf-8", newline="")  # noqa: SIM115
+        try:
+            _write_rows(db, sql, values, file, with_header=request.args.get("_header") != "off")
+        except BaseException:
+            file.close()
+            raise
+        return file, gaps
+
+    file, gaps = await with_index(site, export)
+
+    async def stream(response: Any) -> None:
+        with file:
+            file.seek(0)
+            while text := await asyncio.to_thread(file.read, 1 << 18):
+                await response.write(text)
+
+    name = tilde_decode(request.url_vars.get("table", DATABASE))
+    headers, content_type = csv_headers(request, name, [*own_gaps(request), *gaps])
+    return AsgiStream(stream, headers=headers, content_type=content_type)
+
+
+def _write_rows(
+    db: sqlite3.Connection, sql: str, values: Mapping[str, object], file: IO[str], with_header: bool
+) -> None:
+    writer, written = csv.writer(file), 0
+    try:
+        cursor = db.execute(sql, values)
+        if with_header:
+            writer.writerow(_safe(column[0]) for column in cursor.description or ())
+        for row in cursor:
+            written += writer.writerow(map(_safe, row))
+            if written > MOST_CSV_BYTES:
+                raise BacktrailError(f"This export would be over {size(MOST_CSV_BYTES)}. Ask for fewer rows.")
+    except sqlite3.Error as error:
+        raise BacktrailError(f"The query could not be run: {error}.") from error
+
+
+def _safe(value: object) -> object:
+    if isinstance(value, bytes):
+        return shown("", value)
+    return spreadsheet_safe(value) if isinstance(value, str) else value

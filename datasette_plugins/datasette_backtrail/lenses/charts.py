@@ -1,12 +1,21 @@
-"""Where the states and their arrows go in the SVG. Points are complex numbers: x + yj, with y downwards."""
+"""What a lens draws: its Vega-Lite chart, in the words that its table uses, and the state diagram."""
 
 import cmath
+import json
 import math
-from typing import NamedTuple
+import re
+from collections import Counter
+from typing import Any, NamedTuple
 
+from backtrail.lenses.definitions import Lens
+from backtrail.lenses.running import Report
 from backtrail.lenses.state_model import StateModel, Transition
+from datasette_backtrail.rendering.cells import Labels
 
-# Narrow enough to be drawn at nearly full size on a phone.
+MOST_ROWS = 20_000
+_LONGEST_TITLE = 40
+# The state diagram's points are complex numbers: x + yj, with y downwards.
+# It is narrow enough to be drawn at nearly full size on a phone.
 WIDTH, HEIGHT, RADIUS = 364, 408, 41
 _RING = 160
 # Clockwise from the top, so that the usual transitions join neighbours.
@@ -20,6 +29,38 @@ _BEND = 16
 # How far along its arrow a count may stand, best first, and the room that it wants around it.
 _LABEL_PLACES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.12)
 _LABEL_ROOM = 30
+
+
+def chart_of(report: Report, labels: Labels) -> dict[str, Any] | None:
+    if not report.lens.chart or not report.rows:
+        return None
+    words = set(re.findall(r"\w+", json.dumps(report.lens.chart)))
+    columns = [column for column in report.columns if set(re.findall(r"\w+", column)) <= words]
+    values = [{column: _drawable(row[column]) for column in columns} for row in report.rows[:MOST_ROWS]]
+    for column in {"project", "session_id"} & set(columns):
+        given = {row[column] for row in values if isinstance(row[column], str)}
+        names = {path: labels.project(path) for path in given} if column == "project" else _titles(given, labels)
+        for row in values:
+            row[column] = names.get(row[column], row[column])
+    return {**report.lens.chart, "data": {"values": values}}
+
+
+def rows_drawn(lens: Lens) -> int:
+    """At most. A spec keeps to its first rows by numbering them as `place`."""
+    limit = re.search(r"datum\.place <= (\d+)", json.dumps(lens.chart))
+    return int(limit[1]) if limit else MOST_ROWS
+
+
+def _titles(session_ids: set[str], labels: Labels) -> dict[str, str]:
+    """Distinct, because the chart would add up two sessions of one name."""
+    titles = {session_id: labels.session(session_id) or session_id for session_id in session_ids}
+    short = {key: title[:_LONGEST_TITLE] + "…" * (len(title) > _LONGEST_TITLE) for key, title in titles.items()}
+    uses = Counter(short.values())
+    return {key: title if uses[title] == 1 else f"{title} ({key})" for key, title in short.items()}
+
+
+def _drawable(value: Any) -> Any:
+    return None if isinstance(value, bytes) or (isinstance(value, float) and not math.isfinite(value)) else value
 
 
 class Arrow(NamedTuple):
