@@ -92,7 +92,7 @@ def check_registration(folder: DataFolder) -> Check:
 
 def _homes(folder: DataFolder) -> Iterator[Check]:
     sessions: dict[str, int] = {}
-    with suppress(BacktrailError), read_index(folder) as db:
+    with suppress(BacktrailError), read_index(folder, even_if_outdated=True) as db:
         sessions = dict(db.execute("select home, count(*) from sessions where home is not null group by 1").fetchall())
     homes = dict.fromkeys([*map(str, own_claude_homes()), *sessions])
     for home in homes:

@@ -31,7 +31,7 @@ class Target(NamedTuple):
 def find_targets(folder: DataFolder) -> frozenset[Target]:
     """Only where claimed files may lie: a root can be a whole repository, or hold one."""
     roots = {Root(BOOKS, folder.state.resolve()), *(Root(CLAUDE_HOME, home) for home in own_claude_homes())}
-    with suppress(BacktrailError, sqlite3.Error), read_index(folder) as db:
+    with suppress(BacktrailError, sqlite3.Error), read_index(folder, even_if_outdated=True) as db:
         roots |= {Root(kind, Path(path)) for kind, path in db.execute("select distinct root_kind, root from sources")}
     return frozenset(target for root in roots for target in _targets_in(root, installed_parsers().claims(root.kind)))
 

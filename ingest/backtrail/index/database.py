@@ -1,5 +1,6 @@
 """Opening, creating and replacing the index."""
 
+import hashlib
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -11,7 +12,24 @@ from backtrail.errors import BacktrailError
 from backtrail.places import DataFolder
 
 # Raised by a release whose index older code would misread.
-FORMAT = 1
+FORMAT = 2
+
+
+def _digest_of_code(*packages: str) -> str:
+    digest, top = hashlib.sha256(), Path(__file__).parents[1]
+    for path in sorted(path for package in packages for path in (top / package).rglob("*")):
+        if path.suffix in (".py", ".sql"):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+# Stands for the code that writes the index, which a reader can then check without importing it. It is taken at the
+# start, because an upgrade replaces the files under a running process.
+CODE_DIGEST = _digest_of_code("books", "derived", "index", "ingest", "masking", "parser", "scope", "sources")
+
+
+class OutdatedIndex(BacktrailError):
+    pass
 
 
 def get_meta(db: sqlite3.Connection, name: str) -> Any:
@@ -23,12 +41,22 @@ def set_meta(db: sqlite3.Connection, **values: object) -> None:
     db.executemany("insert or replace into meta values (?, ?)", values.items())
 
 
+def is_outdated(db: sqlite3.Connection) -> bool:
+    """True from an upgrade until the end of the next ingest."""
+    return bool(get_meta(db, "code_digest") != CODE_DIGEST)
+
+
+def mark_up_to_date(db: sqlite3.Connection) -> None:
+    set_meta(db, code_digest=CODE_DIGEST)
+    db.execute(f"pragma user_version = {FORMAT}")
+
+
 def is_corruption(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 @contextmanager
-def read_index(folder: DataFolder) -> Iterator[sqlite3.Connection]:
+def read_index(folder: DataFolder, even_if_outdated: bool = False) -> Iterator[sqlite3.Connection]:
     """A read-only view that stays the same while an ingest goes on. Rows can be read by name."""
     missing = BacktrailError(f"There is no index in {folder.path} yet. Run `backtrail ingest` first, or let it finish.")
     if not folder.index.exists():
@@ -37,8 +65,13 @@ def read_index(folder: DataFolder) -> Iterator[sqlite3.Connection]:
         db.row_factory = sqlite3.Row
         try:
             db.execute("begin")
-            if format_of(db, folder.index) < FORMAT:
+            if not format_of(db, folder.index):
                 raise missing
+            if not even_if_outdated and is_outdated(db):
+                raise OutdatedIndex(
+                    "The index was made by another version of Backtrail. Run `backtrail ingest` to bring it up to "
+                    "date. If this program has been running since before an upgrade, restart it."
+                )
             yield db
         except sqlite3.DatabaseError as error:
             if not is_corruption(error):

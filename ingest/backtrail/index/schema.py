@@ -4,7 +4,6 @@ import hashlib
 import sqlite3
 from collections.abc import Iterable, Iterator
 
-from backtrail import __version__
 from backtrail.index.full_text import create_search
 from backtrail.index.upserts import Inserts
 from backtrail.index.word_breaks import UNSPACED
@@ -12,6 +11,8 @@ from backtrail.masking import MASKING_VERSION
 from backtrail.parser import Table, sql_beside
 from backtrail.parser.registry import Parsers
 
+# Raise it when the same bytes would give other parsed rows or search tables, and no one parser is the cause.
+LOADING_VERSION = 1
 PROVENANCE = "source_id integer references sources (id), source_line integer, source_offset integer"
 CORE_SCHEMA = sql_beside(__file__, "schema.sql")
 CORE_TABLES = (
@@ -27,8 +28,8 @@ def tables_of(parsers: Parsers) -> list[Table]:
 
 
 def recipe(parsers: Parsers) -> str:
-    """A digest of everything that decides the index's content. An index made to another recipe is rebuilt."""
-    parts: list[object] = [__version__, MASKING_VERSION, CORE_SCHEMA, UNSPACED]
+    """A digest of what decides the parsed rows. If it changes, the whole archive is parsed again."""
+    parts: list[object] = [LOADING_VERSION, MASKING_VERSION, CORE_SCHEMA, UNSPACED]
     for parser in parsers.all:
         scripts = [step for step in parser.settle if isinstance(step, str)]
         parts.append((parser.name, parser.version, parser.claims, parser.schema, parser.tables, scripts))

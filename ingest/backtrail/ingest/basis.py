@@ -3,7 +3,7 @@
 import sqlite3
 
 from backtrail.archive.store import Archive
-from backtrail.index.database import FORMAT, get_meta, set_meta
+from backtrail.index.database import get_meta, mark_up_to_date, set_meta
 from backtrail.index.schema import create_schema, recipe
 from backtrail.parser.registry import Parsers
 from backtrail.privacy.withheld import REWRITES
@@ -15,7 +15,7 @@ def is_blank(db: sqlite3.Connection) -> bool:
 
 def can_carry_forward(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> bool:
     return bool(
-        db.execute("pragma user_version").fetchone()[0] == FORMAT
+        db.execute("pragma user_version").fetchone()[0]
         and get_meta(db, "basis") == _basis_of(archive, parsers)
         and get_meta(db, "revision") <= archive.fact("revision")
     )
@@ -25,7 +25,7 @@ def begin_index(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> N
     db.execute("begin immediate")
     create_schema(db, parsers)
     set_meta(db, basis=_basis_of(archive, parsers), revision=0, generation=0, files_waiting=0)
-    db.execute(f"pragma user_version = {FORMAT}")
+    mark_up_to_date(db)
     db.execute("commit")
 
 

@@ -9,7 +9,15 @@ from pathlib import Path
 from backtrail.archive.changes import Changes
 from backtrail.archive.store import Archive, write_archive
 from backtrail.errors import BacktrailError
-from backtrail.index.database import connect_for_writing, get_meta, is_corruption, remove_database, set_meta
+from backtrail.index.database import (
+    connect_for_writing,
+    get_meta,
+    is_corruption,
+    is_outdated,
+    mark_up_to_date,
+    remove_database,
+    set_meta,
+)
 from backtrail.ingest import catalog
 from backtrail.ingest.basis import begin_index, can_carry_forward, is_blank
 from backtrail.ingest.roots import other_roots, remember_roots
@@ -168,6 +176,9 @@ class _Pass:
                     parser.conclude(self.archive, db)
         catalog.mirror_journal(db, self.archive)
         set_meta(db, ingested_at=now(), files_waiting=0)
+        # Not sooner: `conclude` steps go by it, and work out again what they kept from an earlier release.
+        if is_outdated(db):
+            mark_up_to_date(db)
         unanalyzed = (get_meta(db, "unanalyzed_bytes") or 0) + bytes_read
         if unanalyzed > ANALYZE_AFTER_BYTES:
             db.execute("analyze")
