@@ -10,7 +10,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from backtrail.books.actions import verify
+from backtrail.books.commands import verify
 from backtrail.ingest.one_pass import Progress, Request, ingest
 from backtrail.places import DataFolder
 from support.books import events, lay, written_book

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from backtrail.books.findings import verdict_of
-from backtrail.books.untraced import untraced_sessions
+from backtrail.books.verdicts import untraced_sessions
 from backtrail.books.verifier import History, check_files, findings_of
 
 DATA = Path(__file__).parents[1] / "books" / "data"

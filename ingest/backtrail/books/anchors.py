@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from backtrail.books import writer_faults
 from backtrail.books.checkpoints import daily_name, line_at
 from backtrail.books.findings import Finding, counted
-from backtrail.books.records import TRACE_NAME, Line, read_lines
+from backtrail.books.records import TRACE_NAME, TraceLine, read_lines
 from backtrail.books.verifier import History
 from backtrail.books.witness import witnessed
 from backtrail.errors import BacktrailError
@@ -79,7 +79,7 @@ def _check_harness_anchor(
     return finding.show(lines, count - 1, count)
 
 
-def _too_short(anchor: str, name: str, lines: Sequence[Line], count: int) -> Finding:
+def _too_short(anchor: str, name: str, lines: Sequence[TraceLine], count: int) -> Finding:
     detail = f"The anchor covers {counted(count)} of this file, and it has {len(lines):,}."
     return Finding("anchor_mismatch", name, line_at(lines, len(lines)), detail, anchor).show(
         lines, len(lines), len(lines)
@@ -92,20 +92,20 @@ def _days(files: Mapping[str, History]) -> dict[str, str]:
     }
 
 
-def _records(file: History) -> list[Line]:
+def _records(file: History) -> list[TraceLine]:
     return list(witnessed(read_lines(file.read()[-1])))
 
 
-def _files_of_day(files: Mapping[str, History], day: str) -> list[tuple[str, list[Line]]]:
+def _files_of_day(files: Mapping[str, History], day: str) -> list[tuple[str, list[TraceLine]]]:
     """In the order in which they began, so that sessions started after an anchor come after those that it counts."""
     found = [(name, lines) for name, of in _days(files).items() if of == day and (lines := _records(files[name]))]
     return sorted(found, key=lambda file: next((line.time for line in file[1] if line.time), _NEVER))
 
 
-def _digest(files: Mapping[str, History], day: str, newest: Sequence[tuple[str, Sequence[Line]]]) -> str:
+def _digest(files: Mapping[str, History], day: str, newest: Sequence[tuple[str, Sequence[TraceLine]]]) -> str:
     digest = hashlib.sha256()
 
-    def add(name: str, lines: Sequence[Line]) -> None:
+    def add(name: str, lines: Sequence[TraceLine]) -> None:
         for line in lines:
             digest.update(name.encode(errors="surrogateescape") + b"\0" + line.identity + b"\n")
 

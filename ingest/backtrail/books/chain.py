@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from backtrail.books import writer_faults
 from backtrail.books.findings import Finding, counted, fingerprint
-from backtrail.books.records import Line, parse_time
+from backtrail.books.records import TraceLine, parse_time
 
 MOST_FINDINGS = 20
 _RACE = "Likely cause: several writers opened this file together, and each took it for new."
@@ -37,7 +37,7 @@ class _Fault:
 class Walk:
     """`harness` allows for the faults of that writer. Our own recorder neither starts over nor races."""
 
-    def __init__(self, name: str, day: str, lines: Sequence[Line], start: Link, harness: bool) -> None:
+    def __init__(self, name: str, day: str, lines: Sequence[TraceLine], start: Link, harness: bool) -> None:
         self.name, self.day, self.lines, self.start, self.harness = name, day, lines, start, harness
         self.link = start
         self.faults: list[_Fault] = []
@@ -87,7 +87,7 @@ class Walk:
         else:
             self.faults.append(replace(fault, start=position, stop=position + 1))
 
-    def _hashed(self, position: int, line: Line, stored_hash: str) -> _Fault | None:
+    def _hashed(self, position: int, line: TraceLine, stored_hash: str) -> _Fault | None:
         link, self.link = self.link, Link(stored_hash, chained=True)
         expected = line.hash_after(link.hash)
         if expected == stored_hash or any(map(line.follows, link.also)):
@@ -103,7 +103,7 @@ class Walk:
             return _Fault("fork", detail, expected)
         return _Fault("hash_mismatch", _mismatch_detail(line, link), expected)
 
-    def _excuse(self, position: int, line: Line) -> _Fault | None:
+    def _excuse(self, position: int, line: TraceLine) -> _Fault | None:
         starts_over = line.follows("")
         if starts_over:
             cause = writer_faults.restart_cause(self.lines[position - 1]) if position else self.start.restart_cause
@@ -116,7 +116,7 @@ class Walk:
                 return _Fault("writer_race", f"This record is not chained to the one before it. {_RACE}")
         return None
 
-    def _hashless(self, line: Line) -> _Fault | None:
+    def _hashless(self, line: TraceLine) -> _Fault | None:
         link = self.link
         if link.chained:
             expected = line.hash_after(link.hash)
@@ -128,7 +128,7 @@ class Walk:
             return _Fault("misdated", f"This record has no hash and is dated {time.date()}, not on its file's day.")
         return None
 
-    def _unreadable(self, line: Line) -> _Fault:
+    def _unreadable(self, line: TraceLine) -> _Fault:
         link = self.link
         last_hash = writer_faults.hash_at_end(line)
         self.link = Link(link.hash, link.chained, also=[last_hash] if last_hash else link.also)
@@ -145,7 +145,7 @@ class Walk:
 _LONGEST_DAY = timedelta(days=1) + writer_faults.RACE_TIME
 
 
-def _mismatch_detail(line: Line, link: Link) -> str:
+def _mismatch_detail(line: TraceLine, link: Link) -> str:
     text = line.content.decode(errors="surrogatepass")
     for form in "NFC", "NFD":
         respelled = replace(line, content=unicodedata.normalize(form, text).encode(errors="surrogatepass"))

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from backtrail.books import writer_faults
 from backtrail.books.findings import Finding, counted, fingerprint
-from backtrail.books.records import Line, Unreadable, is_hash, parse_time, read_object
+from backtrail.books.records import TraceLine, Unreadable, is_hash, parse_time, read_object
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def read_checkpoint(day: str, data: bytes) -> Checkpoint:
     return Checkpoint(str(final_hash), count)
 
 
-def compare(day: str, lines: Sequence[Line], checkpoint: Checkpoint, harness: bool) -> Finding | None:
+def compare(day: str, lines: Sequence[TraceLine], checkpoint: Checkpoint, harness: bool) -> Finding | None:
     count, final_hash = checkpoint.record_count, checkpoint.final_hash
     count_agrees = count == len(lines) or (harness and count == writer_faults.lines_as_writer_counts(lines))
     if count_agrees and _ends_in(lines, final_hash, harness):
@@ -69,14 +69,14 @@ def compare(day: str, lines: Sequence[Line], checkpoint: Checkpoint, harness: bo
     ).show(lines, start, stop)
 
 
-def line_at(lines: Sequence[Line], position: int) -> int:
+def line_at(lines: Sequence[TraceLine], position: int) -> int:
     """The number of the line at a position, or of the line that would come next."""
     if position < len(lines):
         return lines[position].number
     return lines[-1].number + 1 if lines else 1
 
 
-def _ends_in(lines: Sequence[Line], final_hash: str, harness: bool) -> bool:
+def _ends_in(lines: Sequence[TraceLine], final_hash: str, harness: bool) -> bool:
     if not lines:
         return not final_hash
     last = lines[-1]
@@ -89,6 +89,6 @@ def _ends_in(lines: Sequence[Line], final_hash: str, harness: bool) -> bool:
     return final_hash == (last.stored_hash or "")
 
 
-def _at_midnight(line: Line, day: str) -> bool:
+def _at_midnight(line: TraceLine, day: str) -> bool:
     start, time = parse_time(day), line.time
     return start is not None and time is not None and abs(time - start - timedelta(days=1)) <= writer_faults.RACE_TIME

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from backtrail.books.records import Line
+from backtrail.books.records import TraceLine
 
 Verdict = Literal["broken", "discontinuous", "unchained", "intact", "empty"]
 WORST_FIRST: tuple[Verdict, ...] = ("broken", "discontinuous", "unchained", "intact", "empty")
@@ -82,18 +82,18 @@ class Finding:
     before: Excerpt = field(default_factory=list)
     after: Excerpt = field(default_factory=list)
 
-    def show(self, lines: Sequence[Line], start: int, stop: int) -> "Finding":
+    def show(self, lines: Sequence[TraceLine], start: int, stop: int) -> "Finding":
         self.before = excerpt(lines[max(start - 2, 0) : start])
         self.now = excerpt(lines[start : min(stop, start + SHOWN_LINES)])
         self.after = excerpt(lines[stop : stop + 2])
         return self
 
 
-def excerpt(lines: Sequence[Line]) -> Excerpt:
+def excerpt(lines: Sequence[TraceLine]) -> Excerpt:
     return [(line.number, line.offset, line.raw.decode(errors="backslashreplace")) for line in lines[:SHOWN_LINES]]
 
 
-def fingerprint(lines: Iterable[Line]) -> str:
+def fingerprint(lines: Iterable[TraceLine]) -> str:
     return hashlib.sha256(b"\n".join(line.identity for line in lines)).hexdigest()[:16]
 
 

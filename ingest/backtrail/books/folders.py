@@ -17,7 +17,7 @@ _HARNESS_NAMES = ("harness", ".harness")
 def find_books(surroundings: Surroundings) -> Iterator[Root]:
     candidates = [surroundings.data_folder.state]
     for named in surroundings.named.get(BOOKS, []):
-        candidates += places_under(named)
+        candidates += folders_under(named)
     if surroundings.discover:
         candidates += [project / name / "state" for project in surroundings.projects for name in _HARNESS_NAMES]
         for variable, below in ("HARNESS_STATE_DIR", ""), ("HARNESS_DATA_ROOT", "state"):
@@ -27,12 +27,12 @@ def find_books(surroundings: Surroundings) -> Iterator[Root]:
         yield Root(BOOKS, Path(folder))
 
 
-def places_under(named: Path) -> list[Path]:
+def folders_under(named: Path) -> list[Path]:
     """Where books may be, when a user names a project, a folder that holds `state/` or `trace/`, or `trace/` itself."""
-    places = [named, named / "state", *(named / name / "state" for name in _HARNESS_NAMES)]
-    if named.name in _BOOK_NAMES and not any(map(holds_books, places)):
-        places.append(named.parent)
-    return places
+    folders = [named, named / "state", *(named / name / "state" for name in _HARNESS_NAMES)]
+    if named.name in _BOOK_NAMES and not any(map(holds_books, folders)):
+        folders.append(named.parent)
+    return folders
 
 
 def holds_books(folder: Path) -> bool:

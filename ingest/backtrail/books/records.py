@@ -23,7 +23,7 @@ class Unreadable(ValueError):
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class TraceLine:
     """A non-blank line. An unreadable one has a `fault`, no fields, and its own bytes as `content`."""
 
     number: int
@@ -50,7 +50,7 @@ class Line:
         return self.hash_after(previous) == self.stored_hash
 
 
-def read_lines(data: bytes) -> list[Line]:
+def read_lines(data: bytes) -> list[TraceLine]:
     lines, offset = [], 0
     for number, raw in enumerate(data.split(b"\n"), start=1):
         if text := (raw if offset else raw.removeprefix(codecs.BOM_UTF8)).strip():
@@ -59,15 +59,15 @@ def read_lines(data: bytes) -> list[Line]:
     return lines
 
 
-def read_line(number: int, offset: int, raw: bytes) -> Line:
+def read_line(number: int, offset: int, raw: bytes) -> TraceLine:
     try:
         fields = read_object(raw)
         stored_hash = fields.get("chain_hash")
         if "chain_hash" in fields and not is_hash(fields.pop("chain_hash")):
             raise Unreadable("has a chain_hash that is not 64 lower-case hex digits")
-        return Line(number, offset, raw, fields, canonical(fields), stored_hash)
+        return TraceLine(number, offset, raw, fields, canonical(fields), stored_hash)
     except Unreadable as fault:
-        return Line(number, offset, raw, {}, raw, fault=str(fault))
+        return TraceLine(number, offset, raw, {}, raw, fault=str(fault))
 
 
 def read_object(raw: bytes) -> dict[str, Any]:

@@ -109,8 +109,8 @@ def _finding_row(book: ArchivedBook, past: Past, id: str, finding: Finding) -> d
     kind, acknowledged = KINDS[finding.kind], past.acknowledged.get(id)
     versions = book.trace.get(finding.file, [])
     now_id, was_id = _source_id(versions, finding.version), _source_id(versions, finding.was_version)
-    places = (now_id, finding.now), (was_id, finding.was), (now_id, finding.before[-1:])
-    source = next(((source_id, *lines[0][:2]) for source_id, lines in places if source_id and lines), (None,) * 3)
+    candidates = (now_id, finding.now), (was_id, finding.was), (now_id, finding.before[-1:])
+    source = next(((source_id, *lines[0][:2]) for source_id, lines in candidates if source_id and lines), (None,) * 3)
     excerpts = {part: [{"line": line, "text": text} for line, _, text in getattr(finding, part)] for part in _EXCERPTS}
     return {
         "id": id,

@@ -8,7 +8,7 @@ from backtrail.books import checkpoints, witness
 from backtrail.books.chain import Link, Walk
 from backtrail.books.checkpoints import Checkpoint, checkpoint_name, daily_name
 from backtrail.books.findings import KINDS, Excerpt, Finding, counted
-from backtrail.books.records import CHECKPOINT_NAME, TRACE_NAME, Line, Unreadable, digest, read_lines, session_tag
+from backtrail.books.records import CHECKPOINT_NAME, TRACE_NAME, TraceLine, Unreadable, digest, read_lines, session_tag
 
 NO_CHECKPOINT = "the day before has no checkpoint, because writing it failed"
 
@@ -134,7 +134,7 @@ def _through(checkpoint: Checkpoint, end: Link) -> Link:
     return Link(checkpoint.final_hash, end.chained or bool(checkpoint.final_hash), [end.hash, *end.also])
 
 
-def _describe(check: FileCheck, lines: Sequence[Line], start: Link) -> None:
+def _describe(check: FileCheck, lines: Sequence[TraceLine], start: Link) -> None:
     records = [line for line in lines if not line.fault]
     if not start.chained:
         check.prefix = next((count for count, line in enumerate(records) if line.stored_hash), len(records))

@@ -10,7 +10,7 @@ from backtrail.books import writer_faults
 from backtrail.books.chain import MOST_FINDINGS
 from backtrail.books.checkpoints import line_at
 from backtrail.books.findings import Finding, counted, excerpt
-from backtrail.books.records import Line
+from backtrail.books.records import TraceLine
 
 # Aligning is quadratic at worst. A longer stretch of differences is reported as one.
 LONGEST_ALIGNED = 2000
@@ -23,7 +23,7 @@ class _Stretch(NamedTuple):
     new_stop: int
 
 
-def changes(name: str, versions: Sequence[Sequence[Line]]) -> Iterator[Finding]:
+def changes(name: str, versions: Sequence[Sequence[TraceLine]]) -> Iterator[Finding]:
     """Each version must begin with every record of the one before it."""
     for number, (earlier, new) in enumerate(pairwise(versions), start=1):
         old = witnessed(earlier)
@@ -36,22 +36,22 @@ def changes(name: str, versions: Sequence[Sequence[Line]]) -> Iterator[Finding]:
             yield finding
 
 
-def deletion(name: str, last_seen: Sequence[Line], version: int) -> Finding:
+def deletion(name: str, last_seen: Sequence[TraceLine], version: int) -> Finding:
     detail = f"This file was archived with {counted(len(last_seen))} and is no longer on disk."
     key = f"deleted:{version}:{len(last_seen)}"
     return Finding("file_deleted", name, 1, detail, key, len(last_seen), was_version=version, was=excerpt(last_seen))
 
 
-def witnessed(lines: Sequence[Line]) -> Sequence[Line]:
+def witnessed(lines: Sequence[TraceLine]) -> Sequence[TraceLine]:
     """A last line that was caught half-written is no record yet."""
     return lines[:-1] if lines and writer_faults.is_fragment(lines[-1]) else lines
 
 
-def _extends(new: Sequence[Line], old: Sequence[Line]) -> bool:
+def _extends(new: Sequence[TraceLine], old: Sequence[TraceLine]) -> bool:
     return len(new) >= len(old) and all(a.identity == b.identity for a, b in zip(old, new, strict=False))
 
 
-def _differences(name: str, old: Sequence[Line], new: Sequence[Line]) -> Iterator[Finding]:
+def _differences(name: str, old: Sequence[TraceLine], new: Sequence[TraceLine]) -> Iterator[Finding]:
     """Content is aligned without the hashes, so that an edit stands out from the re-hashing that hides it."""
     stretches = _stretches([line.content for line in old], [line.content for line in new])
     for stretch in stretches:
@@ -116,15 +116,15 @@ def _same_content(stretches: list[_Stretch], old_length: int) -> Iterator[tuple[
     yield from ((old, old + shift) for old in range(position, old_length))
 
 
-def _edit(name: str, old: Sequence[Line], new: Sequence[Line], stretch: _Stretch) -> Finding:
+def _edit(name: str, old: Sequence[TraceLine], new: Sequence[TraceLine], stretch: _Stretch) -> Finding:
     was, now = old[stretch.old_start : stretch.old_stop], new[stretch.new_start : stretch.new_stop]
     line, records = line_at(new, stretch.new_start), len(was)
     if not now:
-        place = "the end of the file" if stretch.old_stop == len(old) else "here"
+        where = "the end of the file" if stretch.old_stop == len(old) else "here"
         kind, line, detail = (
             "removed",
             was[0].number,
-            f"The archive holds {counted(records)} since removed from {place}.",
+            f"The archive holds {counted(records)} since removed from {where}.",
         )
     elif not was:
         records = len(now)
@@ -147,7 +147,7 @@ def _edit(name: str, old: Sequence[Line], new: Sequence[Line], stretch: _Stretch
     return finding.show(new, stretch.new_start, stretch.new_stop)
 
 
-def _change_detail(was: Sequence[Line], now: Sequence[Line]) -> str:
+def _change_detail(was: Sequence[TraceLine], now: Sequence[TraceLine]) -> str:
     if len(was) == len(now) == 1:
         return "This line differs from the one that was archived."
     return f"Where the archive holds {counted(len(was))}, the file now has {counted(len(now), 'other line')}."

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from backtrail.books.records import Line, read_line
+from backtrail.books.records import TraceLine, read_line
 
 READ_BACK_BYTES = 4096
 RACE_RECORDS = 32
@@ -16,7 +16,7 @@ _RECORD_END = re.compile(rb'"chain_hash"\s*:\s*"([0-9a-f]{64})"\s*}$')
 _RECORD_START = b'{"ts"'
 
 
-def restart_cause(line: Line) -> str | None:
+def restart_cause(line: TraceLine) -> str | None:
     """Why the writer, looking for the last hash in this line, would find none and start over."""
     if line.fault:
         return "the line before it is torn or unreadable, and the writer found no hash there"
@@ -28,11 +28,11 @@ def restart_cause(line: Line) -> str | None:
     return None
 
 
-def lines_as_writer_counts(lines: Sequence[Line]) -> int:
+def lines_as_writer_counts(lines: Sequence[TraceLine]) -> int:
     return sum(1 for line in lines for part in _SEPARATOR.split(_as_written(line)) if part.strip())
 
 
-def is_fragment(line: Line) -> bool:
+def is_fragment(line: TraceLine) -> bool:
     """The start of a record without its end. A crash can also leave zero bytes where the data should be."""
     if not line.fault or hash_at_end(line) or not line.raw.startswith((b"{", b"\0")):
         return False
@@ -47,7 +47,7 @@ def is_fragment(line: Line) -> bool:
     return False
 
 
-def appended_record(line: Line) -> Line | None:
+def appended_record(line: TraceLine) -> TraceLine | None:
     """The whole record that the writer put straight after a fragment, on the same line."""
     start = line.raw.rfind(_RECORD_START)
     if start <= 0 or not line.raw.startswith((b"{", b"\0")):
@@ -56,12 +56,12 @@ def appended_record(line: Line) -> Line | None:
     return None if record.fault else record
 
 
-def hash_at_end(line: Line) -> str | None:
+def hash_at_end(line: TraceLine) -> str | None:
     found = _RECORD_END.search(line.raw)
     return found.group(1).decode() if found else None
 
 
-def openers(lines: Sequence[Line]) -> list[Line]:
+def openers(lines: Sequence[TraceLine]) -> list[TraceLine]:
     """The first records of a file, written so close together that each writer may have thought the file new."""
     opened = lines[0].time if lines else None
     return [line for line in lines[:RACE_RECORDS] if close_together(line.time, opened)]
@@ -71,7 +71,7 @@ def close_together(one: datetime | None, other: datetime | None) -> bool:
     return one is not None and other is not None and abs(one - other) <= RACE_TIME
 
 
-def _as_written(line: Line) -> str:
+def _as_written(line: TraceLine) -> str:
     """In the writer's own spelling, so that padding a line earns no excuse and re-saving it loses none."""
     if line.fault:
         return line.raw.decode(errors="replace")

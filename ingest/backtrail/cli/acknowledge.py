@@ -15,7 +15,7 @@ def command(ids: tuple[str, ...], all_in: Path | None, reason: str) -> None:
 
     Example: backtrail acknowledge 3f9c1a --reason "Restored from Monday's backup"
     """
-    from backtrail.books.actions import acknowledge
+    from backtrail.books.commands import acknowledge
     from backtrail.cli._progress import Bar
     from backtrail.places import DataFolder
 

@@ -14,7 +14,7 @@ def command(folder: Path | None) -> None:
 
     Example: backtrail anchor > /media/usb/anchors.txt
     """
-    from backtrail.books.actions import anchors_of
+    from backtrail.books.commands import anchors_of
     from backtrail.books.report import latest_verdicts
     from backtrail.cli._progress import Bar
     from backtrail.index.database import read_index

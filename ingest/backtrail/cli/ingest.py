@@ -26,7 +26,7 @@ def command(
 
     Example: backtrail ingest --claude-home ~/backups/laptop/.claude
     """
-    from backtrail.books.folders import BOOKS, holds_books, places_under
+    from backtrail.books.folders import BOOKS, folders_under, holds_books
     from backtrail.cli._progress import ingest_and_report
     from backtrail.cli._projects import archived_projects, project_path
     from backtrail.ingest.one_pass import Request
@@ -37,7 +37,7 @@ def command(
         if not (home / "projects").exists() and not (home / "history.jsonl").exists():
             raise BacktrailError(f"{home} is not a Claude home: name the folder that holds `projects`.")
     for folder in books:
-        if not any(map(holds_books, places_under(folder.resolve()))):
+        if not any(map(holds_books, folders_under(folder.resolve()))):
             raise BacktrailError(f"{folder} holds no books: name a project, or a folder that has `state` or `trace`.")
     named = (*(Root(CLAUDE_HOME, home) for home in homes), *(Root(BOOKS, folder) for folder in books))
     data = DataFolder.default()

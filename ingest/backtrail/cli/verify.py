@@ -24,8 +24,8 @@ def command(folder: Path | None, anchor: str | None, allow_acknowledged: bool, f
 
     Example: backtrail verify ~/code/shop
     """
-    from backtrail.books.actions import verify
     from backtrail.books.anchors import read_anchors
+    from backtrail.books.commands import verify
     from backtrail.books.report import latest_verdicts
     from backtrail.cli._progress import Bar
     from backtrail.index.database import read_index

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from backtrail.conversation.branches import fork_point, forks_taken, rewinds
 from backtrail.conversation.parts import Part, as_json, parts_between
 from backtrail.conversation.spots import is_known
-from backtrail.conversation.thread import Line, Thread
+from backtrail.conversation.thread import SourceLine, Thread
 from backtrail.conversation.turns import Turn, group_turns
 from backtrail.errors import BacktrailError
 from backtrail.index.rows import rows
@@ -26,7 +26,7 @@ class Landmark(NamedTuple):
     """A prompt, an API call or a compaction, wherever in the conversation it is."""
 
     position: int
-    line: Line
+    line: SourceLine
     timestamp: str | None
     kind: str
     # The start of a prompt; a call's context in tokens.
@@ -130,7 +130,7 @@ class Conversation:
         target = min(parts, key=lambda part: (part.line != exact, abs(part.position - position)), default=None)
         return Page(page.number, page.turns, page.start, page.end, target)
 
-    def _shown_at(self, line: Line) -> tuple[Line, int | None]:
+    def _shown_at(self, line: SourceLine) -> tuple[SourceLine, int | None]:
         call = self.db.execute(
             """select call.source_id, call.source_line
                from tool_results as result cross join tool_calls as call on call.tool_use_id = result.tool_use_id

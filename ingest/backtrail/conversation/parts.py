@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from backtrail.conversation.thread import Line, Thread
+from backtrail.conversation.thread import SourceLine, Thread
 from backtrail.index.rows import rows
 
 # What each kind of part is read with.
@@ -49,7 +49,7 @@ class Part:
     row: dict[str, Any]
 
     @property
-    def line(self) -> Line:
+    def line(self) -> SourceLine:
         return self.row["source_id"], self.row["source_line"]
 
     @property
@@ -82,7 +82,7 @@ def _order(part: Part) -> tuple[int, bool, int, bool]:
     return part.position, is_joined, part.row.get("block", -1), not part.row.get("superseded")
 
 
-def _lines_holding(thread: Thread, start: int, end: int) -> dict[Line, int]:
+def _lines_holding(thread: Thread, start: int, end: int) -> dict[SourceLine, int]:
     """A row is kept for one of the lines that repeat a record, which may be in another session's file."""
     entries = thread.entries[start:end]
     lines = {(entry.source_id, entry.source_line): position for position, entry in enumerate(entries, start)}
@@ -94,7 +94,7 @@ def _lines_holding(thread: Thread, start: int, end: int) -> dict[Line, int]:
     return lines
 
 
-def _rows_on(thread: Thread, lines: dict[Line, int]) -> Iterator[Part]:
+def _rows_on(thread: Thread, lines: dict[SourceLine, int]) -> Iterator[Part]:
     wanted = as_json(list(lines))
     for kind, query in _QUERIES.items():
         query = f"{query.format('json_each(?) as line cross join')} where {_ON_LINES} and {_ONLY.get(kind, 'true')}"

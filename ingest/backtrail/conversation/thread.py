@@ -9,7 +9,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-Line = tuple[int, int]
+SourceLine = tuple[int, int]
 """A source's id, and a line of it."""
 
 _COLUMNS = "source_id, source_line, uuid, parent_uuid, type, copied_from"
@@ -25,7 +25,7 @@ class Entry(NamedTuple):
     copied_from: str | None
 
     @property
-    def key(self) -> str | Line:
+    def key(self) -> str | SourceLine:
         return self.uuid or (self.source_id, self.source_line)
 
 
@@ -108,7 +108,7 @@ def _merged(known: list[Entry], other: list[Entry]) -> list[Entry]:
     """What only the other file holds goes after the last record that both hold."""
     shared = {entry.key for entry in known}
     seen = set(shared)
-    following: dict[str | Line | None, list[Entry]] = defaultdict(list)
+    following: dict[str | SourceLine | None, list[Entry]] = defaultdict(list)
     last_shared = None
     for entry in other:
         key = entry.key

@@ -98,7 +98,7 @@ def run_lens(
 def _totals(db: sqlite3.Connection, lens: Lens, rows: list[dict[str, Any]], values: dict[str, str]) -> dict[str, Any]:
     """The rows are handed back to SQL, so that the lens's query need not run a second time."""
     names = (name.replace('"', '""') for name in rows[0])
-    cells = ", ".join(f"""json_extract(value, '$[{place}]') as "{name}" """ for place, name in enumerate(names))
+    cells = ", ".join(f"""json_extract(value, '$[{n}]') as "{name}" """ for n, name in enumerate(names))
     as_json = orjson.dumps([list(row.values()) for row in rows], default=repr).decode()
     sql = f"with lens as materialized (select {cells} from json_each(:_rows)) {lens.totals}"
     return next(iter(_select(db, lens, sql, {**values, "_rows": as_json})[1]), {})

@@ -93,13 +93,11 @@ class Fields:
 
     def json(self, name: str | None = None) -> str | None:
         """A field, or the whole object, as compact JSON."""
-        return self.as_json(self.raw if name is None else self.raw.get(name), name or "the record")
-
-    def as_json(self, value: Any, name: str) -> str | None:
+        value = self.raw if name is None else self.raw.get(name)
         try:
             return None if value is None else orjson.dumps(value).decode()
         except orjson.JSONEncodeError:
-            self.faults.append(f"{name} is nested more than 250 deep")
+            self.faults.append(f"{name or 'the record'} is nested more than 250 deep")
             return None
 
     def reject(self, name: str, expected: str) -> None:

@@ -15,7 +15,7 @@ from backtrail.sources.transcripts.prompts import added_kind, harness_kind, wrap
 OPENING_TAG, CLOSING_TAG = "<system-reminder>", "</system-reminder>"
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     source_id: int
     source_line: int
 
@@ -33,7 +33,7 @@ class Piece:
     author: Author
     label: str
     text: str
-    line: Line | None = None
+    line: SourceLine | None = None
     image: Json | None = None
     layout: int = 0  # characters of `text` that were not sent: the spacing that makes JSON readable
 
@@ -51,7 +51,7 @@ class Origins:
         self._images: dict[str, Piece] = {}
         self._tool_names: dict[str | None, str] = {}
 
-    def learn_attachment(self, record: Fields, line: Line) -> None:
+    def learn_attachment(self, record: Fields, line: SourceLine) -> None:
         attachment = record.object("attachment")
         label = attachment.text("type") or "attachment"
         typed = attachment.text("prompt") if attachment.object("origin").text("kind") == "human" else None
@@ -65,7 +65,7 @@ class Origins:
                 self._learn(Piece(Author.USER, "queued prompt", prompt, line))
                 self._learn(Piece(Author.HARNESS, label, after, line))
 
-    def learn_user(self, record: Fields, blocks: list[Json], line: Line) -> None:
+    def learn_user(self, record: Fields, blocks: list[Json], line: SourceLine) -> None:
         for block in (Fields(block, []) for block in blocks):
             text = block.text("text") or ""
             piece = Piece(*_author_of(record, text, len(blocks)), text, line)
@@ -85,7 +85,7 @@ class Origins:
         if block.get("type") == "image":
             self._images[content_hash(block)] = piece
 
-    def pieces(self, message: Json, line: Line) -> list[Piece]:
+    def pieces(self, message: Json, line: SourceLine) -> list[Piece]:
         """Take apart a message that is fit to show. Call this for a request's messages in order."""
         role = message.get("role")
         pieces = [piece for block in blocks_of(message.get("content")) for piece in self._of_block(block, role, line)]
@@ -93,7 +93,7 @@ class Origins:
             pieces.append(_structured(settings, Author.HARNESS, "settings", line))
         return pieces
 
-    def _of_block(self, raw: Json, role: object, line: Line) -> Iterator[Piece]:
+    def _of_block(self, raw: Json, role: object, line: SourceLine) -> Iterator[Piece]:
         block = Fields(raw, [])
         kind = block.text("type") or "block"
         if role == "assistant" and kind == "tool_use":
@@ -114,7 +114,7 @@ class Origins:
         else:
             yield _opaque(raw, Author.HARNESS if role == "system" else Author.UNKNOWN, kind, line)
 
-    def _of_result(self, block: Fields, line: Line) -> Iterator[Piece]:
+    def _of_result(self, block: Fields, line: SourceLine) -> Iterator[Piece]:
         call = block.text("tool_use_id")
         label = f"{self._tool_names.get(call, 'tool')} {'error' if block.flag('is_error') else 'result'}"
         recorded = [replace(piece, label=label, text=_as_shown(piece.text)) for piece in self._results[call]]
@@ -175,7 +175,7 @@ def _author_of(record: Fields, text: str, block_count: int) -> tuple[Author, str
     return Author.USER, wrapped_kind(record, text) or "prompt"
 
 
-def _opaque(block: Json, author: Author, label: str, line: Line) -> Piece:
+def _opaque(block: Json, author: Author, label: str, line: SourceLine) -> Piece:
     if block.get("type") == "image":
         return Piece(author, label, "", line, image=Fields(block, []).object("source").raw)
     return _structured(block, author, label, line)
@@ -185,7 +185,7 @@ def _as_shown(text: str) -> str:
     return str(fit_to_show({"text": text})["text"]).strip() if text else ""
 
 
-def _structured(value: object, author: Author, label: str, line: Line) -> Piece:
+def _structured(value: object, author: Author, label: str, line: SourceLine) -> Piece:
     text = json.dumps(value, indent=2, ensure_ascii=False)
     compact = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
     return Piece(author, label, text, line, layout=len(text) - len(compact))

@@ -10,12 +10,12 @@ from backtrail.evidence import Evidence
 from backtrail.parser.fields import Fields
 from backtrail.replay.blocks import Json, blocks_of
 from backtrail.replay.hashing import WrittenNumber, content_hash
-from backtrail.replay.origins import Line, Origins
+from backtrail.replay.origins import Origins, SourceLine
 
 
 class Found(NamedTuple):
     value: Json
-    line: Line
+    line: SourceLine
 
 
 class Recovery:
@@ -31,7 +31,7 @@ class Recovery:
         self.damage: set[str] = set()
         # Claude Code writes a line for each block of an answer, and for each tool result, in the order they finish.
         self._answer_id: str | None = None
-        self._growing: dict[str, tuple[list[Json], Line]] = {}
+        self._growing: dict[str, tuple[list[Json], SourceLine]] = {}
 
     @property
     def missing(self) -> set[str]:
@@ -44,13 +44,13 @@ class Recovery:
         try:
             for number, _, raw in self.evidence.exact_lines(file, first) if file else ():
                 with suppress(ValueError, RecursionError):  # such a line has a `problems` row already
-                    self._take(raw, Line(source_id, number))
+                    self._take(raw, SourceLine(source_id, number))
                 if enough():
                     return
         except DamagedChunk as error:
             self.damage.add(str(error))
 
-    def _take(self, raw: bytes, line: Line) -> None:
+    def _take(self, raw: bytes, line: SourceLine) -> None:
         # The index's decoder repairs text and respells numbers, either of which would change a hash.
         decoded = json.loads(raw, parse_float=WrittenNumber)
         record = Fields(decoded if isinstance(decoded, dict) else {}, [])
@@ -78,12 +78,12 @@ class Recovery:
                     self._offer({"role": "user", "content": blocks}, line)
                 self._grow("user", blocks, line)
 
-    def _grow(self, role: str, blocks: list[Json], line: Line) -> None:
+    def _grow(self, role: str, blocks: list[Json], line: SourceLine) -> None:
         earlier, start = self._growing.get(role, ([], line))
         self._growing[role] = (earlier + blocks, start)
         self._offer({"role": role, "content": earlier + blocks}, start)
 
-    def _offer(self, value: Json, line: Line) -> None:
+    def _offer(self, value: Json, line: SourceLine) -> None:
         value_hash = content_hash(value)
         if value_hash in self.wanted:
             self.found[value_hash] = Found(value, line)

@@ -11,7 +11,7 @@ from backtrail.evidence import Evidence
 from backtrail.parser.fields import Fields
 from backtrail.replay.blocks import Json, fit_to_show
 from backtrail.replay.hashing import content_hash, with_cache_mark
-from backtrail.replay.origins import Author, Line, Piece
+from backtrail.replay.origins import Author, Piece, SourceLine
 from backtrail.replay.recovery import Recovery
 from backtrail.sources.transcripts.requests import Part, parts_of, sent_hashes
 
@@ -24,7 +24,7 @@ class Message:
     hash: str | None  # None if the record that listed it is lost
     content: Json | None = None  # None if nothing in the archive has that hash
     masked: bool = False
-    line: Line | None = None
+    line: SourceLine | None = None
     pieces: tuple[Piece, ...] = ()
 
     @property
@@ -47,7 +47,7 @@ class Request:
         self.db = db
         self.evidence = evidence
         self.row = row
-        self.line = Line(row["source_id"], row["source_line"])
+        self.line = SourceLine(row["source_id"], row["source_line"])
 
     @cached_property
     def hashes(self) -> list[str | None]:

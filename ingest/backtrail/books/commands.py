@@ -10,7 +10,7 @@ from backtrail.archive.store import Archive
 from backtrail.books import journal
 from backtrail.books.anchors import check_anchor, make_anchor
 from backtrail.books.archived import ArchivedBook, archived_books
-from backtrail.books.folders import BOOKS, holds_books, owner_of, places_under
+from backtrail.books.folders import BOOKS, folders_under, holds_books, owner_of
 from backtrail.books.verdicts import update_verdicts
 from backtrail.errors import BacktrailError
 from backtrail.index.database import connect_for_writing, read_index
@@ -92,9 +92,9 @@ def _archive_books(folder: DataFolder, archive: Archive, named: Path | None, pro
         raise BacktrailError(
             f"{named} is excluded, so its books are not read. `backtrail exclusions --lift` ends that."
         )
-    places = places_under(named)
+    folders = folders_under(named)
     # A folder without books is not remembered: it may be a slip of the hand.
-    roots = (Root(BOOKS, named),) if any(map(holds_books, places)) else ()
+    roots = (Root(BOOKS, named),) if any(map(holds_books, folders)) else ()
     ingest_locked(folder, archive, Request(roots, thorough=True, discover=False), progress)
     books = _under(named, list(archived_books(archive).values()))
     if not books and not named.is_dir():
@@ -104,8 +104,8 @@ def _archive_books(folder: DataFolder, archive: Archive, named: Path | None, pro
 
 def _under(named: Path, books: list[ArchivedBook]) -> list[ArchivedBook]:
     """With the other book of the same project, which may lie under another root."""
-    places = {os.path.realpath(place) for place in places_under(named)}
-    owners = {owner_of(book.path) for book in books if book.path in places}
+    folders = {os.path.realpath(each) for each in folders_under(named)}
+    owners = {owner_of(book.path) for book in books if book.path in folders}
     return [book for book in books if owner_of(book.path) in owners]
 
 
