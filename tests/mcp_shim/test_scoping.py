@@ -8,7 +8,7 @@ import pytest
 
 from backtrail.index.database import read_index
 from backtrail.lenses.definitions import all_lenses
-from backtrail.privacy.belonging import folder_name
+from backtrail.sources.transcripts.claims import folder_name
 from datasette_backtrail.mcp_shim.own_rows import keep_to, without_hints
 from datasette_backtrail.mcp_shim.server import TOOLS
 from support.homes import Transcript, as_lines

@@ -10,9 +10,9 @@ import pytest
 from backtrail.archive import appender
 from backtrail.archive.store import read_archive
 from backtrail.errors import BacktrailError
+from backtrail.ingest import forget as forgetting
 from backtrail.ingest.one_pass import Progress
-from backtrail.privacy import erasing
-from backtrail.privacy.choosing import Selection
+from backtrail.privacy.forget_plan import Selection
 from support.homes import START, Transcript, as_lines
 from support.leaks import append, archived_with, backdate, history_line, hook_events, packed_chunks, stores_with, work
 
@@ -233,11 +233,11 @@ def test_every_version_and_a_line_that_spans_chunks_are_blanked(home, monkeypatc
 
 def test_a_session_that_appears_while_the_user_decides_is_not_taken(home):
     work(home, "zebra", APP)
-    plan, _ = erasing.preview(home.folder, lambda: Selection(project=APP), Progress())
+    plan, _ = forgetting.preview(home.folder, lambda: Selection(project=APP), Progress())
     work(home, "otter", APP)
     home.ingest()
     with pytest.raises(BacktrailError, match="More sessions match"):
-        erasing.forget(home.folder, plan, Progress())
+        forgetting.forget(home.folder, plan, Progress())
     assert home.totals()["sessions"] == 2
 
 
@@ -253,7 +253,7 @@ def test_a_server_s_open_connection_sees_it_go(home):
 
 
 def test_a_reader_that_holds_old_pages_is_reported_and_the_next_ingest_clears_them(home, monkeypatch):
-    monkeypatch.setattr(erasing, "READER_WAIT_SECONDS", 0)
+    monkeypatch.setattr(forgetting, "READER_WAIT_SECONDS", 0)
     zebra = work(home, "zebra", APP)
     home.ingest()
     with closing(sqlite3.connect(home.folder.index, isolation_level=None)) as reader:

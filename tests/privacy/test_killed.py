@@ -5,9 +5,9 @@ import signal
 import sqlite3
 
 from backtrail.archive.store import read_archive
+from backtrail.ingest.forget import forget, preview
 from backtrail.ingest.one_pass import Progress
-from backtrail.privacy.choosing import Selection
-from backtrail.privacy.erasing import forget, preview
+from backtrail.privacy.forget_plan import Selection
 from support.leaks import archived_with, packed_chunks, stores_with, work
 
 # The statements around which something lasting happens. VACUUM runs several of its own, which count too.

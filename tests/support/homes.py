@@ -13,7 +13,7 @@ from backtrail.lenses.definitions import find_lens
 from backtrail.lenses.running import run_lens
 from backtrail.lenses.totals import totals
 from backtrail.places import DataFolder
-from backtrail.privacy.belonging import folder_name
+from backtrail.sources.transcripts.claims import folder_name
 from backtrail.times import stored_time
 
 START = datetime(2026, 3, 2, 10, tzinfo=UTC)

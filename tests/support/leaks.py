@@ -3,7 +3,7 @@
 import os
 
 from backtrail.archive.store import read_archive
-from backtrail.privacy.belonging import folder_name
+from backtrail.sources.transcripts.claims import folder_name
 from support.homes import START, Transcript, as_lines
 from support.recorded import fire
 

@@ -6,14 +6,13 @@ import stat
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import BinaryIO
+from typing import BinaryIO, Protocol
 
 import zstandard
 
-from backtrail.archive.scan import Found, open_source, signature
+from backtrail.archive.scan import Found, Listing, Unread, open_source, signature
 from backtrail.archive.store import Archive, Chunk, DamagedChunk, File
-from backtrail.parser.claims import CLAUDE_HOME, Change
-from backtrail.privacy.withheld import Withheld
+from backtrail.parser.claims import SESSION_ROLES, Change, Root
 from backtrail.times import now, stored_time
 
 CHUNK_BYTES = 1 << 20
@@ -25,10 +24,22 @@ SPOT_CHECK_ABOVE = 32 << 20
 ROTATED = ".bak"
 
 
+class Filter(Protocol):
+    """Decides what stays out of the archive."""
+
+    has_exclusions: bool
+
+    def admitted(self, changed: list[Found], listed: list[Found]) -> list[Found]: ...
+
+    def reportable(self, root: Root, listing: Listing) -> list[Unread]: ...
+
+    def blanked(self, found: Found, descriptor: int, offset: int, chunk: bytes) -> bytes: ...
+
+
 class Appender:
     """Writes within the caller's transaction."""
 
-    def __init__(self, archive: Archive, withheld: Withheld, thorough: bool = False) -> None:
+    def __init__(self, archive: Archive, withheld: Filter, thorough: bool = False) -> None:
         self.archive = archive
         self.db = archive.db
         self.withheld = withheld
@@ -172,7 +183,7 @@ class Appender:
 
     def _kept_lines(self, chunk: Chunk) -> bytes:
         """The whole lines of a chunk that is packed again. An exclusion does not reach back to them."""
-        if self.withheld.exclusions:
+        if self.withheld.has_exclusions:
             with suppress(DamagedChunk):
                 kept = self.archive.content(chunk)
                 return kept[: kept.rfind(b"\n") + 1]
@@ -190,7 +201,7 @@ class Appender:
 def _large_and_only_grew(file: File, found: Found) -> bool:
     # An editor that saves by renaming leaves a new inode.
     same_inode = file.signature is None or file.signature.endswith(f":{found.status.st_ino}")
-    return found.root.kind == CLAUDE_HOME and same_inode and SPOT_CHECK_ABOVE < file.size < found.status.st_size
+    return found.claim.role in SESSION_ROLES and same_inode and SPOT_CHECK_ABOVE < file.size < found.status.st_size
 
 
 def _may_still_change_unseen(status: os.stat_result) -> bool:

@@ -3,12 +3,10 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from backtrail.archive.appender import Appender
+from backtrail.archive.appender import Appender, Filter
 from backtrail.archive.scan import Found, Unread, list_root, signature
 from backtrail.archive.store import Archive
 from backtrail.parser.claims import Claims, Root
-from backtrail.privacy.admitting import admitted, reportable
-from backtrail.privacy.withheld import Withheld
 
 BATCH_BYTES = 16 << 20
 
@@ -21,15 +19,16 @@ def batch_size(done: int) -> int:
 class Changes:
     """The files under some roots that are new, changed or gone. `thorough` adds those that were only spot-checked."""
 
-    def __init__(self, archive: Archive, roots: Iterable[tuple[Root, Claims]], thorough: bool = False) -> None:
+    def __init__(
+        self, archive: Archive, roots: Iterable[tuple[Root, Claims]], withheld: Filter, thorough: bool = False
+    ) -> None:
         self.archive = archive
-        self.appender = Appender(archive, Withheld(archive), thorough)
+        self.appender = Appender(archive, withheld, thorough)
         self.changed: list[Found] = []
         self.gone: list[str] = []
         self.unread: dict[str, list[Unread]] = {}
-        for root, claims in roots:
-            self._compare(root, claims, thorough)
-        self.changed = admitted(self.appender.withheld, self.changed)
+        listed = [found for root, claims in roots for found in self._compare(root, claims, thorough)]
+        self.changed = withheld.admitted(self.changed, listed)
         # Newest first, so that a long first ingest shows recent work early.
         self.changed.sort(key=lambda found: (-found.status.st_mtime_ns, found.path))
 
@@ -52,7 +51,7 @@ class Changes:
         db.execute("commit")
         yield 0
 
-    def _compare(self, root: Root, claims: Claims, thorough: bool) -> None:
+    def _compare(self, root: Root, claims: Claims, thorough: bool) -> list[Found]:
         listing = list_root(root, claims)
         rows = self.archive.db.execute(
             """select path, iif(? and spot_checked, null, signature) from files
@@ -66,7 +65,8 @@ class Changes:
         # What lies in a folder that cannot be listed may well still be there.
         hidden = tuple(os.path.join(unread.path, "") for unread in listing.unread if unread.kind == "unreadable")
         self.gone += [path for path in known if not (path + "/").startswith(hidden)]
-        self.unread.setdefault(str(root.path), []).extend(reportable(self.appender.withheld, root, listing.unread))
+        self.unread.setdefault(str(root.path), []).extend(self.appender.withheld.reportable(root, listing))
+        return listing.files
 
     def _keep_one(self, found: Found) -> None:
         unread = self.unread[str(found.root.path)]

@@ -1,17 +1,14 @@
-"""Writing archived files back out, laid out as a Claude home."""
+"""Writing archived files back out, laid out as the home that they came from."""
 
-import re
+import shlex
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.errors import BacktrailError
-from backtrail.parser.claims import CLAUDE_HOME
-from backtrail.privacy.belonging import session_in_name
-
-_AGENT_BESIDE_SESSION = re.compile(r"projects/[^/]+/agent-[^/]*\.jsonl")
-_SESSION_FIELD = re.compile(rb'"sessionId"\s*:\s*"([\w-]+)"')
+from backtrail.parser.claims import SESSION_ROLES, Home, Role
+from backtrail.parser.registry import Parsers
 
 
 @dataclass
@@ -20,35 +17,28 @@ class Restored:
     already_there: list[Path] = field(default_factory=list)
     # Each says why a file, or one home's copy of it, was not written.
     shortfalls: list[str] = field(default_factory=list)
-
-
-def session_of(archive: Archive, file: File) -> str | None:
-    """The session that a file of a Claude home belongs to, if it belongs to one."""
-    if not file.name.startswith("telemetry/") and (named := session_in_name(file.name)):
-        return named
-    if _AGENT_BESIDE_SESSION.fullmatch(file.name) and (found := _SESSION_FIELD.search(next(archive.stream(file), b""))):
-        return found.group(1).decode()
-    return None
+    how_to_resume: set[str] = field(default_factory=set)
 
 
 def restore(
     archive: Archive,
+    parsers: Parsers,
     destination: Path,
     session: str | None = None,
     version: int | None = None,
     home: Path | None = None,
 ) -> Restored:
-    files = archive.files("root_kind = ?", CLAUDE_HOME)
+    restored = Restored()
+    files = [file for file in archive.files() if file.root_kind in parsers.homes]
     if home:
         files = [file for file in files if file.root == str(home.resolve())]
     if session:
-        files = _of_session(archive, files, session)
+        files = _of_session(archive, parsers, files, session, restored)
     if not files:
-        raise BacktrailError("The archive holds no files" + (f" from {home}." if home else " of a Claude home."))
+        raise BacktrailError("The archive holds no files" + (f" from {home}." if home else " of an agent's home."))
     if version and all(file.version != version for file in files):
         raise BacktrailError(f"None of these files has a version {version}.")
-    restored = Restored()
-    for name, copies in _copies_by_name(files, version).items():
+    for name, copies in _copies_by_name(files, parsers.homes, version).items():
         fullest, *others = sorted(copies, key=lambda file: (file.size, file.modified_at), reverse=True)
         try:
             _write(archive, fullest, destination / name, restored)
@@ -62,22 +52,34 @@ def restore(
     return restored
 
 
-def _of_session(archive: Archive, files: list[File], wanted: str) -> list[File]:
-    sessions = {file: session_of(archive, file) for file in files}
+def _of_session(archive: Archive, parsers: Parsers, files: list[File], wanted: str, restored: Restored) -> list[File]:
+    whose = {file: parsers.ownership(file.root_kind, file.root, file.name) for file in files}
+    sessions = {}
+    for file in files:
+        if whose[file].role in SESSION_ROLES:
+            try:
+                sessions[file] = whose[file].session(line for _, _, line in archive.lines(file))
+            except DamagedChunk as error:
+                restored.shortfalls.append(f"{error} It may be of this session.")
     matches = {name for name in sessions.values() if name and name.startswith(wanted)}
     if wanted in matches:
         matches = {wanted}
     if len(matches) != 1:
         raise BacktrailError(f"{len(matches) or 'No'} archived sessions have an id that starts with {wanted}.")
-    return [file for file in files if sessions[file] in matches]
+    (session,) = matches
+    files = [file for file in sessions if sessions[file] == session]
+    advice = {parsers.homes[file.root_kind].how_to_resume for file in files if whose[file].role is Role.CONVERSATION}
+    restored.how_to_resume = {text.format(session=shlex.quote(session)) for text in advice if text}
+    return files
 
 
-def _copies_by_name(files: list[File], version: int | None) -> dict[str, list[File]]:
+def _copies_by_name(files: list[File], homes: dict[str, Home], version: int | None) -> dict[Path, list[File]]:
     """Each home's copy of each file: the version asked for, or its latest if it has fewer."""
     chosen = {file.path: file for file in files if version is None or file.version <= version}
     copies = defaultdict(list)
     for file in chosen.values():
-        copies[file.name].append(file)
+        folder = homes[file.root_kind].restored_under
+        copies[Path(file.root_kind if folder is None else folder, file.name)].append(file)
     return copies
 
 

@@ -12,8 +12,7 @@ from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
 from backtrail.lenses.display import counted
 from backtrail.places import DataFolder
-from backtrail.privacy.belonging import is_within
-from backtrail.privacy.exclusions import Exclusion, Exclusions
+from backtrail.privacy.exclusions import Exclusion, Exclusions, is_within
 
 
 def archived_projects(folder: DataFolder) -> set[str]:

@@ -11,9 +11,8 @@ from backtrail.errors import BacktrailError
 from backtrail.lenses.display import counted, local_time, size
 
 if TYPE_CHECKING:
-    from backtrail.privacy.choosing import Session
+    from backtrail.privacy.forget_plan import Plan, Session
     from backtrail.privacy.leftovers import Leftovers
-    from backtrail.privacy.planning import Plan
 
 _LISTED = 20
 _LISTED_LEFTOVERS = 5
@@ -39,9 +38,9 @@ def command(sessions: tuple[str, ...], project: str | None, before: datetime | N
 
     from backtrail.cli._progress import Bar
     from backtrail.cli._projects import archived_projects, project_path
+    from backtrail.ingest.forget import forget, preview
     from backtrail.places import DataFolder
-    from backtrail.privacy.choosing import Selection
-    from backtrail.privacy.erasing import forget, preview
+    from backtrail.privacy.forget_plan import Selection
     from backtrail.times import stored_time
 
     if not sessions and project is None and before is None:

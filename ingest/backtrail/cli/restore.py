@@ -18,15 +18,15 @@ def command(destination: Path, session: str | None, version: int | None, home: P
     from backtrail.archive.restore import restore
     from backtrail.archive.store import read_archive
     from backtrail.lenses.display import counted
+    from backtrail.parser.registry import installed_parsers
     from backtrail.places import DataFolder
 
     with read_archive(DataFolder.default()) as archive:
-        restored = restore(archive, destination, session, version, home)
+        restored = restore(archive, installed_parsers(), destination, session, version, home)
     already = f"; {len(restored.already_there):,} already there" if restored.already_there else ""
     say(f"Restored {counted(len(restored.written), 'file')} to {destination}{already}.")
-    for path in restored.written + restored.already_there if session else ():
-        if path.match("projects/*/*.jsonl") and not path.name.startswith("agent-"):
-            say(f"With that folder as the Claude home, resume it in its project with: claude --resume {path.stem}")
+    for advice in sorted(restored.how_to_resume):
+        say(advice)
     for shortfall in restored.shortfalls:
         say(shortfall, err=True)
     if restored.shortfalls:

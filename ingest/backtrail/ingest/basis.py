@@ -6,7 +6,7 @@ from backtrail.archive.store import Archive
 from backtrail.index.database import get_meta, mark_up_to_date, set_meta
 from backtrail.index.schema import create_schema, recipe
 from backtrail.parser.registry import Parsers
-from backtrail.privacy.withheld import REWRITES
+from backtrail.privacy.filter import REWRITES
 
 
 def is_blank(db: sqlite3.Connection) -> bool:

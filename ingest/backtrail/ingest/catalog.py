@@ -7,7 +7,7 @@ from backtrail.archive.appender import ROTATED
 from backtrail.archive.store import Archive, File
 from backtrail.index.database import get_meta, set_meta
 from backtrail.masking import mask_json
-from backtrail.parser.claims import CLAUDE_HOME, Change, Claim
+from backtrail.parser.claims import Change, Claim
 from backtrail.parser.registry import Parsers
 
 
@@ -29,8 +29,9 @@ def is_behind(db: sqlite3.Connection, archive: Archive) -> bool:
 def mirror(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> None:
     for file in archive.files("revision > ?", get_meta(db, "revision")):
         claim = parsers.claim_of(file)
-        _mirror_file(db, file, claim)
-        _report_replacement(db, file, claim)
+        home = file.root if file.root_kind in parsers.homes else None
+        _mirror_file(db, file, claim, home)
+        _report_replacement(db, file, claim, home)
     db.execute("delete from problems where source_id is null")
     db.executemany(
         "insert into problems (path, kind, detail, home) values (?, ?, ?, (select home from sources where root = ?))",
@@ -72,11 +73,7 @@ def _last_journal_id(db: sqlite3.Connection) -> int:
     return int(db.execute("select coalesce(max(id), 0) from journal").fetchone()[0])
 
 
-def _home(file: File) -> str | None:
-    return file.root if file.root_kind == CLAUDE_HOME else None
-
-
-def _mirror_file(db: sqlite3.Connection, file: File, claim: Claim | None) -> None:
+def _mirror_file(db: sqlite3.Connection, file: File, claim: Claim | None, home: str | None) -> None:
     copied_until = db.execute("select max(copied_until) from sources where path = ?", [file.path]).fetchone()[0]
     db.execute(
         """insert into sources (id, path, version, kind, role, state, bytes, modified_at, first_seen, home, root,
@@ -94,7 +91,7 @@ def _mirror_file(db: sqlite3.Connection, file: File, claim: Claim | None) -> Non
             file.size,
             file.modified_at,
             file.first_seen,
-            _home(file),
+            home,
             file.root,
             file.root_kind,
             copied_until,
@@ -105,7 +102,7 @@ def _mirror_file(db: sqlite3.Connection, file: File, claim: Claim | None) -> Non
     db.execute("insert or ignore into touched_sources values (?)", [file.id])
 
 
-def _report_replacement(db: sqlite3.Connection, file: File, claim: Claim | None) -> None:
+def _report_replacement(db: sqlite3.Connection, file: File, claim: Claim | None, home: str | None) -> None:
     db.execute("delete from problems where source_id = ? and source_line is null", [file.id])
     if not file.replaced_at or not claim:
         return
@@ -119,5 +116,5 @@ def _report_replacement(db: sqlite3.Connection, file: File, claim: Claim | None)
         return
     db.execute(
         "insert into problems (kind, path, detail, home, source_id) values (?, ?, ?, ?, ?)",
-        [kind, file.path, detail, _home(file), file.id],
+        [kind, file.path, detail, home, file.id],
     )

@@ -12,7 +12,7 @@ from backtrail.index.upserts import Layout
 from backtrail.ingest.row_batches import Bookmark, Placed, Position, RowBatch
 from backtrail.masking import Secret, mask_json, may_hold_secret
 from backtrail.parser import Fields, Parser, Source, identity
-from backtrail.parser.claims import Claim, Unit
+from backtrail.parser.claims import SESSION_ROLES, Claim, Unit
 from backtrail.parser.decoding import (
     LONGEST_LINE,
     Fault,
@@ -79,6 +79,7 @@ class FileReader:
         }
         owner = mark.session_id, mark.agent_id, mark.project, mark.copied_until
         self.source = Source(claim.kind, file.root, file.name, file.version, *owner)
+        self._owner = claim.owner if claim.role in SESSION_ROLES else None
         # By table. Their values may not change until they are in a batch.
         self.rows: dict[str, list[Placed]] = defaultdict(list)
         # The first line that has no LF yet. It is read again when the file grows; its rows are then simply repeated.
@@ -208,10 +209,19 @@ class FileReader:
 
     def _parse(self, record: Record, piece: int, wrong_fields: list[str]) -> list[Fault]:
         fields, position, faults = Fields(record, wrong_fields), (self.line, self.offset, piece), []
-        record_type = record.get("type")
+        source, record_type = self.source, record.get("type")
+        if self._owner and not (source.session_id and source.project):
+            try:
+                owner = self._owner(fields, source)
+                source.session_id, source.project = source.session_id or owner.session, source.project or owner.project
+                source.agent_id = source.agent_id or owner.agent
+            except Exception as error:
+                faults.append(
+                    ("parser_failed", f"The owner of {source.kind} raised {type(error.__cause__ or error).__name__}")
+                )
         for parser in (type(record_type) is str and self._for_type.get(record_type)) or self._for_any_type:
             try:
-                for table, values in parser.parse(fields, self.source) or ():
+                for table, values in parser.parse(fields, source) or ():
                     self.rows[table].append((position, values))
             except Exception as error:
                 faults.append(("parser_failed", f"The {parser.name} parser raised {type(error).__name__}"))

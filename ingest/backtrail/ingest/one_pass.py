@@ -24,8 +24,9 @@ from backtrail.ingest.roots import other_roots, remember_roots
 from backtrail.parser.claims import CLAUDE_HOME, Root
 from backtrail.parser.registry import Parsers, installed_parsers
 from backtrail.places import DataFolder
-from backtrail.privacy.excluding import exclude, lift
-from backtrail.privacy.scrubbing import scrub
+from backtrail.privacy.erase import scrub
+from backtrail.privacy.exclusions import exclude
+from backtrail.privacy.filter import PrivacyFilter, lift
 from backtrail.times import now
 
 # Refreshing the query planner's statistics pays off only after this much new data.
@@ -80,7 +81,7 @@ def ingest_locked(folder: DataFolder, archive: Archive, request: Request, progre
     work = _Pass(folder, archive, installed_parsers(), request, progress)
     exclude(archive, request.exclude)
     for project in request.lift:
-        lift(archive, project, work.parsers.claims)
+        lift(archive, project, work.parsers)
     try:
         work.run()
     except sqlite3.DatabaseError as error:
@@ -191,9 +192,8 @@ class _Pass:
 
     def _keep_and_load(self, db: sqlite3.Connection, roots: Iterable[Root]) -> int:
         """Returns how many bytes it indexed."""
-        changes = Changes(
-            self.archive, [(root, self.parsers.claims(root.kind)) for root in roots], self.request.thorough
-        )
+        claimed = [(root, self.parsers.claims(root.kind)) for root in roots]
+        changes = Changes(self.archive, claimed, PrivacyFilter(self.archive, self.parsers), self.request.thorough)
         self.outcome.files_read += len(changes.changed)
         expected_bytes = self._bytes_to_index(db, changes)
         self.progress.expect(expected_bytes)

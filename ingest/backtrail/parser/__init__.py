@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pluggy
 
-from backtrail.parser.claims import Change, Claim, Role, Root, Unit
+from backtrail.parser.claims import Change, Claim, Home, Mentions, Owner, Role, Root, Unit
 from backtrail.parser.fields import Fields
 from backtrail.places import DataFolder
 
@@ -22,6 +22,9 @@ __all__ = [
     "Change",
     "Claim",
     "Fields",
+    "Home",
+    "Mentions",
+    "Owner",
     "Parser",
     "Role",
     "Root",
@@ -108,6 +111,8 @@ class Parser:
     conclude: Callable[["Archive", sqlite3.Connection], None] | None = None
     # If any are named, `parse` is spared the records that have another `type`.
     record_types: tuple[str, ...] = ()
+    # More about a root that holds sessions than its claims say.
+    home: Home | None = None
 
 
 def identity(*parts: object) -> int:

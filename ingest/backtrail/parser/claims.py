@@ -1,13 +1,18 @@
-"""Which files Backtrail reads, and how each kind of file changes."""
+"""Which files Backtrail reads, how each kind of file changes, and whose it is."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from backtrail.parser import Fields, Source
 
 CLAUDE_HOME = "claude"
+# Stands in where a file names no session, so that its tokens are still in the totals. It cannot be forgotten by id.
+UNKNOWN_SESSION = "unknown"
 
 _NEVER_READ = re.compile(r"\.claude\.json.*|\.credentials.*|.*\.key", re.DOTALL)
 
@@ -53,6 +58,30 @@ class Role(StrEnum):
     SETTINGS = "settings"
 
 
+DIALOGUE_ROLES = (Role.CONVERSATION, Role.SUBAGENT)
+SESSION_ROLES = (*DIALOGUE_ROLES, Role.SIDE_CALLS, Role.SESSION_FILE)
+
+
+class Owner(NamedTuple):
+    """As much as a file's name and one of its records say about whose they are."""
+
+    session: str | None = None
+    project: str | None = None
+    agent: str | None = None
+    # When a line of a shared log was written.
+    time: str | None = None
+    # Where the home has a folder for each project, the name of the one that holds the file. See `Home.folder_name`.
+    folder: str | None = None
+
+
+class Mentions(NamedTuple):
+    """Ties attachments to the lines that use them, through a key that both give."""
+
+    claims: tuple["Claim", ...]
+    keys_in_line: Callable[[bytes], set[str]]
+    key_of_name: Callable[[str], str]
+
+
 @dataclass(frozen=True)
 class Claim:
     """Files of one kind. In a glob, `*` stays within a name and `**` is any number of folders."""
@@ -65,6 +94,28 @@ class Claim:
     # When two kinds of file hold the same record, the one with the lower number owns it.
     precedence: int = 5
     role: Role | None = field(default=None, compare=False)
+    # It is also called with an empty record, to learn what the name alone says.
+    owner: Callable[["Fields", "Source"], Owner] | None = field(default=None, compare=False)
+    mentions: Mentions | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Home:
+    """A kind of root in which an agent keeps its sessions."""
+
+    kind: str
+    # The folder below its destination in which `restore` lays it out; by default, `kind`.
+    restored_under: str | None = None
+    # What `restore` says of a session that it has put back. `{session}` stands for the id.
+    how_to_resume: str = ""
+    # The name of a project's folder. That of a project further down starts with it, and projects may share one.
+    folder_name: Callable[[str], str] = str
+    # They are not read. They say whose a file is when its own claim has no role, or its plugin is gone.
+    other_files: tuple[Claim, ...] = ()
+
+    def is_folder_of(self, folder: str, project: str) -> bool:
+        """A long name may have been cut, and then end in a hash."""
+        return self.folder_name(project) in (folder, self.folder_name(folder))
 
 
 class Claims:

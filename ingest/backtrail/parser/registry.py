@@ -16,7 +16,8 @@ from backtrail import sources
 from backtrail.archive.store import File
 from backtrail.errors import BacktrailError
 from backtrail.parser import Fields, Parser, Row, Source
-from backtrail.parser.claims import Claim, Claims, Unit
+from backtrail.parser.claims import SESSION_ROLES, Claim, Claims, Home, Role, Unit
+from backtrail.parser.owners import Ownership
 
 hookspec = pluggy.HookspecMarker("backtrail")
 # No plugin is at fault for these, and the ingest knows what to do about them.
@@ -42,6 +43,10 @@ class Parsers:
         self.packages = packages
         self.all = sorted(parsers, key=lambda parser: (parser.settle_order, parser.name))
         self._claims: dict[str, Claims] = {}
+        claims = [claim for parser in self.all for claim in parser.claims]
+        self.homes = {claim.root: Home(claim.root) for claim in claims if claim.role in SESSION_ROLES}
+        self.homes |= {parser.home.kind: parser.home for parser in self.all if parser.home}
+        self._other_files = {kind: Claims(home.other_files, kind) for kind, home in self.homes.items()}
 
     def claims(self, root_kind: str) -> Claims:
         if root_kind not in self._claims:
@@ -50,6 +55,13 @@ class Parsers:
 
     def claim_of(self, file: File) -> Claim | None:
         return self.claims(file.root_kind).of_file(file.name)
+
+    def ownership(self, root_kind: str, root: str, name: str) -> Ownership:
+        claim = declared = self.claims(root_kind).of_file(name)
+        if not (claim and claim.role) and root_kind in self.homes:
+            declared = self._other_files[root_kind].of_file(name)
+        source = Source(claim.kind if claim else "", root, name, 0)
+        return Ownership(source, claim, declared, self.homes.get(root_kind))
 
     def reading(self, claim: Claim) -> list[Parser]:
         return [parser for parser in self.all if claim in parser.claims]
@@ -76,7 +88,8 @@ def installed_parsers() -> Parsers:
                 raise BacktrailError(f"{entry.value} has no backtrail_parsers under @hookimpl that returns a parser")
             for parser in added:
                 _refuse_clash(parser, parsers)
-                parsers.append(replace(parser, parse=partial(_copied_rows, parser)))
+                claims = tuple(_adopted(claim, parsers, package) for claim in parser.claims)
+                parsers.append(replace(parser, claims=claims, parse=partial(_copied_rows, parser)))
                 packages[parser.name] = package
     return Parsers(parsers, packages)
 
@@ -93,6 +106,19 @@ def _copied_rows(parser: Parser, record: Fields, source: Source) -> Iterator[Row
     """Rows wait before they are written, and a plugin may fill one dictionary again and again."""
     for table, values in parser.parse(record, source):
         yield table, dict(values)
+
+
+def _adopted(claim: Claim, others: list[Parser], package: str) -> Claim:
+    """A shared claim keeps the role and owner that its first parser gave it."""
+    if shared := [taken for other in others for taken in other.claims if taken == claim]:
+        return shared[0]
+    if claim.role is None and (claim.owner or claim.mentions):
+        raise BacktrailError(f"{claim.kind} has an owner or mentions, so it needs a role")
+    if claim.role in (*SESSION_ROLES, Role.MEMORY, Role.SETTINGS) and not claim.owner:
+        raise BacktrailError(f"{claim.kind} has the role {claim.role}, so it needs an owner")
+    if claim.role is Role.ATTACHMENT and not claim.mentions:
+        raise BacktrailError(f"{claim.kind} is an attachment, so it needs mentions")
+    return replace(claim, owner=claim.owner and _blaming(package)(claim.owner))
 
 
 def _refuse_clash(parser: Parser, others: list[Parser]) -> None:

@@ -1,10 +1,11 @@
 """The projects that stay out of the archive, and what has been found to be theirs."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from backtrail.archive.store import Archive
-from backtrail.privacy.belonging import holds_own_books, is_within
 
 EXCLUDED = "exclusion"
 LIFTED = "exclusion_lifted"
@@ -17,7 +18,7 @@ class Exclusion:
     project: str
     since: str
     sessions: set[str] = field(default_factory=set)
-    # The folders under projects/ in which those sessions lie.
+    # The folders of a home in which those sessions lie, and the keys of the attachments that they mention.
     folders: set[str] = field(default_factory=set)
     plans: set[str] = field(default_factory=set)
 
@@ -55,25 +56,48 @@ class Exclusions:
     def have_session(self, session: str | None) -> bool:
         return any(session in exclusion.sessions for exclusion in self.by_project.values())
 
-    def have_plan(self, plan: str) -> bool:
-        return any(plan in exclusion.plans for exclusion in self.by_project.values())
+    def have_attachment(self, key: str) -> bool:
+        return any(key in exclusion.plans for exclusion in self.by_project.values())
 
-    def trace_sessions(self, places: dict[str, tuple[str, str]]) -> None:
+    def trace_sessions(self, sessions: dict[str, tuple[str, str | None]]) -> None:
         """Remember those that an exclusion covers, of sessions given with their project and their folder."""
         for exclusion in self.all():
             covered = {
                 session: folder
-                for session, (project, folder) in places.items()
+                for session, (project, folder) in sessions.items()
                 if is_within(project, exclusion.project)
             }
-            self._note(exclusion, sessions=set(covered), folders=set(covered.values()) - exclusion.folders)
+            self._note(
+                exclusion, sessions=set(covered), folders=set(filter(None, covered.values())) - exclusion.folders
+            )
 
-    def trace_plans(self, plans_by_session: dict[str, set[str]]) -> None:
+    def trace_attachments(self, keys_by_session: dict[str, set[str]]) -> None:
         for exclusion in self.all():
-            plans = [plans for session, plans in plans_by_session.items() if session in exclusion.sessions]
-            self._note(exclusion, plans=set().union(*plans) - exclusion.plans)
+            keys = [keys for session, keys in keys_by_session.items() if session in exclusion.sessions]
+            self._note(exclusion, plans=set().union(*keys) - exclusion.plans)
 
     def _note(self, exclusion: Exclusion, **found: set[str]) -> None:
         if body := {name: sorted(values) for name, values in found.items() if values}:
             self.archive.note(TRACED, {"project": exclusion.project, **body})
             exclusion.extend(**body)
+
+
+def exclude(archive: Archive, projects: Iterable[str]) -> None:
+    """The caller holds the lock, and ingests afterwards."""
+    for project in projects:
+        if project not in Exclusions(archive).by_project:
+            archive.note(EXCLUDED, {"project": project})
+
+
+def holds_own_books(project: str, root: str) -> bool:
+    """Whether `root` is the project's own. The user's home folder holds the books that all projects share."""
+    return is_within(root, project) and not Path.home().is_relative_to(project)
+
+
+def is_within(folder: str | None, project: str) -> bool:
+    """Whether `folder` is the project or lies below it, as its worktrees do."""
+    return folder is not None and _comparable(folder).startswith(_comparable(project))
+
+
+def _comparable(folder: str) -> str:
+    return unicodedata.normalize("NFC", folder).replace("\\", "/").rstrip("/") + "/"

@@ -5,11 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from backtrail.archive.store import Archive, DamagedChunk, File
-from backtrail.parser.claims import CLAUDE_HOME
-from backtrail.parser.registry import installed_parsers
-from backtrail.privacy import belonging
-from backtrail.privacy.choosing import Session
-from backtrail.privacy.planning import Plan
+from backtrail.parser.claims import Role, Unit
+from backtrail.parser.owners import Ownership
+from backtrail.parser.registry import Parsers
+from backtrail.privacy.forget_plan import Plan, Session
 
 
 @dataclass
@@ -26,13 +25,13 @@ class Leftovers:
     project_files: list[str]
 
 
-def leftovers_of(plan: Plan, archive: Archive, index: sqlite3.Connection) -> Leftovers:
-    staying = [file for file in archive.files() if file not in plan.files]
-    claim_of = installed_parsers().claim_of
-    chained = [file for file in staying if (claim := claim_of(file)) and belonging.is_chained(file.path, claim)]
+def leftovers_of(plan: Plan, archive: Archive, index: sqlite3.Connection, parsers: Parsers) -> Leftovers:
+    files = [file for file in archive.files() if file not in plan.files]
+    staying = {file: parsers.ownership(file.root_kind, file.root, file.name) for file in files}
+    chained = {file: whose for file, whose in staying.items() if whose.role is Role.CHAINED_LOG}
     selection = plan.selection
     forks = _holders_of_copies(plan, index)
-    in_project = [file for file in staying if _is_in_project(plan, file) and file not in chained]
+    in_project = [file for file in staying if selection.has_root_of(file, staying[file]) and file not in chained]
     return Leftovers(
         on_disk=sorted({file.path for file in [*plan.files, *plan.lines] if not file.replaced_at and not file.gone_at}),
         trace_records=_trace_records(plan, archive, chained),
@@ -42,7 +41,9 @@ def leftovers_of(plan: Plan, archive: Archive, index: sqlite3.Connection) -> Lef
             for session in plan.spared
             if selection.before and selection.covers(session.project, session.first_time)
         ],
-        memory=sorted({file.path for file in staying if _is_memory_left(plan, archive, file)} - plan.shared),
+        memory=sorted(
+            {file.path for file in staying if _is_memory_left(plan, archive, file, staying[file])} - plan.shared
+        ),
         project_files=sorted({file.path for file in in_project} - {file.path for file in plan.lines} - plan.shared),
     )
 
@@ -55,29 +56,24 @@ def _holders_of_copies(plan: Plan, index: sqlite3.Connection) -> set[str]:
     return holders | {id for session in plan.sessions for (id,) in index.execute(copiers, [session.id])}
 
 
-def _is_in_project(plan: Plan, file: File) -> bool:
-    project = plan.selection.project
-    return bool(project and file.root_kind != CLAUDE_HOME and belonging.holds_own_books(project, file.root))
-
-
-def _trace_records(plan: Plan, archive: Archive, chained: list[File]) -> int:
+def _trace_records(plan: Plan, archive: Archive, chained: dict[File, Ownership]) -> int:
     records = set()
-    for file in chained:
-        project = plan.selection.project if _is_in_project(plan, file) else None
+    for file, whose in chained.items():
+        project = plan.selection.project if plan.selection.has_root_of(file, whose) else None
         with suppress(DamagedChunk):
-            for _, _, line in archive.lines(file) if file.path.endswith(".jsonl") else ():
-                owner = belonging.owner_of(line)
+            for _, _, line in archive.lines(file) if whose.claim and whose.claim.unit is Unit.LINES else ():
+                owner = whose.of_line(line)
                 of_session = not plan.tombstones.sessions.isdisjoint(owner.sessions)
                 if line.strip() and (of_session or plan.selection.covers(project, owner.time)):
                     records.add(hash(line.strip()))
     return len(records)
 
 
-def _is_memory_left(plan: Plan, archive: Archive, file: File) -> bool:
-    if file.root_kind != CLAUDE_HOME or not belonging.is_memory(file.name):
+def _is_memory_left(plan: Plan, archive: Archive, file: File, whose: Ownership) -> bool:
+    if whose.role is not Role.MEMORY:
         return False
     if plan.selection.before and plan.selection.covers(None, file.modified_at):
         return True
     with suppress(DamagedChunk):
-        return belonging.author_of_memory(archive.read(file)) in plan.tombstones.sessions
+        return whose.session([archive.read(file)]) in plan.tombstones.sessions
     return False

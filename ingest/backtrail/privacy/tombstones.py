@@ -44,5 +44,8 @@ class Tombstones:
     def of_line(self, line: bytes) -> str:
         return self._digest(b"line", line.removeprefix(b"\xef\xbb\xbf").strip())
 
+    def have_line(self, line: bytes) -> bool:
+        return self.of_line(line) in self.digests
+
     def _digest(self, *parts: bytes) -> str:
         return hmac.digest(self.key, b"\0".join(parts), "sha256").hex()[:16]

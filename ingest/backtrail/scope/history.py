@@ -10,11 +10,11 @@ from pathlib import Path
 
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.privacy.exclusions import Exclusions
+from backtrail.privacy.forget_plan import PROJECT_NOTE
 from backtrail.scope.choice import BUNDLED_PROFILES, PROFILES, REPO_FILE, roots
 from backtrail.scope.profile import BrokenScopeFile, Profile, parse_repo_file
 
 REPO_ROOT = "scope-repo"
-REPO_NOTE = "scope-repo"
 
 # Two times that are closer than this may belong to one ingest.
 _LONGEST_INGEST = timedelta(minutes=10)
@@ -42,7 +42,7 @@ def note_repos(archive: Archive, db: sqlite3.Connection) -> None:
     from backtrail.scope.inventory import own_items
 
     own_homes = {entry.body["path"] for entry in archive.journal("root") if entry.body["own"]}
-    noted = [entry.body for entry in archive.journal(REPO_NOTE)]
+    noted = [entry.body for entry in archive.journal(PROJECT_NOTE)]
     exclusions = Exclusions(archive)
     projects = db.execute(
         "select distinct home, project from sources where role = 'conversation' and project like '/%'"
@@ -53,7 +53,7 @@ def note_repos(archive: Archive, db: sqlite3.Connection) -> None:
             own = sorted({(item.category, item.name) for item in own_items(Path(project), Path(home))})
             body = {"project": project, "folders": folders, "own": [list(pair) for pair in own]}
             if body not in noted:
-                archive.note(REPO_NOTE, body)
+                archive.note(PROJECT_NOTE, body)
                 noted.append(body)
 
 
@@ -69,7 +69,7 @@ class History:
         ]
         self.own: dict[str, set[tuple[str, str]]] = defaultdict(set)
         self._folders: dict[str, list[str]] = {}
-        self._notes = archive.journal(REPO_NOTE)
+        self._notes = archive.journal(PROJECT_NOTE)
         for entry in self._notes:
             self._folders[entry.body["project"]] = entry.body["folders"]
             self.own[entry.body["project"]].update((category, name) for category, name in entry.body["own"])

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from backtrail.parser import Change, Claim, Parser, Root, Surroundings, Unit, hookimpl
+from backtrail.parser import Change, Claim, Owner, Parser, Role, Root, Surroundings, Unit, hookimpl
 from backtrail.scope.checks import check_sessions
 from backtrail.scope.choice import PROFILES, REPO_FILE, roots
 from backtrail.scope.history import REPO_ROOT
@@ -11,7 +11,15 @@ from backtrail.scope.history import REPO_ROOT
 # Read from the archive as bytes: Backtrail's usual reading forgives faults for which the Mod refuses a file.
 CLAIMS = (
     Claim("scope-profile", (f"{PROFILES}/*.json",), Change.SNAPSHOT, Unit.BYTES),
-    Claim("scope-repo-file", (str(REPO_FILE),), Change.SNAPSHOT, Unit.BYTES, root=REPO_ROOT),
+    Claim(
+        "scope-repo-file",
+        (str(REPO_FILE),),
+        Change.SNAPSHOT,
+        Unit.BYTES,
+        root=REPO_ROOT,
+        role=Role.SETTINGS,
+        owner=lambda _, source: Owner(project=source.root),
+    ),
 )
 
 SCHEMA = """

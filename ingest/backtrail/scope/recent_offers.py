@@ -15,7 +15,7 @@ from backtrail.index.database import read_index
 from backtrail.parser.decoding import decode_record
 from backtrail.parser.fields import Fields
 from backtrail.places import DataFolder
-from backtrail.privacy.belonging import folder_name
+from backtrail.sources.transcripts.claims import folder_name
 from backtrail.sources.transcripts.listings import Entry, Listing, read_listing
 from backtrail.times import stored_time
 

@@ -5,11 +5,11 @@ from datetime import datetime
 from pathlib import Path
 
 from backtrail.hooks.events import NEO_EVENTS
-from backtrail.parser import Claim, Fields, Parser, Root, Row, Source, Surroundings, identity
+from backtrail.parser import Claim, Fields, Parser, Role, Root, Row, Source, Surroundings, identity
 from backtrail.sources.harness.telemetry import hook_event
 from backtrail.times import stored_time
 
-LOG = Claim("neo_log", ("harness_log.jsonl",), root="neo")
+LOG = Claim("neo_log", ("harness_log.jsonl",), root="neo", role=Role.SHARED_LOG)
 
 
 def find_logs(surroundings: Surroundings) -> Iterator[Root]:

@@ -11,7 +11,9 @@ from backtrail.parser import (
     Change,
     Claim,
     Fields,
+    Owner,
     Parser,
+    Role,
     Root,
     Row,
     Source,
@@ -22,8 +24,23 @@ from backtrail.parser import (
     sql_beside,
 )
 
+
+def _project_of_chains(record: Fields, source: Source) -> Owner:
+    """Chains that a harness declares are found through its books, and stay with them."""
+    folder = Path(source.root)
+    return Owner(project=str(folder.parent) if folder.name == ".claude" else None)
+
+
 NAME = "skill-chains.yaml"
-PROJECT_CHAINS = Claim("skill_chains", (NAME,), Change.SNAPSHOT, Unit.TEXT, root="project skill chains")
+PROJECT_CHAINS = Claim(
+    "skill_chains",
+    (NAME,),
+    Change.SNAPSHOT,
+    Unit.TEXT,
+    root="project skill chains",
+    role=Role.SETTINGS,
+    owner=_project_of_chains,
+)
 USER_CHAINS = Claim("user_skill_chains", (NAME,), Change.SNAPSHOT, Unit.TEXT, root="user skill chains")
 CATALOGUE = Claim("harness_skill", ("*/skills/*/SKILL.md",), Change.SNAPSHOT, Unit.TEXT, root="harness plugins")
 

@@ -7,9 +7,11 @@ from typing import Any
 
 from backtrail.books.folders import BOOKS, project_of
 from backtrail.books.records import session_tag
-from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, identity, sql_beside
+from backtrail.parser import Change, Claim, Fields, Parser, Role, Row, Source, Table, identity, sql_beside
 
-SINK = Claim("telemetry_sink", ("telemetry/*.jsonl", "telemetry/*.jsonl.bak"), Change.ROTATING, root=BOOKS)
+SINK = Claim(
+    "telemetry_sink", ("telemetry/*.jsonl", "telemetry/*.jsonl.bak"), Change.ROTATING, root=BOOKS, role=Role.SHARED_LOG
+)
 HOOK_EVENTS = "hook-events"
 
 _GENERATIONS = """

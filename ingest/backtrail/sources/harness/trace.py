@@ -6,10 +6,17 @@ from collections.abc import Iterator
 from backtrail.archive.store import Archive
 from backtrail.books.folders import BOOKS, find_books, project_of
 from backtrail.books.records import TRACE_NAME
-from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, Unit, identity, sql_beside
+from backtrail.parser import Change, Claim, Fields, Parser, Role, Row, Source, Table, Unit, identity, sql_beside
 
-TRACE = Claim("trace", ("trace/trace-*.jsonl",), root=BOOKS)
-CHECKPOINT = Claim("trace_checkpoint", ("trace/trace-checkpoint-*.json",), Change.SNAPSHOT, Unit.BYTES, root=BOOKS)
+TRACE = Claim("trace", ("trace/trace-*.jsonl",), root=BOOKS, role=Role.CHAINED_LOG)
+CHECKPOINT = Claim(
+    "trace_checkpoint",
+    ("trace/trace-checkpoint-*.json",),
+    Change.SNAPSHOT,
+    Unit.BYTES,
+    root=BOOKS,
+    role=Role.CHAINED_LOG,
+)
 
 _TEXTS = ("actor", "hook", "event", "tool", "target", "status", "note", "payload_hash", "chain_hash")
 

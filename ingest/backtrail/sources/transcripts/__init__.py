@@ -11,6 +11,7 @@ TRANSCRIPTS = Parser(
     name="transcripts",
     version=2,
     claims=claims.CONVERSATIONS,
+    home=claims.HOME,
     parse=imported_on_use(f"{__name__}.records:record_rows"),
     is_record=imported_on_use(f"{__name__}.records:is_transcript_record"),
     schema=sql_beside(__file__, "schema.sql") + sql_beside(__file__, "schema_derived.sql"),
@@ -52,7 +53,7 @@ TRANSCRIPTS = Parser(
 COMPANIONS = Parser(
     name="session-files",
     version=1,
-    claims=(claims.AGENT_META, claims.TITLE, claims.SPILLED_RESULT, claims.SESSION_FILE),
+    claims=(claims.AGENT_META, claims.TITLE, claims.SPILLED_RESULT, claims.SESSION_FILE, claims.MEMORY_FILE),
     parse=imported_on_use(f"{__name__}.companions:companion_rows"),
     tables=(Table("agent_metadata", ("source_id",)), Table("spilled_results", _BY_IDENTITY, search=("text",))),
     settle_order=1,

@@ -1,19 +1,77 @@
-"""The files of a session. Other parsers that want their records claim them too."""
+"""The files of a session, and whose they are. Other parsers that want their records claim them too."""
 
-from backtrail.parser import Change, Claim, Role, Unit
+import re
+from functools import partial
 
-TRANSCRIPT = Claim("transcript", ("projects/*/*.jsonl",), precedence=0, role=Role.CONVERSATION)
-SUBAGENT = Claim("subagent", ("projects/*/**/agent-*.jsonl",), precedence=1, role=Role.SUBAGENT)
-SIDE_CALLS = Claim("side-calls", ("projects/*/*/**/*.jsonl.record",), precedence=2, role=Role.SIDE_CALLS)
-AGENT_META = Claim("agent-meta", ("projects/*/**/agent-*.meta.json",), Change.SNAPSHOT, Unit.JSON)
-TITLE = Claim("title", ("projects/*/*/custom-title.json",), Change.SNAPSHOT, Unit.JSON)
-SPILLED_RESULT = Claim(
+from backtrail.parser import Change, Claim, Fields, Home, Owner, Role, Source, Unit
+from backtrail.parser.claims import CLAUDE_HOME, UNKNOWN_SESSION
+
+_AGENT_FILE = re.compile(r".*/agent-([^/]*)\.(?:jsonl|meta\.json)", re.DOTALL)
+
+
+def folder_name(project: str) -> str:
+    """What Claude Code calls a project's folder under projects/. It counts in UTF-16, and cuts a long name."""
+    return re.sub("[^A-Za-z0-9]", lambda found: "--" if ord(found.group()) > 0xFFFF else "-", project)[:200]
+
+
+def owner_by_name(record: Fields, source: Source) -> Owner:
+    top, folder, first, *deeper = source.name.split("/")
+    if top == "tasks":
+        return Owner(folder)
+    agent = found[1] if (found := _AGENT_FILE.fullmatch(source.name)) else None
+    is_main = first.endswith(".jsonl") and not found
+    return Owner(first if deeper else first.removesuffix(".jsonl") if is_main else None, agent=agent, folder=folder)
+
+
+def _owner_of_log(record: Fields, source: Source) -> Owner:
+    """An agent file beside its session names it only in its records."""
+    named, cwd = owner_by_name(record, source), record.text("cwd")
+    unnamed = UNKNOWN_SESSION if record.raw.get("type") in ("user", "assistant", "progress") else None
+    session = named.session or record.text("sessionId") or unnamed
+    return named._replace(session=session, project=_project_of(cwd, str(named.folder)) if cwd else None)
+
+
+def _project_of(cwd: str, folder: str) -> str:
+    """The directory that a session started in. A fork or a subagent may first be seen further down."""
+    path = cwd
+    while path and len(cwd) < 4096:
+        if HOME.is_folder_of(folder, path):
+            return path
+        path = path[: max(path.rfind("/"), path.rfind("\\"), 0)]
+    return cwd
+
+
+def owner_of_memory(record: Fields, source: Source) -> Owner:
+    author = re.search(r"originSessionId: *([\w-]+)", record.text("text") or "")
+    return Owner(author[1] if author else None, folder=source.name.split("/")[1])
+
+
+_log = partial(Claim, owner=_owner_of_log)
+_beside = partial(Claim, role=Role.SESSION_FILE, owner=owner_by_name)
+
+TRANSCRIPT = _log("transcript", ("projects/*/*.jsonl",), precedence=0, role=Role.CONVERSATION)
+SUBAGENT = _log("subagent", ("projects/*/**/agent-*.jsonl",), precedence=1, role=Role.SUBAGENT)
+SIDE_CALLS = _log("side-calls", ("projects/*/*/**/*.jsonl.record",), precedence=2, role=Role.SIDE_CALLS)
+AGENT_META = _beside("agent-meta", ("projects/*/**/agent-*.meta.json",), Change.SNAPSHOT, Unit.JSON)
+TITLE = _beside("title", ("projects/*/*/custom-title.json",), Change.SNAPSHOT, Unit.JSON)
+SPILLED_RESULT = _beside(
     "spilled-result",
     ("projects/*/*/tool-results/**/*.txt", "projects/*/*/tool-results/**/*.json"),
     Change.QUEUE,
     Unit.TEXT,
 )
 # Images, workflow scripts and journals: kept so that a restored session is whole.
-SESSION_FILE = Claim("session-file", ("projects/*/*/**/*",), Change.QUEUE, Unit.BYTES)
+SESSION_FILE = _beside("session-file", ("projects/*/*/**/*",), Change.QUEUE, Unit.BYTES)
+MEMORY_FILE = Claim(
+    "session-file", ("projects/*/memory/**/*",), Change.QUEUE, Unit.BYTES, role=Role.MEMORY, owner=owner_of_memory
+)
 
 CONVERSATIONS = (TRANSCRIPT, SUBAGENT, SIDE_CALLS)
+
+HOME = Home(
+    CLAUDE_HOME,
+    restored_under="",
+    how_to_resume="With that folder as the Claude home, resume it in its project with: claude --resume {session}",
+    folder_name=folder_name,
+    other_files=(MEMORY_FILE, _beside("other", ("projects/*/**/*", "tasks/*/**/*"))),
+)

@@ -2,14 +2,22 @@
 
 import base64
 import binascii
+import re
 from collections.abc import Iterator
 
 from backtrail.masking import mask_json
-from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, identity
+from backtrail.parser import Change, Claim, Fields, Owner, Parser, Role, Row, Source, Table, identity
 from backtrail.parser.decoding import decode_record
 
 # JSON lines, despite the suffix.
-RETAINED = Claim("client-telemetry", ("telemetry/*.json",), Change.QUEUE)
+
+
+def _session_in_name(record: Fields, source: Source) -> Owner:
+    named = re.fullmatch(r"telemetry/1p_failed_events\.([^./]+)\.[^/]+\.json", source.name)
+    return Owner(named[1] if named else None)
+
+
+RETAINED = Claim("client-telemetry", ("telemetry/*.json",), Change.QUEUE, role=Role.SHARED_LOG, owner=_session_in_name)
 
 SCHEMA = """
 create table client_telemetry (

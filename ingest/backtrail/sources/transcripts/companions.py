@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 from backtrail.parser import Fields, Row, Source, identity
 from backtrail.sources.transcripts.claims import AGENT_META, TITLE
-from backtrail.sources.transcripts.context import name_owner
 
 
 def companion_rows(record: Fields, source: Source) -> Iterator[Row]:
-    name_owner(source)
     if source.kind == AGENT_META.kind:
         yield (
             "agent_metadata",

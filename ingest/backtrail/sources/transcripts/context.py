@@ -5,12 +5,10 @@ from functools import cache
 from typing import Any
 
 from backtrail.parser import Fields, Source, identity
-from backtrail.privacy.belonging import project_of
-from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
+from backtrail.sources.transcripts.claims import TRANSCRIPT
 
 # Stands in for a subagent inside a main transcript, until its chain of parents has been followed.
 INLINE_AGENT = "inline"
-UNKNOWN_SESSION = "unknown"
 
 
 class Context:
@@ -23,12 +21,6 @@ class Context:
         self.source = source
         self.uuid = record.text("uuid")
         self.timestamp = record.time("timestamp")
-        if source.session_id is None:
-            # Every call must belong to some session, or its tokens would be in no total.
-            unnamed = UNKNOWN_SESSION if record.raw.get("type") in ("user", "assistant", "progress") else None
-            name_owner(source, record.text("sessionId") or unnamed)
-        if source.project is None and (cwd := record.text("cwd")):
-            source.project = project_of(cwd, source.name.split("/")[1])
         self.agent_id = source.agent_id
         self.copied_from = None
         if source.kind == TRANSCRIPT.kind and self.uuid:
@@ -52,18 +44,6 @@ class Context:
     def version(self) -> tuple[int, ...]:
         """Claude Code's version; empty if the record names none."""
         return _version_numbers(self.record.text("version") or "")
-
-
-def name_owner(source: Source, recorded_session: str | None = None) -> None:
-    """Set a file's session and agent from its path. An agent file beside its session names it only in its records."""
-    _, _, first, *deeper = source.name.split("/")
-    base_name = deeper[-1] if deeper else first
-    if source.kind == TRANSCRIPT.kind:
-        source.session_id = first.removesuffix(".jsonl")
-    else:
-        source.session_id = first if deeper else recorded_session
-    if source.kind == SUBAGENT.kind or base_name.endswith(".meta.json"):
-        source.agent_id = base_name.removeprefix("agent-").removesuffix(".jsonl").removesuffix(".meta.json")
 
 
 def _original_session(record: Fields, own: str | None) -> str | None:

@@ -1,12 +1,29 @@
 """Memory files, plans and tasks. Each version of a file is a row; the earlier ones are flagged as superseded."""
 
+import re
 from collections.abc import Iterator
 
-from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, Unit
+from backtrail.parser import Change, Claim, Fields, Mentions, Parser, Role, Row, Source, Table, Unit
+from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT, owner_by_name, owner_of_memory
 
-MEMORY = Claim("memory", ("projects/*/memory/**/*.md", "projects/*/memory/**/*.txt"), Change.SNAPSHOT, Unit.TEXT)
-PLAN = Claim("plan", ("plans/*.md",), Change.SNAPSHOT, Unit.TEXT)
-TASK = Claim("task", ("tasks/*/*.json",), Change.SNAPSHOT, Unit.JSON)
+_PLAN_SLUG = re.compile(rb'"slug"\s*:\s*"([\w-]+)"')
+_PLAN_PATH = re.compile(rb'"planFilePath"\s*:\s*"[^"]*[/\\]([\w-]+)\.md"')
+
+
+def _plan_key(name: str) -> str:
+    """A subagent's plan goes with its session's."""
+    return re.sub(r"-agent-.+", "", name.removesuffix(".md"))
+
+
+def _plans_in(line: bytes) -> set[str]:
+    return {_plan_key(f"plans/{name.decode()}") for name in _PLAN_SLUG.findall(line) + _PLAN_PATH.findall(line)}
+
+
+_MEMORY_GLOBS = ("projects/*/memory/**/*.md", "projects/*/memory/**/*.txt")
+_PLANS = Mentions((TRANSCRIPT, SUBAGENT), _plans_in, _plan_key)
+MEMORY = Claim("memory", _MEMORY_GLOBS, Change.SNAPSHOT, Unit.TEXT, role=Role.MEMORY, owner=owner_of_memory)
+PLAN = Claim("plan", ("plans/*.md",), Change.SNAPSHOT, Unit.TEXT, role=Role.ATTACHMENT, mentions=_PLANS)
+TASK = Claim("task", ("tasks/*/*.json",), Change.SNAPSHOT, Unit.JSON, role=Role.SESSION_FILE, owner=owner_by_name)
 
 SCHEMA = """
 create table memory_files (
@@ -76,7 +93,6 @@ where owner.home = memory_files.home and owner.folder = memory_files.folder
 def note_rows(record: Fields, source: Source) -> Iterator[Row]:
     parts = source.name.split("/")
     if source.kind == TASK.kind:
-        source.session_id = parts[1]
         yield (
             "tasks",
             {

@@ -1,13 +1,20 @@
 """Everything typed into the terminal UI, with what was pasted. It outlives the cleanup of the transcripts."""
 
+import re
 from collections.abc import Iterator
 
 import orjson
 
-from backtrail.parser import Change, Claim, Fields, Parser, Row, Source, Table, Unit, identity
+from backtrail.parser import Change, Claim, Fields, Mentions, Parser, Role, Row, Source, Table, Unit, identity
 
-HISTORY = Claim("history", ("history.jsonl",))
-PASTE = Claim("paste", ("paste-cache/*.txt",), Change.SNAPSHOT, Unit.TEXT)
+
+def _pastes_in(line: bytes) -> set[str]:
+    return {f"paste-cache/{name.decode()}.txt" for name in re.findall(rb'"contentHash"\s*:\s*"([\w-]+)"', line)}
+
+
+HISTORY = Claim("history", ("history.jsonl",), role=Role.SHARED_LOG)
+_PASTES = Mentions((HISTORY,), _pastes_in, str)
+PASTE = Claim("paste", ("paste-cache/*.txt",), Change.SNAPSHOT, Unit.TEXT, role=Role.ATTACHMENT, mentions=_PASTES)
 
 SCHEMA = """
 create table prompt_history (
