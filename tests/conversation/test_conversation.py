@@ -3,7 +3,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from backtrail.conversation import Conversation, spot_of
+from backtrail.conversation import Conversation, location_of
 from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
 from support.homes import Home, Transcript, as_lines
@@ -111,7 +111,7 @@ def test_a_session_known_only_from_its_subagent(home):
     assert (story(home), story(home, agent="a1")) == ([], ["sub?", "sub!"])
     with reading(home) as conversation:
         assert [agent["agent_id"] for agent in conversation.agents] == ["a1"]
-        assert spot_of(conversation.db, source_of(home, "agent-a1.jsonl"), 2)[:2] == ("s1", "a1")
+        assert location_of(conversation.db, source_of(home, "agent-a1.jsonl"), 2)[:2] == ("s1", "a1")
 
 
 def test_an_inline_subagent_is_a_conversation_of_its_own(home):
@@ -178,10 +178,10 @@ def test_spilled_output_and_typed_history_lead_to_their_turn(home):
     home.ingest(session)
     transcript = source_of(home, "s1.jsonl")
     with read_index(home.folder) as db:
-        assert spot_of(db, source_of(home, "big.txt"), 1).line == (transcript, 6)
-        assert spot_of(db, source_of(home, "history.jsonl"), 1).line == (transcript, 3)
-        assert spot_of(db, source_of(home, "history.jsonl"), 2) is None
-        assert spot_of(db, source_of(home, "MEMORY.md"), 1) is None
+        assert location_of(db, source_of(home, "big.txt"), 1).line == (transcript, 6)
+        assert location_of(db, source_of(home, "history.jsonl"), 1).line == (transcript, 3)
+        assert location_of(db, source_of(home, "history.jsonl"), 2) is None
+        assert location_of(db, source_of(home, "MEMORY.md"), 1) is None
 
 
 def test_the_start_of_an_id_is_enough_if_it_names_one_session(home):

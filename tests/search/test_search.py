@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
-from backtrail.search import PLACES, candidates, results, search
+from backtrail.search import AREAS, candidates, results, search
 from support.homes import Transcript, as_lines
 
 
@@ -38,7 +38,7 @@ def either_plan(request, monkeypatch):
         monkeypatch.setattr(candidates, "FEW", 0)
 
 
-def test_every_place_is_searched_and_names_its_line(home, either_plan):
+def test_every_area_is_searched_and_names_its_line(home, either_plan):
     session = Transcript()
     session.prompt("heron asked")
     session.answer([{"type": "thinking", "thinking": "heron thought"}, {"type": "text", "text": "heron answered"}])
@@ -53,7 +53,7 @@ def test_every_place_is_searched_and_names_its_line(home, either_plan):
     home.ingest(session)
 
     found = find(home, "heron")
-    assert found.counts == {**dict.fromkeys(PLACES, 1), "tool_output": 2}
+    assert found.counts == {**dict.fromkeys(AREAS, 1), "tool_output": 2}
     assert all(marked(hit) == ["heron"] for hit in found.hits)
     times = [hit.timestamp for hit in found.hits]
     assert len(times) == 11 and times == sorted(times, reverse=True)
@@ -122,7 +122,7 @@ def test_history_that_a_transcript_holds_too_is_found_once(home, either_plan):
     typed = [{"display": text, "sessionId": "s1", "timestamp": 1772445600500} for text in ("wren sent ", "wren lost")]
     home.write("history.jsonl", as_lines(typed))
     say(home, "wren sent")
-    assert [(hit.place, hit.snippet.text) for hit in find(home, "wren").hits] == [
+    assert [(hit.area, hit.snippet.text) for hit in find(home, "wren").hits] == [
         ("prompts", "wren sent"),
         ("history", "wren lost"),
     ]

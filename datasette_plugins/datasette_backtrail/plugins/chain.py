@@ -9,14 +9,13 @@ from urllib.parse import urlencode
 
 from datasette import NotFound
 
-from backtrail.books.comparing import changed_fields, marked
 from backtrail.books.findings import MEANINGS, worst
 from backtrail.books.folders import owner_of
 from backtrail.books.records import Unreadable, read_object
-from backtrail.books.report import latest_verdicts
+from backtrail.books.report import changed_fields, latest_verdicts, marked
 from backtrail.books.tables import trace_file_of
 from backtrail.lenses.coverage import Gap
-from backtrail.lenses.terminal import printable
+from backtrail.lenses.display import printable
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 from datasette_backtrail.rendering.formats import last_name
 

@@ -6,11 +6,11 @@ from functools import partial
 
 from datasette import NotFound, Response
 
-from backtrail.conversation import spot_of
+from backtrail.conversation import location_of
 from backtrail.evidence import Evidence, File, Line, open_evidence
 from backtrail.index.rows import rows
 from backtrail.lenses.coverage import Gap
-from backtrail.lenses.terminal import printable
+from backtrail.lenses.display import printable
 from backtrail.parser.claims import Unit
 from backtrail.parser.decoding import decode_record
 from backtrail.search.query import parse_query
@@ -43,7 +43,7 @@ def archived_line(visit: Visit) -> Context:
         if line is None and (number != 1 or file.size):
             raise NotFound(f"Version {file.version} of {file.path} has no line {number}.")
         versions = evidence.versions(file)
-        spot = spot_of(visit.db, file.id, number)
+        location = location_of(visit.db, file.id, number)
         return {
             "file": file,
             "number": number,
@@ -55,9 +55,9 @@ def archived_line(visit: Visit) -> Context:
             "line_on_disk": line and evidence.on_disk(file, line),
             "digest_command": digest_command(file.path, number if is_log else None),
             "versions": versions,
-            "spot": spot,
-            "session": spot
-            and next(iter(rows(visit.db, "select * from sessions where id = ?", spot.session_id)), None),
+            "location": location,
+            "session": location
+            and next(iter(rows(visit.db, "select * from sessions where id = ?", location.session_id)), None),
             "with_matches": partial(with_matches, query=parse_query(visit.argument("q")).loosened()),
             "tables": _tables_citing(visit, file.id, number),
             "describe": describe,

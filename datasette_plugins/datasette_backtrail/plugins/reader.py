@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from datasette import NotFound, Response
 from jinja2 import Environment
 
-from backtrail.conversation import Conversation, Page, Part, spot_of
+from backtrail.conversation import Conversation, Page, Part, location_of
 from backtrail.conversation.pages import UnknownConversation
 from backtrail.conversation.parts import read_part
 from backtrail.errors import BacktrailError
@@ -91,13 +91,13 @@ def latest_session(visit: Visit) -> Context | Response:
 def turn(visit: Visit) -> Response:
     """Where any row's line is shown: at its turn, or else as evidence."""
     source_id, line = int(visit.part("source")), int(visit.part("line"))
-    spot = spot_of(visit.db, source_id, line)
+    location = location_of(visit.db, source_id, line)
     sought = visit.argument("q")
     # A task belongs to a session, but no turn shows its file.
-    if spot is None or (spot.line is None and sought):
+    if location is None or (location.line is None and sought):
         address = evidence_url(source_id, line) + (f"?{urlencode({'q': sought})}" if sought else "")
     else:
-        address = reader_url(spot.session_id, spot.agent_id, spot.line, q=sought)
+        address = reader_url(location.session_id, location.agent_id, location.line, q=sought)
     return Response.redirect(Selection.of(visit.request).carried_to(address))
 
 

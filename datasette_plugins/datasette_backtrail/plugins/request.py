@@ -6,9 +6,8 @@ from datasette import NotFound, Response
 
 from backtrail.evidence import open_evidence
 from backtrail.replay import report
-from backtrail.replay.blocks import Json
 from backtrail.replay.calls import UnknownCall, replay
-from backtrail.replay.origins import CLOSING_TAG, OPENING_TAG
+from backtrail.replay.origins import CLOSING_TAG, OPENING_TAG, Json
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 
 TONES = {"verified": "good", "parts verified": "good", "incomplete": "warn", "digest differs": "bad"}

@@ -4,8 +4,8 @@ from urllib.parse import urlencode
 
 from backtrail.index.rows import rows
 from backtrail.lenses.filters import checked_filters
-from backtrail.search import NOT_SEARCHED, PLACES, search
-from backtrail.search.titles import sessions_named
+from backtrail.search import AREAS, NOT_SEARCHED, search
+from backtrail.search.results import sessions_named
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 
 
@@ -39,7 +39,7 @@ def results(visit: Visit) -> Context:
         "is_first_page": not after,
         "named": [] if after or where or "session" in filters else sessions_named(visit.db, text, filters),
         "session_title": within[0]["title"] if within else filters.get("session"),
-        "places": PLACES,
+        "areas": AREAS,
         "address": address,
         "about": ("messages", "tool_calls", "tool_results", "injections"),
         "gaps": [NOT_SEARCHED],

@@ -15,7 +15,7 @@ from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.util import ClassNotFound
 
 from backtrail.index.word_breaks import as_read
-from backtrail.lenses.terminal import printable
+from backtrail.lenses.display import printable
 
 # Longer code is shown without colours, which take about a second for 200,000 characters.
 LONGEST_HIGHLIGHTED = 30_000

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from backtrail.evidence import Line
-from backtrail.lenses.terminal import printable
+from backtrail.lenses.display import printable
 from backtrail.parser.decoding import Record
 
 # Of the whole record, in characters. A single line can be many megabytes long.

@@ -9,7 +9,7 @@ import click
 from backtrail import __version__
 from backtrail.cli._site_options import DEFAULT_PORT, no_open_option, port_option
 from backtrail.errors import BacktrailError
-from backtrail.lenses.terminal import printable
+from backtrail.lenses.display import printable
 
 
 class Commands(click.Group):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from backtrail.lenses.terminal import printable
+from backtrail.lenses.display import printable
 
 if TYPE_CHECKING:
     from backtrail.lenses.coverage import Gap

@@ -11,7 +11,7 @@ from backtrail.daemon.health import Check, check_service
 from backtrail.daemon.managers import Manager, daemon_command
 from backtrail.daemon.programs import own_environment
 from backtrail.errors import BacktrailError
-from backtrail.lenses.terminal import printable
+from backtrail.lenses.display import printable
 from backtrail.places import DataFolder
 
 SECONDS_TO_START = 20

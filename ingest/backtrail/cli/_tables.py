@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from backtrail.lenses.terminal import printable
+from backtrail.lenses.display import printable
 
 _FOLDED_WIDTH, _UNBROKEN_WIDTH = 19, 30
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}

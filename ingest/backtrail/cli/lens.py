@@ -4,7 +4,7 @@ import click
 
 from backtrail.cli._output import default_format, say, say_gaps, say_heading, say_json, say_wrapped
 from backtrail.errors import BacktrailError
-from backtrail.lenses.terminal import printable
+from backtrail.lenses.display import printable
 
 if TYPE_CHECKING:
     from backtrail.lenses.definitions import Lens

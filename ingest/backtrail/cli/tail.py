@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from backtrail.lenses.terminal import printable
+from backtrail.lenses.display import printable
 
 BOOKS = ["hook-events", "trace", "invocations", "sessions", "hook-telemetry", "subagent-outcomes"]
 SHOWN = ("hook", "tool", "skill", "script", "agent_type", "target", "status", "outcome", "detail", "note")

@@ -7,7 +7,7 @@ import click
 
 from backtrail.cli._output import say, say_heading, say_json
 from backtrail.errors import BacktrailError
-from backtrail.lenses.terminal import printable
+from backtrail.lenses.display import printable
 
 COLOURS = {"intact": "green", "broken": "red", "discontinuous": "yellow"}
 LONGEST_ANCHOR_FILE = 1 << 20
@@ -102,7 +102,7 @@ def _say_book(book: dict[str, Any], findings: list[dict[str, Any]]) -> None:
 
 
 def _say_finding(finding: dict[str, Any]) -> None:
-    from backtrail.books.comparing import changed_fields
+    from backtrail.books.report import changed_fields
     from backtrail.lenses.display import local_time
 
     say_heading(f"\n  {finding['file']}:{finding['line']}  {finding['title']}  [{finding['id']}]")

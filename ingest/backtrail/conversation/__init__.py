@@ -2,7 +2,7 @@
 
 from backtrail.conversation.pages import Conversation, Page
 from backtrail.conversation.parts import Part
-from backtrail.conversation.spots import Spot, spot_of
+from backtrail.conversation.thread import Location, location_of
 from backtrail.conversation.turns import Turn
 
-__all__ = ["Conversation", "Page", "Part", "Spot", "Turn", "spot_of"]
+__all__ = ["Conversation", "Location", "Page", "Part", "Turn", "location_of"]

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from backtrail.conversation.branches import fork_point, forks_taken, rewinds
 from backtrail.conversation.parts import Part, as_json, parts_between
-from backtrail.conversation.spots import is_known
-from backtrail.conversation.thread import SourceLine, Thread
+from backtrail.conversation.thread import SourceLine, Thread, is_known
 from backtrail.conversation.turns import Turn, group_turns
 from backtrail.errors import BacktrailError
 from backtrail.index.rows import rows

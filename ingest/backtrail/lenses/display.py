@@ -1,4 +1,4 @@
-"""Figures as people read them. A column's name gives its unit: _ms, _usd, _pct, or bytes."""
+"""Figures and text as people read them. A column's name gives its unit: _ms, _usd, _pct, or bytes."""
 
 import re
 from collections import Counter
@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 
 # Text that is laid out in lines, and so stands below its row and not in a cell.
 BLOCK_COLUMNS = ("diff", "full_text")
+# C0 and C1 controls other than tab and newline, and the marks that reorder text.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def shown(column: str, value: object) -> str:
@@ -81,3 +83,8 @@ def age(stored: str | None) -> str:
         if seconds >= length:
             return f"{counted(int(seconds // length), unit)} ago"
     return "just now"
+
+
+def printable(text: str) -> str:
+    """Spell out whatever a terminal would obey instead of show. JSON stays valid and equal."""
+    return _CONTROLS.sub(lambda found: f"\\u{ord(found.group()):04x}", text)

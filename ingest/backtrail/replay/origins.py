@@ -5,14 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from backtrail.masking import mask_json, may_hold_secret
+from backtrail.parser.decoding import decode_record
 from backtrail.parser.fields import Fields
-from backtrail.replay.blocks import Json, blocks_of, fit_to_show
 from backtrail.replay.hashing import content_hash
 from backtrail.sources.transcripts.prompts import added_kind, harness_kind, wrapped_kind
 
 OPENING_TAG, CLOSING_TAG = "<system-reminder>", "</system-reminder>"
+Json = dict[str, Any]
 
 
 class SourceLine(NamedTuple):
@@ -189,3 +191,17 @@ def _structured(value: object, author: Author, label: str, line: SourceLine) -> 
     text = json.dumps(value, indent=2, ensure_ascii=False)
     compact = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
     return Piece(author, label, text, line, layout=len(text) - len(compact))
+
+
+def blocks_of(content: Any) -> list[Json]:
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+
+
+def fit_to_show(value: Json) -> Json:
+    """The value as the index would hold it: secrets masked, NULs and halves of surrogate pairs replaced."""
+    raw = json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
+    repaired, faults = decode_record(raw)
+    shown: Json = (mask_json(repaired) if faults or may_hold_secret(raw) else repaired) or {}
+    return shown

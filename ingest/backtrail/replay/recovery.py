@@ -8,9 +8,8 @@ from typing import NamedTuple
 from backtrail.archive.store import DamagedChunk
 from backtrail.evidence import Evidence
 from backtrail.parser.fields import Fields
-from backtrail.replay.blocks import Json, blocks_of
 from backtrail.replay.hashing import WrittenNumber, content_hash
-from backtrail.replay.origins import Origins, SourceLine
+from backtrail.replay.origins import Json, Origins, SourceLine, blocks_of
 
 
 class Found(NamedTuple):

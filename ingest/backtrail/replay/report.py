@@ -6,9 +6,8 @@ from dataclasses import asdict
 
 from backtrail.lenses.display import counted, local_time
 from backtrail.lenses.exports import markdown_gaps, markdown_table, markdown_text
-from backtrail.replay.blocks import Json
 from backtrail.replay.calls import Replay
-from backtrail.replay.origins import Author
+from backtrail.replay.origins import Author, Json
 from backtrail.replay.request import Message, Request
 
 SIZE_NAMES = {

@@ -9,9 +9,8 @@ from functools import cached_property
 from backtrail.errors import BacktrailError
 from backtrail.evidence import Evidence
 from backtrail.parser.fields import Fields
-from backtrail.replay.blocks import Json, fit_to_show
 from backtrail.replay.hashing import content_hash, with_cache_mark
-from backtrail.replay.origins import Author, Piece, SourceLine
+from backtrail.replay.origins import Author, Json, Piece, SourceLine, fit_to_show
 from backtrail.replay.recovery import Recovery
 from backtrail.sources.transcripts.requests import Part, parts_of, sent_hashes
 

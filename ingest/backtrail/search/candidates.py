@@ -12,7 +12,7 @@ from typing import NamedTuple
 import orjson
 
 from backtrail.index.own_calls import IS_OWN_CALL
-from backtrail.search.places import SHELVES, Shelf
+from backtrail.search.areas import AREA_TABLES, AreaTable
 from backtrail.search.query import Query
 from backtrail.times import midnight
 
@@ -21,10 +21,10 @@ _AMONG = "in (select value from json_each(:ids))"
 
 
 class Key(NamedTuple):
-    """A hit's place in the order of results, which is descending."""
+    """A hit's position in the order of results, which is descending."""
 
     timestamp: str
-    shelf: int
+    area_table: int
     id: int
 
 
@@ -47,36 +47,39 @@ class Candidates:
         self._matching: dict[str, set[int]] = {}
         # How often the text of an injection was sent, by the id of its latest occurrence.
         self.repeats: dict[int, int] = {}
-        self.ids = [self._injections(shelf) if shelf.texts else self._on_shelf(shelf) for shelf in SHELVES]
+        self.ids = [
+            self._injections(area_table) if area_table.texts else self._in_table(area_table)
+            for area_table in AREA_TABLES
+        ]
 
     def drop_own_calls(self) -> None:
         """Otherwise a search through MCP finds itself, and the hits of every search before it."""
-        for shelf, ids in zip(SHELVES, self.ids, strict=True):
-            if column := {"tool_calls": "id", "tool_results": "result_id"}.get(shelf.table):
+        for area_table, ids in zip(AREA_TABLES, self.ids, strict=True):
+            if column := {"tool_calls": "id", "tool_results": "result_id"}.get(area_table.table):
                 ids -= self._ids(column, f"tool_calls where {IS_OWN_CALL}")
 
     def newest_first(self, number: int, before: Key | None) -> Iterator[Key]:
         ids = self.ids[number]
         among = f"where id {_AMONG}" if len(ids) <= FEW else ""
-        query = f"select coalesce(at, ''), id from {SHELVES[number].rows} {among} order by at desc, id desc"
+        query = f"select coalesce(at, ''), id from {AREA_TABLES[number].rows} {among} order by at desc, id desc"
         for timestamp, row_id in self._db.execute(query, {"ids": _as_json(ids) if among else None}):
             if row_id in ids and (before is None or (timestamp, number, row_id) < before):
                 yield Key(timestamp, number, row_id)
 
-    def _on_shelf(self, shelf: Shelf) -> set[int]:
-        ids = self._matches(shelf.table)
-        for condition in filter(None, [*self._conditions, shelf.only]):
-            ids = self._narrowed(ids, shelf, condition)
+    def _in_table(self, area_table: AreaTable) -> set[int]:
+        ids = self._matches(area_table.table)
+        for condition in filter(None, [*self._conditions, area_table.only]):
+            ids = self._narrowed(ids, area_table, condition)
         return ids
 
-    def _injections(self, shelf: Shelf) -> set[int]:
+    def _injections(self, area_table: AreaTable) -> set[int]:
         """A reminder is sent thousands of times in the same words. Its latest occurrence stands for all."""
         conditions = " and ".join([f"text_id {_AMONG}", *(f"+{condition}" for condition in self._conditions)])
         self.repeats = {
             row_id: count
             for row_id, count, _ in self._db.execute(
-                f"select id, count(*), max(at) from {shelf.rows} where {conditions} group by text_id",
-                {**self._values, "ids": _as_json(self._matches(shelf.texts))},
+                f"select id, count(*), max(at) from {area_table.rows} where {conditions} group by text_id",
+                {**self._values, "ids": _as_json(self._matches(area_table.texts))},
             )
         }
         return set(self.repeats)
@@ -88,10 +91,10 @@ class Candidates:
             self._matching[table] = set().union(*(self._ids("rowid", source) for source in sources))
         return self._matching[table]
 
-    def _narrowed(self, ids: set[int], shelf: Shelf, condition: str) -> set[int]:
+    def _narrowed(self, ids: set[int], area_table: AreaTable, condition: str) -> set[int]:
         if len(ids) <= FEW:
-            return self._ids("id", f"{shelf.rows} where id {_AMONG} and +{condition}", ids=_as_json(ids))
-        return ids & self._ids("id", f"{shelf.rows} where {condition}")
+            return self._ids("id", f"{area_table.rows} where id {_AMONG} and +{condition}", ids=_as_json(ids))
+        return ids & self._ids("id", f"{area_table.rows} where {condition}")
 
     def _ids(self, column: str, source: str, **values: str) -> set[int]:
         # One JSON value crosses into Python many times faster than as many rows.

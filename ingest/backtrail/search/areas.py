@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-PLACES = {
+AREAS = {
     "prompts": "Prompts",
     "answers": "Answers",
     "thinking": "Thinking",
@@ -17,10 +17,10 @@ PLACES = {
 
 
 @dataclass(frozen=True)
-class Shelf:
-    """Rows of one table that belong to one place. All but the first two fields are SQL over that table."""
+class AreaTable:
+    """Rows of one table that belong to one area. All but the first two fields are SQL over that table."""
 
-    place: str
+    area: str
     table: str
     label: str
     text: str = "text"
@@ -55,46 +55,46 @@ _NOT_IN_A_TRANSCRIPT = """(pasted_text is not null or not exists (
     and +role = 'user' and text = trim(searched, ' ' || char(10))
 ))"""
 _MESSAGE_KIND = "replace(kind, '_', ' ')"
-SHELVES = (
-    Shelf(
+AREA_TABLES = (
+    AreaTable(
         "prompts",
         "messages",
         _MESSAGE_KIND,
         only="kind in ('prompt', 'queued_prompt', 'agent_prompt', 'command', 'shell_input', 'interruption')",
     ),
-    Shelf("answers", "messages", _MESSAGE_KIND, only="kind in ('answer', 'notice')"),
-    Shelf("thinking", "messages", _MESSAGE_KIND, only="kind = 'thinking'"),
-    Shelf("tool_input", "tool_calls", "tool || ' input'", text="input"),
-    Shelf(
+    AreaTable("answers", "messages", _MESSAGE_KIND, only="kind in ('answer', 'notice')"),
+    AreaTable("thinking", "messages", _MESSAGE_KIND, only="kind = 'thinking'"),
+    AreaTable("tool_input", "tool_calls", "tool || ' input'", text="input"),
+    AreaTable(
         "tool_output",
         "tool_results",
         "coalesce((select tool from tool_calls where tool_use_id = tool_results.tool_use_id), 'tool') || ' output'",
     ),
-    Shelf("tool_output", "messages", _MESSAGE_KIND, only="kind in ('command_output', 'shell_output')"),
-    Shelf(
+    AreaTable("tool_output", "messages", _MESSAGE_KIND, only="kind in ('command_output', 'shell_output')"),
+    AreaTable(
         "tool_output",
         "spilled_results",
         "'output saved to ' || name",
         timestamp=_of_its_result("timestamp"),
         agent_id=_of_its_result("agent_id"),
     ),
-    Shelf(
+    AreaTable(
         "injections",
         "injections",
         "'injected ' || replace(kind, '_', ' ')",
         text="(select text from injected_texts where id = text_id)",
         texts="injected_texts",
     ),
-    Shelf("memory", "memory_files", "'memory ' || name", session_id="null", agent_id="null"),
-    Shelf("plans", "plans", "'plan ' || name", session_id="null", agent_id="null", project="null"),
-    Shelf(
+    AreaTable("memory", "memory_files", "'memory ' || name", session_id="null", agent_id="null"),
+    AreaTable("plans", "plans", "'plan ' || name", session_id="null", agent_id="null", project="null"),
+    AreaTable(
         "tasks",
         "tasks",
         "'task ' || task_id",
         text="coalesce(subject, '') || char(10) || coalesce(description, '')",
         agent_id="null",
     ),
-    Shelf(
+    AreaTable(
         "history",
         "prompt_history",
         "'prompt history'",
