@@ -95,8 +95,9 @@ class Claim:
     precedence: int = 5
     role: Role | None = field(default=None, compare=False)
     # It is also called with an empty record, to learn what the name alone says.
-    owner: Callable[["Fields", "Source"], Owner] | None = field(default=None, compare=False)
-    mentions: Mentions | None = field(default=None, compare=False)
+    # Functions stay out of the repr, by which a later process knows that its index is current.
+    owner: Callable[["Fields", "Source"], Owner] | None = field(default=None, compare=False, repr=False)
+    mentions: Mentions | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
