@@ -12,8 +12,7 @@ from backtrail.lenses.definitions import all_lenses, find_lens, lens_faults
 from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.running import OWN_LENS_ROWS, Report, time_limit
 from backtrail.lenses.running import run_lens as run
-from datasette_backtrail.mcp_shim.answers import USUAL_CHARS
-from datasette_backtrail.mcp_shim.calls import Call, page_of
+from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, page_of
 from datasette_backtrail.mcp_shim.own_rows import without_hints
 from datasette_backtrail.mcp_shim.screen import Row
 

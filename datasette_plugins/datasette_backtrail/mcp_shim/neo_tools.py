@@ -1,6 +1,8 @@
-"""Ten of the tools that neo has, under its names and with its parameters."""
+"""The tools that neo has, under its names and with its parameters."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Any
 
 import orjson
 
@@ -10,15 +12,18 @@ from backtrail.hooks.events import NEO_EVENTS
 from backtrail.index.own_calls import IS_OWN_CALL
 from backtrail.index.rows import rows
 from backtrail.lenses.coverage import Gap, fixed_gaps, not_measured
+from backtrail.lenses.exports import grade_lines
 from backtrail.lenses.filters import checked_filters
+from backtrail.lenses.running import Report
 from backtrail.lenses.totals import totals
-from datasette_backtrail.mcp_shim.answers import USUAL_CHARS, as_text
-from datasette_backtrail.mcp_shim.calls import Call, Page, clamped
+from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, RowPage, as_text, clamped, fitted, page_of
 from datasette_backtrail.mcp_shim.lens_tools import run_lens, screened_report
 from datasette_backtrail.mcp_shim.reading_tools import read_session
+from datasette_backtrail.mcp_shim.screen import Row
 
 _MEASURED = {"all": "measured"}
 _CITE = "project, source_id, source_line"
+_ROOM_FOR_A_LIST = 6000
 
 
 def status(call: Call) -> str:
@@ -134,13 +139,15 @@ def _count(call: Call, table: str, where: dict[str, object]) -> int:
     return int(call.db.execute(query, list(where.values())).fetchone()[0])
 
 
-def _page(call: Call, table: str, columns: str, where: dict[str, object], order: str, limit: int, offset: int) -> Page:
+def _page(
+    call: Call, table: str, columns: str, where: dict[str, object], order: str, limit: int, offset: int
+) -> RowPage:
     """`where` maps each condition to its one value."""
     total = _count(call, table, where)
     offset = min(max(offset, 0), total)
     query = f"select {columns}, {_CITE} from {table} where {' and '.join(['true', *where])} order by {order}"
     found = rows(call.db, f"{query} limit ? offset ?", *where.values(), clamped(limit, 500), offset)
-    return Page([call.cited(call.screen.row(row), call.screen.owns(row["project"])) for row in found], offset, total)
+    return RowPage([call.cited(call.screen.row(row), call.screen.owns(row["project"])) for row in found], offset, total)
 
 
 def _quoting(
@@ -160,3 +167,56 @@ def _quoting(
     page = _page(call, table, columns, where, "timestamp desc, id desc", limit, offset)
     data = {"rows_outside_this_project": everywhere - (page.total or 0)} if call.caller is not None else {}
     return call.answer(data, grades, not_measured(call.db, [table]), page, chars)
+
+
+def state_model(call: Call, limit: int = 100, include_self: bool = False, offset: int = 0) -> str:
+    """Where sessions' time went, the transitions between states, and anomalies. The rows are the latest stretches."""
+    offset, limit = min(max(offset, 0), 90_000), clamped(limit, 5000)
+    states, transitions, anomalies = (
+        screened_report(call, name, {}, include_self) for name in ("states", "transitions", "anomalies")
+    )
+    timeline = screened_report(call, "state-timeline", {"top": str(offset + limit + 1)}, include_self)
+    data = {"sessions": states.row_count, "time_in_states": states.totals, "anomaly_counts": anomalies.totals}
+    data |= _listed("transitions", transitions.rows, 500, "transitions")
+    data |= _listed("anomalies", [call.cited(row) for row in anomalies.rows[:50]], 50, "anomalies", anomalies.row_count)
+    stretches = [call.cited(row) for row in timeline.rows[offset : offset + limit]]
+    page = RowPage(stretches, offset, more=len(timeline.rows) > offset + limit)
+    return _joined(call, data, [states, transitions, anomalies, timeline], page)
+
+
+def correlations(
+    call: Call,
+    timeline_limit: int = 100,
+    project_limit: int = 50,
+    event_limit: int = 50,
+    include_self: bool = False,
+    offset: int = 0,
+) -> str:
+    """Tool calls set against hook events, hook totals, agents per project and telemetry by type.
+
+    The rows are hook events by minute, newest first.
+    """
+    counts, timeline = (screened_report(call, name, {}, include_self) for name in ("correlations", "hook-timeline"))
+    data: dict[str, Any] = {"totals": counts.totals}
+    for name, part, limit in (
+        ("tool_calls_against_hooks", "tool calls", 50),
+        ("hook_totals", "hook events", event_limit),
+        ("agents_per_project", "agents", project_limit),
+        ("telemetry_by_type", "telemetry", event_limit),
+    ):
+        rows = [row | {"part": None} for row in counts.rows if row["part"] == part]
+        data |= _listed(name, rows, limit, "correlations")
+    return _joined(call, data, [counts, timeline], page_of(timeline.rows, timeline_limit, offset, most=5000))
+
+
+def _listed(name: str, rows: Sequence[Row], limit: int, lens: str, total: int | None = None) -> dict[str, Any]:
+    kept, total = fitted({}, {}, rows[: clamped(limit, 500)], _ROOM_FOR_A_LIST, 300), total or len(rows)
+    note = f"Cut after {len(kept)} of {total:,} rows. run_lens gives them all, as `{lens}`."
+    return {name: kept, f"{name}_cut": note if len(kept) < total else None}
+
+
+def _joined(call: Call, data: dict[str, Any], reports: Sequence[Report], page: RowPage) -> str:
+    """Lenses share names of columns, so each keeps its own grades, beside the rules that they refer to."""
+    grades = {report.lens.name: [report.lens.description, *grade_lines(report)] for report in reports}
+    gaps: list[Gap] = [gap for report in reports for gap in report.not_measured]
+    return call.answer(data, grades, gaps, page)

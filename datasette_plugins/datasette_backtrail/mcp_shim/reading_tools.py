@@ -14,8 +14,7 @@ from backtrail.lenses.coverage import Gap, not_measured
 from backtrail.lenses.filters import find_project
 from backtrail.search import NOT_SEARCHED, Results
 from backtrail.search import search as search_index
-from datasette_backtrail.mcp_shim.answers import USUAL_CHARS
-from datasette_backtrail.mcp_shim.calls import Call, Page, clamped, page_of
+from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, RowPage, clamped, page_of
 from datasette_backtrail.mcp_shim.screen import Row
 
 _TEXT_TABLES = ("messages", "tool_calls", "tool_results", "injections")
@@ -101,7 +100,7 @@ def read_session(
     )
     offset, limit = min(max(offset, 0), 10**9), clamped(limit, 1000)
     stretch = list(islice(parts, offset, offset + limit + 1))
-    page = Page([_as_row(call, part) for part in stretch[:limit]], offset, more=len(stretch) > limit)
+    page = RowPage([_as_row(call, part) for part in stretch[:limit]], offset, more=len(stretch) > limit)
     data = {"session_id": conversation.session_id, "agent_id": agent_id or None, "project": project}
     return call.answer(data, {"all": "measured"}, not_measured(call.db, _TEXT_TABLES), page, max_chars)
 

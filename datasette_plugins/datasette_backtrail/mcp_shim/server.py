@@ -17,9 +17,8 @@ from backtrail.errors import BacktrailError
 from backtrail.index.own_calls import SERVER_NAME
 from backtrail.lenses.coverage import Gap
 from backtrail.places import DataFolder
-from datasette_backtrail.mcp_shim import behaviour_tools, lens_tools, neo_tools, reading_tools, sql_tool
-from datasette_backtrail.mcp_shim.answers import LONGEST
-from datasette_backtrail.mcp_shim.calls import Call
+from datasette_backtrail.mcp_shim import lens_tools, neo_tools, reading_tools, sql_tool
+from datasette_backtrail.mcp_shim.calls import LONGEST, Call
 from datasette_backtrail.server.asgi import Receive, Scope, Send
 
 Tool = Callable[..., str]
@@ -34,8 +33,8 @@ TOOLS: tuple[Tool, ...] = (
     neo_tools.query_probe_events,
     neo_tools.query_telemetry,
     neo_tools.query_memory_files,
-    behaviour_tools.state_model,
-    behaviour_tools.correlations,
+    neo_tools.state_model,
+    neo_tools.correlations,
     lens_tools.list_lenses,
     lens_tools.run_lens,
     reading_tools.search,

@@ -7,8 +7,7 @@ from itertools import islice
 
 from backtrail.errors import BacktrailError
 from backtrail.lenses.coverage import not_measured
-from datasette_backtrail.mcp_shim.answers import USUAL_CHARS
-from datasette_backtrail.mcp_shim.calls import Call, Page, clamped
+from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, RowPage, clamped
 
 SECONDS = 5
 _LONGEST_VALUE = 64_000_000
@@ -38,7 +37,7 @@ def sql(call: Call, query: str, limit: int = 100, offset: int = 0, max_chars: in
     except (sqlite3.Error, ValueError) as error:
         late = time.monotonic() > deadline
         raise BacktrailError(f"The query took over {SECONDS} seconds." if late else f"SQLite: {error}.") from error
-    page = Page([call.cited(row) for row in found[:limit]], offset, more=len(found) > limit)
+    page = RowPage([call.cited(row) for row in found[:limit]], offset, more=len(found) > limit)
     grades = {"all": "as the index has them; derived columns may be estimated or inferred, as the lenses say"}
     return call.answer(
         {"columns": columns}, grades, not_measured(call.db, set(re.findall(r"\w+", query))), page, max_chars

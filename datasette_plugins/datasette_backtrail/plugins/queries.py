@@ -11,7 +11,7 @@ from backtrail.lenses.coverage import Gap
 from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.metadata import DATABASE
 from datasette_backtrail.pages import Context, Visit, hookimpl, page
-from datasette_backtrail.rendering.table_rows import table_metadata
+from datasette_backtrail.rendering.grid import table_metadata
 from datasette_backtrail.server.asgi import Send
 from datasette_backtrail.server.datasette_internals import (
     canned_parameters,

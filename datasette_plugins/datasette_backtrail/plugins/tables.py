@@ -17,9 +17,16 @@ from datasette_backtrail.lenses.views import lens_view
 from datasette_backtrail.pages import Context, hookimpl, with_index
 from datasette_backtrail.plugins.queries import canned_query
 from datasette_backtrail.rendering.cells import Labels, Row
-from datasette_backtrail.rendering.grid import Grid, Sorting, column_heading
+from datasette_backtrail.rendering.grid import (
+    Fact,
+    Grid,
+    Sorting,
+    TableRows,
+    column_heading,
+    query_grid,
+    table_metadata,
+)
 from datasette_backtrail.rendering.selection import LASTING, Selection
-from datasette_backtrail.rendering.table_rows import Fact, TableRows, query_grid, table_metadata
 from datasette_backtrail.server.asgi import Send
 from datasette_backtrail.server.datasette_internals import (
     canned_queries,

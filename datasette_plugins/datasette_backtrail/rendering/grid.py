@@ -1,18 +1,35 @@
-"""Rows laid out for `_grid.html`, the one table that tables, queries and lenses share."""
+"""Rows laid out for `_grid.html`, which tables, queries and lenses share, and for the page of one row."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+import json
+import sqlite3
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from datasette import Request
+from datasette.utils import tilde_encode
 from markupsafe import Markup
 
 from backtrail.lenses.display import heading
-from datasette_backtrail.rendering.addresses import evidence_url
-from datasette_backtrail.rendering.cells import Row, is_time
-from datasette_backtrail.server.datasette_internals import path_with_replaced_args
+from backtrail.lenses.metadata import DATABASE, bundled_metadata
+from datasette_backtrail.rendering.addresses import evidence_url, rows_url, session_url
+from datasette_backtrail.rendering.cells import Labels, Row, cell, is_time, link, text_cell
+from datasette_backtrail.server.datasette_internals import path_from_row_pks, path_with_replaced_args
 
 PROVENANCE = ("source_id", "source_line", "source_offset")
 _HEADINGS = {"session_id": "session", "agent_id": "agent", "parent_agent_id": "parent agent", "timestamp": "time"}
+# Bookkeeping, which `_all=1` brings back.
+_INTERNAL = {
+    *PROVENANCE,
+    *("rowid", "id", "identity", "digest", "piece", "rank", "block", "uuid", "parent_uuid", "leaf_uuid", "prompt_id"),
+    *("call_id", "request_id", "request_ref", "tool_use_id", "output_on_line", "usage_recorded", "inputs"),
+    *("indexed_bytes", "resume_offset", "resume_line", "copied_until", "root", "root_kind", "text_id"),
+}
+_TELLING_ONLY_IF_SET = ("superseded", "echoed", "images", "unfinished_bytes")
+_PLACE_IN_TIME = ("timestamp", "started_at")
+_MAIN_TEXT = ("text", "preview")
+_OF_A_CALL = ("message_id", "context_tokens", "output_tokens")
+_LONGEST_LABEL = 80
 
 
 class Column(NamedTuple):
@@ -91,3 +108,106 @@ def lay_out(
         GridRow(row, [render(name, row) for name in names], evidence(row), own_page(row), below(row)) for row in rows
     ]
     return Grid([column(name) for name in names], shown)
+
+
+class Fact(NamedTuple):
+    name: str
+    value: Markup
+    description: str
+
+
+def table_metadata(table: str) -> dict[str, Any]:
+    found: dict[str, Any] = bundled_metadata()["databases"][DATABASE]["tables"].get(table, {})
+    return found
+
+
+class TableRows:
+    def __init__(self, db: sqlite3.Connection, labels: Labels, table: str, names: Sequence[str], rows: Iterable[Any]):
+        self._db, self._labels, self._table, self._names = db, labels, table, names
+        # Datasette gives a foreign key as its value and its label.
+        self._rows = [
+            {name: value["value"] if isinstance(value, dict) else value for name, value in zip(names, row, strict=True)}
+            for row in rows
+        ]
+        keys = db.execute('select "from", "table", "to" from pragma_foreign_key_list(?)', [table])
+        self._foreign = {name: (other, key) for name, other, key in keys if other != "sessions"}
+
+    def grid(self, request: Request, keys: Sequence[str] | None, sorting: Sorting) -> Grid:
+        """`keys` is None for a view, whose rows have no page."""
+
+        def own_page(row: Row) -> str | None:
+            return None if keys is None else f"{rows_url(self._table)}/{path_from_row_pks(row, keys, not keys)}"
+
+        asked_for = {sorting.ascending, sorting.descending, *request.args.getlist("_col")}
+        names = [name for name in self._names if "_all" in request.args or name in asked_for or self._is_telling(name)]
+        return lay_out(
+            self._in_reading_order(names or self._names),
+            self._rows,
+            self._cell,
+            sorting=sorting,
+            descriptions=table_metadata(self._table).get("columns"),
+            own_page=own_page,
+            evidence=self._evidence,
+        )
+
+    def facts(self) -> tuple[Row, list[Fact], str | None]:
+        """The one row, each of its values shown whole, and its evidence."""
+        row, descriptions = self._rows[0], table_metadata(self._table).get("columns", {})
+        names = sorted(self._in_reading_order(self._names), key=lambda name: name in _INTERNAL)
+        facts = [Fact(name, self._cell(name, row, whole=True), descriptions.get(name, "")) for name in names]
+        return row, facts, self._evidence(row)
+
+    def _is_telling(self, name: str) -> bool:
+        values = {row[name] for row in self._rows}
+        if name == "home":
+            return len(values) > 1
+        if name == "message_id":
+            return self._table == "api_calls"
+        if name == "id" and self._table != "sessions":
+            return any(isinstance(value, str) for value in values)
+        return name not in _INTERNAL and not values <= ({None, 0} if name in _TELLING_ONLY_IF_SET else {None, ""})
+
+    def _in_reading_order(self, names: Sequence[str]) -> list[str]:
+        """When, what kind and what was said come first; the schema puts long text last."""
+        time = [name for name in names if name in _PLACE_IN_TIME][:1]
+        request = [name for name in _OF_A_CALL if self._table == "api_calls" and name in names]
+        kind = [name for name in names if name not in (*time, *request, *_INTERNAL, *_MAIN_TEXT)][:1]
+        first = [*time, *kind, *request, *(name for name in names if name in _MAIN_TEXT)]
+        return list(dict.fromkeys([*first, *names]))
+
+    def _evidence(self, row: Row) -> str | None:
+        return evidence_url(row["id"]) if self._table == "sources" else evidence_of(row)
+
+    def _cell(self, name: str, row: Row, whole: bool = False) -> Markup:
+        value = row[name]
+        if self._table == "sessions" and name == "title":
+            address = self._labels.selection.carried_to(session_url(row["id"]))
+            return link(address, value, class_="clip wide", title=value)
+        if name in self._foreign and value is not None:
+            return self._foreign_link(*self._foreign[name], value)
+        if whole and isinstance(value, str) and value.startswith(("{", "[")) and name != "text":
+            with suppress(ValueError, RecursionError):
+                return text_cell("record", json.dumps(json.loads(value), indent=2, ensure_ascii=False), whole)
+        return cell(name, row, self._labels, whole=whole)
+
+    def _foreign_link(self, table: str, key: str, value: object) -> Markup:
+        labelled_by = "text" if table == "tool_results" else table_metadata(table).get("label_column", key)
+        sql = f'select substr("{labelled_by}", 1, {_LONGEST_LABEL}) from "{table}" where "{key}" = ?'
+        label = (self._db.execute(sql, [value]).fetchone() or [None])[0]
+        address = self._labels.selection.carried_to(f"{rows_url(table)}/{tilde_encode(str(value))}")
+        return link(address, label or value, class_="clip")
+
+
+def query_grid(labels: Labels, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> Grid:
+    """Every column that was asked for, under the name that it was given, even if two share one."""
+    unique = [name + " " * names[:place].count(name) for place, name in enumerate(names)]
+    named: list[Mapping[str, Any]] = [dict(zip(unique, row, strict=True)) for row in rows]
+
+    def render(name: str, row: Row) -> Markup:
+        # A query's figures are not rounded or given a unit: nothing says what they are.
+        if isinstance(value := row[name], int | float):
+            return Markup.escape(value if name.strip() == "id" or name.endswith("_id") else f"{value:,}")
+        return cell(name, row, labels)
+
+    grid = lay_out(unique, named, render)
+    return grid._replace(columns=[column._replace(heading=column.name) for column in grid.columns])
