@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
 from backtrail.archive.scan import open_source
-from backtrail.archive.store import Archive, File, read_archive
+from backtrail.archive.store import Archive, DamagedChunk, File, read_archive
 from backtrail.errors import BacktrailError
 from backtrail.masking import Secret, mask_text
 from backtrail.masking.lines import mask_line
@@ -18,7 +18,7 @@ from backtrail.parser.decoding import Record, decode_text
 from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder
 
-__all__ = ["Evidence", "File", "Line", "open_evidence"]
+__all__ = ["DamagedChunk", "Evidence", "File", "Line", "open_evidence"]
 
 
 class Line(NamedTuple):

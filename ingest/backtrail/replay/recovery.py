@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from backtrail.archive.store import DamagedChunk
-from backtrail.evidence import Evidence
+from backtrail.evidence import DamagedChunk, Evidence
 from backtrail.parser.fields import Fields
 from backtrail.replay.hashing import WrittenNumber, content_hash
 from backtrail.replay.origins import Json, Origins, SourceLine, blocks_of
