@@ -1,5 +1,7 @@
 """An index's content in a form that can be compared with another's."""
 
+import zlib
+
 from backtrail.index.database import read_index
 
 # These say when and in what steps files were seen, which is not meant to be the same.
@@ -42,4 +44,4 @@ def _meanings(db, table):
     if table == "sources":
         return {row["id"]: (row["path"], row["version"]) for row in db.execute("select * from sources")}
     ids = [row["id"] for row in db.execute(f"select * from {table}")]
-    return dict(zip(ids, (hash(repr(row)) for row in _rows(db, table, follow=False)), strict=True))
+    return dict(zip(ids, (zlib.crc32(repr(row).encode()) for row in _rows(db, table, follow=False)), strict=True))
