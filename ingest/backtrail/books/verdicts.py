@@ -17,6 +17,7 @@ from backtrail.books.folders import owner_of
 from backtrail.books.journal import Past, finding_id
 from backtrail.books.records import digest, parse_time
 from backtrail.books.verifier import FileCheck, History, backdated, findings_of
+from backtrail.index.database import get_meta, is_outdated, set_meta
 from backtrail.parser.decoding import decode_record
 from backtrail.times import now
 
@@ -31,9 +32,10 @@ def update_verdicts(archive: Archive, db: sqlite3.Connection) -> None:
     projects: dict[str, list[ArchivedBook]] = defaultdict(list)
     for book in archived_books(archive).values():
         projects[owner_of(book.path)].append(book)
-    known = json.loads(
-        db.execute("select coalesce(max(value), '{}') from meta where name = 'book_inputs'").fetchone()[0]
-    )
+    known = json.loads(get_meta(db, "book_inputs") or "{}")
+    if is_outdated(db):
+        known = {}
+        db.execute("delete from book_checks")
     inputs = {}
     listed: set[str] = set()
     for owner, books in projects.items():
@@ -47,7 +49,7 @@ def update_verdicts(archive: Archive, db: sqlite3.Connection) -> None:
     for (path,) in db.execute("select path from books").fetchall():
         if path not in listed:
             tables.remove_book(db, path)
-    db.execute("insert or replace into meta values ('book_inputs', ?)", [json.dumps(inputs)])
+    set_meta(db, book_inputs=json.dumps(inputs))
     db.execute("update books set verified_at = ?", [now()])
 
 

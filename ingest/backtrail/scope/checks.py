@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from backtrail.archive.store import Archive
+from backtrail.index.database import get_meta, is_outdated, set_meta
 from backtrail.masking import mask_json
 from backtrail.scope.history import History, InForce, note_repos
 from backtrail.scope.inventory import PROFILE_KEY, Item
@@ -43,9 +44,9 @@ class _Leak(NamedTuple):
 def check_sessions(archive: Archive, db: sqlite3.Connection) -> None:
     note_repos(archive, db)
     history = History(archive, db)
-    if not db.execute("select 1 from meta where name = 'scope_files' and value = ?", [history.state]).fetchone():
+    if is_outdated(db) or get_meta(db, "scope_files") != history.state:
         db.execute("update scope_checks set verdict = null")
-        db.execute("replace into meta values ('scope_files', ?)", [history.state])
+        set_meta(db, scope_files=history.state)
     waiting = db.execute("select session_id from scope_checks where verdict is null").fetchall()
     checker = _Checker(db, history)
     for (session_id,) in waiting:
