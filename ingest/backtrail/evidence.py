@@ -18,10 +18,10 @@ from backtrail.parser.decoding import Record, decode_text
 from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder
 
-__all__ = ["DamagedChunk", "Evidence", "File", "Line", "open_evidence"]
+__all__ = ["DamagedChunk", "Evidence", "File", "MaskedLine", "open_evidence"]
 
 
-class Line(NamedTuple):
+class MaskedLine(NamedTuple):
     number: int
     offset: int
     size: int
@@ -63,7 +63,7 @@ class Evidence:
         claim = installed_parsers().claim_of(file)
         return claim.unit if claim else Unit.BYTES
 
-    def lines(self, file: File, first: int, count: int = 1) -> list[Line]:
+    def lines(self, file: File, first: int, count: int = 1) -> list[MaskedLine]:
         # In a file that is not JSON lines, a secret can span lines.
         spanning: list[Secret] = []
         if self.unit(file) is not Unit.LINES:
@@ -85,7 +85,7 @@ class Evidence:
         """Unmasked. The caller must mask whatever text it shows of them."""
         return self._archive.read(file)
 
-    def on_disk(self, file: File, line: Line) -> str:
+    def on_disk(self, file: File, line: MaskedLine) -> str:
         """Whether the disk still has this line: `matches`, `changed`, `gone` or `unreadable`."""
 
         def compare(disk: BinaryIO) -> str:
@@ -123,5 +123,5 @@ def _compared(file: File, compare: Callable[[BinaryIO], str]) -> str:
         return "unreadable"
 
 
-def _masked_line(number: int, offset: int, raw: bytes, spanning: list[Secret]) -> Line:
-    return Line(number, offset, len(raw), hashlib.sha256(raw).hexdigest(), *mask_line(raw, spanning))
+def _masked_line(number: int, offset: int, raw: bytes, spanning: list[Secret]) -> MaskedLine:
+    return MaskedLine(number, offset, len(raw), hashlib.sha256(raw).hexdigest(), *mask_line(raw, spanning))

@@ -7,7 +7,7 @@ from functools import partial
 from datasette import NotFound, Response
 
 from backtrail.conversation import location_of
-from backtrail.evidence import Evidence, File, Line, open_evidence
+from backtrail.evidence import Evidence, File, MaskedLine, open_evidence
 from backtrail.index.rows import rows
 from backtrail.lenses.coverage import Gap
 from backtrail.lenses.display import printable
@@ -96,7 +96,7 @@ def _file(evidence: Evidence, source_id: str) -> File:
     return file
 
 
-def _record(line: Line | None) -> Context:
+def _record(line: MaskedLine | None) -> Context:
     if line is None or line.record is None:
         return {"layout": None, "images": []}
     return {

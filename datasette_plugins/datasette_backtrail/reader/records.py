@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from backtrail.evidence import Line
+from backtrail.evidence import MaskedLine
 from backtrail.lenses.display import printable
 from backtrail.parser.decoding import Record
 
@@ -77,7 +77,7 @@ class RecordLayout:
         return Markup('<span class="s">"{}"</span>').format(shown)
 
 
-def describe(line: Line) -> tuple[str, str]:
+def describe(line: MaskedLine) -> tuple[str, str]:
     """What kind of record a neighbour is, and a little of what it says."""
     record = line.record
     if record is None:
