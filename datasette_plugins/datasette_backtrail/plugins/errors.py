@@ -1,14 +1,13 @@
 """Error pages, inside the same frame as the rest."""
 
 import logging
-import sqlite3
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from datasette import Request, Response
 
-from backtrail.daemon.scheduler import Scheduler
 from backtrail.errors import BacktrailError
+from backtrail.index.database import OutdatedIndex
 from datasette_backtrail.pages import hookimpl
 from datasette_backtrail.server.datasette_internals import explain_error
 from datasette_backtrail.server.site import Site, site_of
@@ -29,8 +28,10 @@ def handle_exception(datasette: Any, request: Request, exception: Exception) -> 
 
 
 def _explain(exception: Exception, site: Site) -> tuple[int, str]:
-    if site.scheduler and _is_from_another_release(exception, site.scheduler):
-        return 503, "The index is being rebuilt for this release. This page loads by itself when that is done."
+    if isinstance(exception, OutdatedIndex):
+        if site.scheduler and not site.scheduler.first_pass_done.is_set():
+            return 503, "The index is being updated for this release. This page loads by itself when that is done."
+        return 503, str(exception)
     if explained := explain_error(exception):
         return explained
     if isinstance(exception, BacktrailError):
@@ -39,10 +40,3 @@ def _explain(exception: Exception, site: Site) -> tuple[int, str]:
         return 503, "The index is gone. The next ingest makes it anew from the archive; run `backtrail ingest`."
     logging.getLogger("backtrail").error("A page failed.", exc_info=exception)
     return 500, f"This is a fault in Backtrail; the terminal has the details. {type(exception).__name__}: {exception}"
-
-
-def _is_from_another_release(exception: Exception, scheduler: Scheduler) -> bool:
-    """Until the first pass is done, the index may be one whose tables an earlier release made."""
-    cause = exception if isinstance(exception, sqlite3.Error) else exception.__context__
-    lacks_something = isinstance(cause, sqlite3.OperationalError) and str(cause).startswith("no such")
-    return lacks_something and not scheduler.first_pass_done.is_set()

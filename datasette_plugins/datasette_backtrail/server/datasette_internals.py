@@ -33,6 +33,7 @@ from datasette.views.table import TableView
 from markupsafe import Markup
 
 from backtrail.errors import BacktrailError
+from backtrail.index.database import OutdatedIndex, is_outdated
 from backtrail.lenses.metadata import DATABASE
 from backtrail.places import DataFolder
 from datasette_backtrail.server.asgi import Send
@@ -190,4 +191,6 @@ class IndexDatabase(Database):  # type: ignore[misc]
             self._thread.db, self._thread.inode = self.connect(), inode
             prepare_connection(self.ds, self._thread.db)
         db: sqlite3.Connection = self._thread.db
+        if is_outdated(db):
+            raise OutdatedIndex
         return db

@@ -16,7 +16,7 @@ from backtrail.privacy.exclusions import Exclusion, Exclusions, is_within
 
 
 def archived_projects(folder: DataFolder) -> set[str]:
-    with suppress(BacktrailError), read_index(folder) as db:
+    with suppress(BacktrailError), read_index(folder, even_if_outdated=True) as db:
         rows = db.execute("select project from sources union select project from prompt_history")
         return {project for (project,) in rows if project}
     return set()

@@ -104,7 +104,7 @@ def _wait_for_index(folder: DataFolder, scheduler: Scheduler) -> None:
     while True:
         is_done = scheduler.first_pass_done.is_set()
         try:
-            with read_index(folder) as db:
+            with read_index(folder, even_if_outdated=True) as db:
                 db.execute("select count(*) from meta")
                 return
         except (BacktrailError, sqlite3.Error) as error:

@@ -29,7 +29,11 @@ CODE_DIGEST = _digest_of_code("books", "derived", "index", "ingest", "masking", 
 
 
 class OutdatedIndex(BacktrailError):
-    pass
+    def __init__(self) -> None:
+        super().__init__(
+            "The index was made by another version of Backtrail. Run `backtrail ingest` to bring it up to date. "
+            "If this program has been running since before an upgrade, restart it."
+        )
 
 
 def get_meta(db: sqlite3.Connection, name: str) -> Any:
@@ -68,10 +72,7 @@ def read_index(folder: DataFolder, even_if_outdated: bool = False) -> Iterator[s
             if not format_of(db, folder.index):
                 raise missing
             if not even_if_outdated and is_outdated(db):
-                raise OutdatedIndex(
-                    "The index was made by another version of Backtrail. Run `backtrail ingest` to bring it up to "
-                    "date. If this program has been running since before an upgrade, restart it."
-                )
+                raise OutdatedIndex
             yield db
         except sqlite3.DatabaseError as error:
             if not is_corruption(error):

@@ -60,9 +60,9 @@ def test_search_is_a_key_away_and_the_theme_is_kept(sample_site, browse):
 
 def test_an_index_of_an_earlier_release_is_waited_for(home, site):
     with closing(connect_for_writing(home.folder.index)) as db:
-        db.execute("drop table tool_calls")
+        db.executescript("drop table tool_calls; delete from meta where name = 'code_digest'")
     site.state.scheduler = Scheduler(home.folder)
     for path in "/", "/backtrail/tools":
-        assert "being rebuilt" in site.get(path, 503).text
+        assert "being updated" in site.get(path, 503).text
     home.ingest(rebuild=True)
     site.get("/backtrail/tools")
