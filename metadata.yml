@@ -16,6 +16,15 @@ plugins:
     # The computed part. A line appears when its query gives an `n` above zero, on reports that read a table named in
     # `about`, or on all of them. `one` is the wording for n = 1, and `rows` the page that lists them.
     gaps:
+      stale_sessions:
+        sql: select count(*) as n from stale_sessions
+        text: >-
+          The latest turns of {n:,} long sessions are not yet counted, so figures that include them are out of date.
+          `backtrail ingest` brings them up to date.
+        one: >-
+          The latest turns of one long session are not yet counted, so figures that include it are out of date.
+          `backtrail ingest` brings them up to date.
+        rows: /backtrail/stale_sessions
       files_waiting:
         sql: select value as n from meta where name = 'files_waiting'
         text: "{n:,} files are not in the index yet, because an ingest is under way or was cut short."
@@ -222,7 +231,7 @@ plugins:
         sql: >-
           select sum(calls) as n, group_concat(model, ', ') as models from (
             select coalesce(model, 'no model named') as model, sum(unpriced_calls) as calls
-            from cost_rollup where unpriced_calls > 0 group by 1 order by 1
+            from usage_rollup where unpriced_calls > 0 group by 1 order by 1
           )
         text: "{n:,} calls have no list price for their model or speed, and are in no sum of money: {models}."
         one: "One call has no list price for its model or speed, and is in no sum of money: {models}."
@@ -531,6 +540,10 @@ databases:
         description: Tokens by quarter of an hour (UTC), session, agent and model, advisors included.
         sort_desc: timestamp
         facets: [model, project, home]
+      session_extents:
+        hidden: true
+      stale_sessions:
+        hidden: true
       session_sizes:
         description: Tokens, bytes and characters for each session, also for those known only from a subagent or a fork.
         facets: [project, home]

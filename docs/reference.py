@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from backtrail.cli import cli
+from backtrail.derived.runner import create_derived
 from backtrail.index.schema import create_schema
 from backtrail.lenses.definitions import Lens, built_in_lenses
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
@@ -95,6 +96,7 @@ def shown_tables() -> dict[str, list[str]]:
     """The columns of each table and view that the site lists."""
     with closing(sqlite3.connect(":memory:")) as db:
         create_schema(db, installed_parsers())
+        create_derived(db)
         rows = db.execute("""select name from pragma_table_list
                              where type in ('table', 'view') and name not glob 'sqlite_*' and name not glob '*_fts_text'
                              order by name""").fetchall()

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from backtrail.derived.states import flatten
+from backtrail.derived.states.activity import State
 from backtrail.lenses.state_model import STATES
-from backtrail.sources.behaviour.activity import State
-from backtrail.sources.behaviour.states import flatten
 from support.homes import Transcript
 from support.timelines import at, hook, hooked_call
 

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Collection
 
 _PROJECTS = "(select path from own_projects)"
-_SESSIONS = f"(select session_id from main.session_sizes where project in {_PROJECTS})"
+_SESSIONS = f"(select session_id from main.session_extents where project in {_PROJECTS})"
 # A subagent's file may name the folder that it was working in, so its session decides.
 _OWN_SOURCE = f"iif(session_id is null, project in {_PROJECTS}, session_id in {_SESSIONS})"
 _BOOKS = f"(select path from main.books where project in {_PROJECTS})"

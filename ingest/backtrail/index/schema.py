@@ -2,8 +2,9 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
+from backtrail.index.agent_tables import AGENT_TABLES
 from backtrail.index.full_text import create_search
 from backtrail.index.upserts import Inserts
 from backtrail.index.word_breaks import UNSPACED
@@ -14,10 +15,12 @@ from backtrail.parser.registry import Parsers
 # Raise it when the same bytes would give other parsed rows or search tables, and no one parser is the cause.
 LOADING_VERSION = 1
 PROVENANCE = "source_id integer references sources (id), source_line integer, source_offset integer"
-CORE_SCHEMA = sql_beside(__file__, "schema.sql")
+CORE_SCHEMA = sql_beside(__file__, "schema.sql") + sql_beside(__file__, "agent_tables.sql")
+AGENT_LINKS = sql_beside(__file__, "agent_links.sql")
 CORE_TABLES = (
     Table("problems", key=("identity",)),
     Table("secret_sightings", key=("source_id", "source_line", "fingerprint", "field")),
+    *AGENT_TABLES,
 )
 # Indexed in every table that has them.
 _COMMON_INDEXES = (("source_id", "source_line"), ("session_id", "timestamp"), ("timestamp",), ("project",), ("home",))
@@ -29,23 +32,22 @@ def tables_of(parsers: Parsers) -> list[Table]:
 
 def recipe(parsers: Parsers) -> str:
     """A digest of what decides the parsed rows. If it changes, the whole archive is parsed again."""
-    parts: list[object] = [LOADING_VERSION, MASKING_VERSION, CORE_SCHEMA, UNSPACED]
+    parts: list[object] = [LOADING_VERSION, MASKING_VERSION, CORE_SCHEMA, CORE_TABLES, AGENT_LINKS, UNSPACED]
     for parser in parsers.all:
-        scripts = [step for step in parser.settle if isinstance(step, str)]
+        scripts = [step for step in (*parser.link, *parser.settle) if isinstance(step, str)]
         parts.append((parser.name, parser.version, parser.claims, parser.schema, parser.tables, scripts))
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def statements(script: str) -> Iterator[str]:
-    """Split a script, because `executescript` would commit the open transaction."""
+def run_script(db: sqlite3.Connection, script: str) -> None:
+    """One statement at a time, because `executescript` would commit the open transaction."""
     statement = ""
-    for line in script.splitlines(keepends=True):
+    for line in script.replace("PROVENANCE", PROVENANCE).splitlines(keepends=True):
         statement += line
-        if sqlite3.complete_statement(statement):
-            yield statement
+        if ";" in line and sqlite3.complete_statement(statement):
+            db.execute(statement)
             statement = ""
-    if statement.strip():
-        yield statement
+    db.execute(statement)
 
 
 def columns_of(db: sqlite3.Connection, table: str) -> list[str]:
@@ -77,8 +79,7 @@ def _try_out(db: sqlite3.Connection, table: Table) -> None:
 
 def _create(db: sqlite3.Connection, scripts: list[str], tables: Iterable[Table]) -> None:
     for script in scripts:
-        for statement in statements(script.replace("PROVENANCE", PROVENANCE)):
-            db.execute(statement)
+        run_script(db, script)
     for table in tables:
         _create_indexes(db, table)
         if table.search or table.search_json:

@@ -54,3 +54,6 @@ create table secret_sightings (
 create index secret_sightings_by_fingerprint on secret_sightings (fingerprint);
 
 create table journal (id integer primary key, at text not null, kind text not null, body text not null) strict;
+
+-- Long sessions with new lines that are not yet linked, nor counted in the derived tables.
+create table stale_sessions (session_id text primary key references sessions (id), since text not null) strict;

@@ -3,6 +3,7 @@
 import sqlite3
 
 from backtrail.archive.store import Archive
+from backtrail.derived.runner import create_derived
 from backtrail.index.database import get_meta, mark_up_to_date, set_meta
 from backtrail.index.schema import create_schema, recipe
 from backtrail.parser.registry import Parsers
@@ -24,6 +25,7 @@ def can_carry_forward(db: sqlite3.Connection, archive: Archive, parsers: Parsers
 def begin_index(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> None:
     db.execute("begin immediate")
     create_schema(db, parsers)
+    create_derived(db)
     set_meta(db, basis=_basis_of(archive, parsers), revision=0, generation=0, files_waiting=0)
     mark_up_to_date(db)
     db.execute("commit")

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from backtrail.archive.changes import batch_size
 from backtrail.archive.store import Archive
+from backtrail.derived.runner import create_derived
 from backtrail.index.database import get_meta, set_meta
 from backtrail.index.full_text import update_search, watch_rewording
 from backtrail.index.schema import columns_of, tables_of
@@ -30,6 +31,8 @@ READ_AHEAD_ABOVE = 24 << 20
 _ROWS_PER_STATEMENT = (64, 8, 1)
 _PROVENANCE = ("source_id", "source_line", "source_offset")
 _UNSTORABLE = (sqlite3.IntegrityError, sqlite3.ProgrammingError, OverflowError, TypeError, UnicodeEncodeError)
+# A few at a time, which bounds the memory.
+_TOUCH_STALE_SESSIONS = "insert into touched_sessions select session_id from stale_sessions limit 200"
 _MOVE_BOOKMARK = """
     update sources set indexed_bytes = :indexed_bytes, resume_offset = :resume_offset, resume_line = :resume_line,
         lines = :lines, unfinished_bytes = :unfinished_bytes, session_id = :session_id, agent_id = :agent_id,
@@ -63,7 +66,9 @@ class Loader:
         for table in self._searched:
             watch_rewording(db, table)
 
-    def load(self, archiving: Iterator[int], expected_bytes: int, on_read: Callable[[int], None]) -> None:
+    def load(
+        self, archiving: Iterator[int], expected_bytes: int, on_read: Callable[[int], None], may_defer: bool
+    ) -> None:
         """`archiving` adds more files to the archive with each step, and says how many are left."""
         with ExitStack() as running:
             if expected_bytes > READ_AHEAD_ABOVE:
@@ -79,15 +84,34 @@ class Loader:
                 if is_last:
                     # Settling a very long session needs the memory that the second process holds.
                     running.close()
-                settle(self.db, self.parsers, self._layout)
-                for table in self._searched:
-                    update_search(self.db, table)
+                self._settle(may_defer)
                 self._note_progress(files_left, expected_bytes)
                 self.db.execute("commit")
                 if is_last:
                     return
                 self.db.execute("begin immediate")
                 group = following
+
+    def derive_again(self) -> None:
+        """Make the derived tables anew from the parsed rows. Readers see the old ones until all are filled."""
+        self.db.execute("begin immediate")
+        create_derived(self.db)
+        for table in "sources", *self._layout.having("session_id"):
+            self.db.execute(f"insert or ignore into stale_sessions select distinct session_id, '' from {table}")
+        self.db.execute("insert or ignore into touched_sources select id from sources where session_id is null")
+        self.catch_up()
+        self.db.execute("commit")
+
+    def catch_up(self) -> None:
+        """Settle the stale sessions, within the caller's transaction."""
+        while self.db.execute(_TOUCH_STALE_SESSIONS).rowcount:
+            self._settle(may_defer=False)
+        set_meta(self.db, generation=get_meta(self.db, "generation") + 1)
+
+    def _settle(self, may_defer: bool) -> None:
+        settle(self.db, self.parsers, self._layout, may_defer)
+        for table in self._searched:
+            update_search(self.db, table)
 
     def _begin_group(self, in_hand: set[int], bytes_before: int) -> FileGroup:
         catalog.mirror(self.db, self.archive, self.parsers)

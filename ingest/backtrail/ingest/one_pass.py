@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from backtrail.archive.changes import Changes
 from backtrail.archive.store import Archive, write_archive
+from backtrail.derived.runner import derived_recipe
 from backtrail.errors import BacktrailError
 from backtrail.index.database import (
     connect_for_writing,
@@ -29,6 +31,11 @@ from backtrail.privacy.exclusions import exclude
 from backtrail.privacy.filter import PrivacyFilter, lift
 from backtrail.times import now
 
+if TYPE_CHECKING:
+    from backtrail.ingest.loader import Loader
+
+# Even sessions that never rest are settled this often.
+LONGEST_DEFERRAL_SECONDS = 120
 # Refreshing the query planner's statistics pays off only after this much new data.
 ANALYZE_AFTER_BYTES = 8 << 20
 
@@ -63,6 +70,8 @@ class Request:
     thorough: bool = False
     # Show a first index batch by batch, to a site that is open. Making it out of sight is quicker.
     stepwise: bool = False
+    # Leave the figures of long sessions that grew for a later pass, so that a new turn is in quickly.
+    defer: bool = False
     # False reads the named folders alone, and nothing else of this machine.
     discover: bool = True
     # Paths of projects to keep out of the archive from now on, and to let back in.
@@ -165,12 +174,16 @@ class _Pass:
     def _fill(self, db: sqlite3.Connection) -> None:
         if is_blank(db):
             begin_index(db, self.archive, self.parsers)
+        elif get_meta(db, "derived_recipe") != derived_recipe():
+            self._loader(db).derive_again()
         named, own_homes = remember_roots(self.archive, self.request.named, self.request.discover)
         self.outcome.homes = named[CLAUDE_HOME]
         bytes_read = self._keep_and_load(db, [Root(CLAUDE_HOME, home) for home in named[CLAUDE_HOME]])
         others = other_roots(self.archive, db, self.parsers, named, own_homes, self.request.discover)
         bytes_read += self._keep_and_load(db, others)
         db.execute("begin immediate")
+        if self._must_catch_up(db):
+            self._loader(db).catch_up()
         for parser in self.parsers.all:
             if parser.conclude:
                 with self.parsers.blaming(parser):
@@ -201,12 +214,20 @@ class _Pass:
         files_left = next(batches)
         if not files_left and not catalog.is_behind(db, self.archive):
             return 0
+        loader = self._loader(db)
+        loader.load(batches, expected_bytes, self.progress.advance, self.request.defer)
+        return loader.bytes_read
+
+    def _loader(self, db: sqlite3.Connection) -> "Loader":
         # Imported here because most passes have nothing to read.
         from backtrail.ingest.loader import Loader
 
-        loader = Loader(db, self.archive, self.parsers)
-        loader.load(batches, expected_bytes, self.progress.advance)
-        return loader.bytes_read
+        return Loader(db, self.archive, self.parsers)
+
+    def _must_catch_up(self, db: sqlite3.Connection) -> bool:
+        patience = LONGEST_DEFERRAL_SECONDS if self.request.defer else None
+        overdue = "select 1 from stale_sessions where ?1 is null or abs(julianday() - julianday(since)) * 86400 > ?1"
+        return db.execute(overdue, [patience]).fetchone() is not None
 
     def _bytes_to_index(self, db: sqlite3.Connection, changes: Changes) -> int:
         archived = self.archive.db.execute("select total(size) from files").fetchone()[0]

@@ -1,27 +1,60 @@
 """Working out what spans records, for the files and sessions that a batch touched."""
 
 import sqlite3
+from collections.abc import Iterable
 
-from backtrail.index.schema import statements
+from backtrail.derived.runner import derive
+from backtrail.index.schema import AGENT_LINKS, run_script
 from backtrail.index.upserts import Layout
+from backtrail.parser import Step
 from backtrail.parser.registry import Parsers
+from backtrail.times import now
+
+# A session with fewer lines is settled in about the time that an ingest takes to start.
+LONG_SESSION_LINES = 5000
 
 
-def settle(db: sqlite3.Connection, parsers: Parsers, layout: Layout) -> None:
+def settle(db: sqlite3.Connection, parsers: Parsers, layout: Layout, may_defer: bool = False) -> None:
     db.execute("""insert or ignore into touched_sessions
                   select session_id from sources where id in touched_sources and session_id is not null""")
+    if may_defer:
+        _defer_long_sessions(db)
+    # Which files of a stale session changed is no longer known.
+    db.execute("""insert or ignore into touched_sources select id from sources
+                  where session_id in (select session_id from stale_sessions where session_id in touched_sessions)""")
+    db.execute("delete from stale_sessions where session_id in touched_sessions")
     _flag_superseded(db, layout)
     _spread_projects(db, layout)
+    run_script(db, AGENT_LINKS)
     for parser in parsers.all:
         with parsers.blaming(parser):
-            for step in parser.settle:
-                if callable(step):
-                    step(db)
-                else:
-                    for statement in statements(step):
-                        db.execute(statement)
+            _run(db, parser.link)
+    derive(db)
+    for parser in parsers.all:
+        with parsers.blaming(parser):
+            _run(db, parser.settle)
     db.execute("delete from touched_sessions")
     db.execute("delete from touched_sources")
+
+
+def _run(db: sqlite3.Connection, steps: Iterable[Step]) -> None:
+    for step in steps:
+        if callable(step):
+            step(db)
+        else:
+            run_script(db, step)
+
+
+def _defer_long_sessions(db: sqlite3.Connection) -> None:
+    """Settling costs in proportion to the whole session, however little was added. A new session is never put off."""
+    db.execute(
+        """insert or ignore into stale_sessions select id, ? from sessions
+           where id in touched_sessions and (select total(lines) from sources where session_id = sessions.id) > ?""",
+        [now(), LONG_SESSION_LINES],
+    )
+    db.execute("delete from touched_sessions where id in (select session_id from stale_sessions)")
+    db.execute("""delete from touched_sources
+                  where id in (select id from sources where session_id in (select session_id from stale_sessions))""")
 
 
 def _flag_superseded(db: sqlite3.Connection, layout: Layout) -> None:

@@ -127,6 +127,7 @@ def _own_lenses(folder: DataFolder) -> _OwnLenses:
 @lru_cache(maxsize=4)
 def _loaded(path: Path, content: bytes) -> _OwnLenses:
     # Every parser is loaded for this, which those without a file of lenses need not wait for.
+    from backtrail.derived.runner import create_derived
     from backtrail.index.schema import create_schema
     from backtrail.parser.registry import installed_parsers
 
@@ -137,6 +138,7 @@ def _loaded(path: Path, content: bytes) -> _OwnLenses:
     own = _OwnLenses({}, [])
     with closing(sqlite3.connect(":memory:")) as empty_index:
         create_schema(empty_index, installed_parsers())
+        create_derived(empty_index)
         for name, definition in definitions.items():
             try:
                 _check_name(empty_index, name)

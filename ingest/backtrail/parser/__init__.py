@@ -30,6 +30,7 @@ __all__ = [
     "Root",
     "Row",
     "Source",
+    "Step",
     "Surroundings",
     "Table",
     "Unit",
@@ -43,6 +44,9 @@ hookimpl = pluggy.HookimplMarker("backtrail")
 
 Row = tuple[str, dict[str, Any]]
 """A table's name, and values by column."""
+
+Step = str | Callable[[sqlite3.Connection], None]
+"""SQL or a function, run on the index after each batch of files."""
 
 
 @dataclass(slots=True)
@@ -99,9 +103,9 @@ class Parser:
     parse: Callable[[Fields, Source], Iterable[Row]] = lambda record, source: ()
     schema: str = ""
     tables: tuple[Table, ...] = ()
-    # Steps, SQL or Python, that work out whatever spans records, after each batch of files.
-    settle: tuple[str | Callable[[sqlite3.Connection], None], ...] = ()
-    # Parsers with a lower number settle first.
+    # Steps, SQL or Python, that work out whatever spans records. They run after the derived tables are filled.
+    settle: tuple[Step, ...] = ()
+    # Plugins with a lower number settle first.
     settle_order: int = 5
     # Tells a whole record from an object nested in one, when a damaged line is salvaged.
     is_record: Callable[[dict[str, Any]], bool] | None = None
@@ -111,6 +115,8 @@ class Parser:
     conclude: Callable[["Archive", sqlite3.Connection], None] | None = None
     # If any are named, `parse` is spared the records that have another `type`.
     record_types: tuple[str, ...] = ()
+    # Steps that complete parsed rows from other lines. They run before the derived tables are filled.
+    link: tuple[Step, ...] = ()
     # More about a root that holds sessions than its claims say.
     home: Home | None = None
 

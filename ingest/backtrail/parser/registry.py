@@ -12,7 +12,6 @@ from types import ModuleType
 
 import pluggy
 
-from backtrail import sources
 from backtrail.archive.store import File
 from backtrail.errors import BacktrailError
 from backtrail.parser import Fields, Parser, Row, Source
@@ -38,10 +37,12 @@ class _Manager(pluggy.PluginManager):
 
 
 class Parsers:
-    def __init__(self, parsers: Iterable[Parser], packages: Mapping[str, str]) -> None:
+    def __init__(self, parsers: list[Parser], packages: Mapping[str, str]) -> None:
         # The package of each third party's parser, by the parser's name.
         self.packages = packages
-        self.all = sorted(parsers, key=lambda parser: (parser.settle_order, parser.name))
+        # Built-in parsers stay in the order in which their packages list them.
+        added = sorted((p for p in parsers if p.name in packages), key=lambda p: (p.settle_order, p.name))
+        self.all = [parser for parser in parsers if parser.name not in packages] + added
         self._claims: dict[str, Claims] = {}
         claims = [claim for parser in self.all for claim in parser.claims]
         self.homes = {claim.root: Home(claim.root) for claim in claims if claim.role in SESSION_ROLES}
@@ -72,7 +73,8 @@ class Parsers:
 
 
 def built_in_parsers() -> list[Parser]:
-    names = [module.name for module in pkgutil.iter_modules(sources.__path__, f"{sources.__name__}.")]
+    sources = importlib.import_module("backtrail.sources")
+    names = [module.name for module in pkgutil.iter_modules(sources.__path__, "backtrail.sources.")]
     return _parsers_of(map(importlib.import_module, [*names, "backtrail.scope.parser"]))
 
 

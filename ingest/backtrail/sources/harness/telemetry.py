@@ -131,6 +131,6 @@ PARSER = Parser(
     parse=sink_rows,
     schema=sql_beside(__file__, "telemetry.sql") + sql_beside(__file__, "telemetry_views.sql"),
     tables=(Table("telemetry_records"), Table("hook_events", ("identity",))),
-    settle=(sql_beside(__file__, "telemetry_settle.sql"), report_lost_records),
+    link=(sql_beside(__file__, "telemetry_links.sql"), report_lost_records),
     is_record=lambda record: "ts" in record,
 )

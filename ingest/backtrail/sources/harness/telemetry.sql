@@ -65,24 +65,3 @@ create table hook_events (
 create index hook_events_by_event on hook_events (event, timestamp);
 create index hook_events_by_call on hook_events (tool_use_id) where tool_use_id is not null;
 create index hook_events_from_neo on hook_events (session_id) where origin = 'neo';
-
--- The next two are worked out for one session at a time: from its transcript, or else from the `sessions` sink.
-create table session_shapes (
-    session_id text primary key references sessions (id),
-    project text,
-    actor text,
-    ended_at text,
-    duration_ms integer,
-    tool_calls integer,
-    files_modified integer,
-    subagents integer,
-    origin text not null,
-    PROVENANCE
-) strict;
-
-create table session_tools (
-    session_id text not null references sessions (id),
-    tool text not null,
-    calls integer not null,
-    primary key (session_id, tool)
-) strict, without rowid;

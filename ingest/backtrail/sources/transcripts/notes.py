@@ -72,7 +72,7 @@ create table tasks (
 """
 
 # These files hold no time of their own, so a row's is that of its file. A memory folder is its sessions' project.
-SETTLE = """
+LINK = """
 update memory_files set timestamp = (select modified_at from sources where id = source_id) where timestamp is null;
 update plans set timestamp = (select modified_at from sources where id = source_id) where timestamp is null;
 update tasks set timestamp = (select modified_at from sources where id = source_id) where timestamp is null;
@@ -127,5 +127,5 @@ PARSER = Parser(
         Table("plans", ("source_id",), search=("text",)),
         Table("tasks", ("source_id",), search=("subject", "description")),
     ),
-    (SETTLE,),
+    link=(LINK,),
 )

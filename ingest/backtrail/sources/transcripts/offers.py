@@ -9,7 +9,7 @@ from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
 from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.listings import Entry, Listing, is_as_sent, read_listing
 
-SETTLE = f"""
+LINK = f"""
 insert into listing_entries (digest, {", ".join(Entry._fields)})
 select digest, {", ".join(f"json_extract(value, '$[{number}]')" for number in range(len(Entry._fields)))}
 from listing_contents, json_each(entries)
@@ -50,7 +50,5 @@ PARSER = Parser(
     record_types=("attachment", "api-request-shape"),
     schema=sql_beside(__file__, "offers.sql"),
     tables=(Table("listings", ("identity",)), Table("listing_contents", ("digest",), prefer=("digest",))),
-    settle=(SETTLE,),
-    # After the transcripts' own parser, which finds out whose file it is.
-    settle_order=3,
+    link=(LINK,),
 )

@@ -36,7 +36,7 @@ create index prompt_history_with_pastes on prompt_history (pastes_missing) where
 create table pastes (id integer primary key, name text not null, PROVENANCE, text text not null) strict;
 """
 
-SETTLE = """
+LINK = """
 update prompt_history
 set (pasted_text, pastes_missing) = (
     select group_concat(pastes.text, char(10)), count(*) - count(pastes.text)
@@ -77,6 +77,6 @@ PARSER = Parser(
     history_rows,
     SCHEMA,
     (Table("prompt_history", ("identity",), search=("text", "pasted_text")), Table("pastes", ("name",))),
-    (SETTLE,),
+    link=(LINK,),
     is_record=lambda r: "display" in r,
 )

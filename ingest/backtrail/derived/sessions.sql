@@ -1,0 +1,141 @@
+-- Each session, with its title, its totals and the session that it was forked from.
+-- needs: agents, session_extents, usage_rollup
+
+create table sessions (
+    id text primary key,
+    title text not null,
+    project text,
+    started_at text,
+    ended_at text,
+    prompts integer not null,
+    api_calls integer not null,
+    tool_calls integer not null,
+    tool_errors integer not null,
+    subagents integer not null,
+    compactions integer not null,
+    input_tokens integer not null,
+    output_tokens integer not null,
+    cache_read_tokens integer not null,
+    cache_creation_tokens integer not null,
+    lower_bound_calls integer not null,
+    reported_cost_usd real,
+    model text,
+    branch text,
+    version text,
+    fork_parent text references sessions (id),
+    fork_basis text,
+    on_disk integer not null,
+    home text,
+    PROVENANCE
+) strict;
+create index sessions_by_start on sessions (started_at);
+create index sessions_by_end on sessions (ended_at);
+create index sessions_by_project on sessions (project);
+
+-- also touched:
+-- A title may be for a session whose own files did not change.
+insert or ignore into touched_sessions
+select file.session_id from titles
+cross join records as leaf on leaf.uuid = titles.leaf_uuid cross join sources as file on file.id = leaf.source_id
+where titles.source_id in touched_sources and file.session_id is not null;
+
+-- A fork that names no original may have found a better one than that which just lost its rows.
+insert or ignore into touched_sessions
+select id from sessions where fork_basis = 'shared responses' and fork_parent in touched_sessions;
+
+-- fill:
+-- A session is a conversation's file in which someone speaks. Of its versions and copies, the best ranked stands for it.
+create temp table session_files as
+select file.session_id, file.id, file.home, file.copied_until, first.source_line, first.source_offset, min(file.rank) as rank
+from sources as file
+cross join records as first on first.id = (
+    select id from records where source_id = file.id and +type in ('user', 'assistant') order by source_line, piece
+)
+where file.session_id in touched_sessions and file.role = 'conversation'
+group by file.session_id;
+
+create temp table session_titles as
+select session_id, title, min(standing) from (
+    select titles.session_id, title,
+           printf('%d %s %010d', case titles.kind
+               when 'custom-title.json' then 0 when 'custom-title' then 1 when 'ai-title' then 2 else 4
+           end, sources.rank, 1000000000 - source_line) as standing
+    from titles cross join sources on sources.id = titles.source_id
+    where titles.session_id in touched_sessions
+    union all
+    select file.session_id, title, printf('3 %010d %s', 1000000000 - leaf.source_line, title)
+    from titles cross join records as leaf on leaf.uuid = titles.leaf_uuid cross join sources as file on file.id = leaf.source_id
+    where titles.session_id is null and +file.session_id in touched_sessions and leaf.agent_id is null
+)
+group by session_id;
+
+insert into sessions
+select file.session_id,
+       coalesce(
+           (select title from session_titles where session_id = file.session_id),
+           (
+               select replace(substr(trim(text), 1, 120), char(10), ' ') || iif(chars > 120, '…', '') from messages
+               where session_id = file.session_id and +kind in ('prompt', 'command', 'shell_input') and text != ''
+               order by kind != 'prompt', superseded, timestamp, source_line
+           ),
+           'Untitled'
+       ),
+       (select project from session_extents where session_id = file.session_id),
+       coalesce(
+           (
+               select min(timestamp) from session_records
+               where session_id = file.session_id and timestamp > coalesce(file.copied_until, '')
+           ),
+           file.copied_until
+       ),
+       (select max(timestamp) from session_records where session_id = file.session_id),
+       (
+           select count(distinct coalesce(uuid, identity)) from messages
+           where session_id = file.session_id and +kind in ('prompt', 'queued_prompt')
+       ),
+       total(spent.api_calls),
+       (select count(*) from tool_calls where session_id = file.session_id),
+       (select count(*) from tool_results where session_id = file.session_id and +is_error),
+       (select count(*) from agents where session_id = file.session_id),
+       (select count(*) from compactions where session_id = file.session_id),
+       total(spent.input_tokens), total(spent.output_tokens),
+       total(spent.cache_read_tokens), total(spent.cache_creation_tokens), total(spent.lower_bound_calls),
+       (
+           select total_usd from reported_costs join sources on sources.id = source_id
+           where reported_costs.session_id = file.session_id order by rank, source_line desc
+       ),
+       (
+           select model from usage_rollup where session_id = file.session_id and agent_id is null
+           group by model order by sum(api_calls) desc, model
+       ),
+       (select branch from records where source_id = file.id and branch != '' order by source_line desc),
+       (select version from records where source_id = file.id and version is not null order by source_line desc),
+       null, null,
+       exists (select 1 from sources where session_id = file.session_id and role = 'conversation' and state = 'on disk'),
+       file.home, file.id, file.source_line, file.source_offset
+from session_files as file left join usage_rollup as spent using (session_id)
+group by file.session_id;
+
+-- The last copied record names the nearest ancestor.
+update sessions
+set (fork_parent, fork_basis) = (
+    select copied_from, 'recorded' from records
+    where source_id = sessions.source_id and +copied_from is not null order by source_line desc
+)
+where id in (select session_id from session_files where copied_until is not null);
+
+-- Some copies name no original. They show as responses that another session's file holds too, and owns.
+update sessions
+set (fork_parent, fork_basis) = (
+    select other.session_id, 'shared responses'
+    from records as own
+    cross join records as twin on twin.uuid = own.uuid and twin.id != own.id
+    cross join sources as other on other.id = twin.source_id and other.session_id != sessions.id
+    where own.source_id = sessions.source_id and +own.type = 'assistant' and other.role = 'conversation'
+      and other.rank < (select rank from sources where id = sessions.source_id)
+    order by own.source_line desc, other.rank
+)
+where id in touched_sessions and fork_parent is null;
+
+drop table session_files;
+drop table session_titles;
