@@ -1,8 +1,6 @@
 """What a page of ours is written against."""
 
-import asyncio
 import sqlite3
-import time
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -11,15 +9,13 @@ from urllib.parse import unquote
 from datasette import Request, Response
 from pluggy import HookimplMarker
 
-from backtrail.index.database import read_index
 from backtrail.places import DataFolder
-from datasette_backtrail.server.site import Site, site_of
+from datasette_backtrail.server.site import Site, site_of, with_index
 
 T = TypeVar("T")
 Context = dict[str, Any]
 View = Callable[[Any, Request], Awaitable[Response]]
 Routes = list[tuple[str, View]]
-SQL_SECONDS = 120
 # The same as Datasette's own, but typed.
 hookimpl = HookimplMarker("datasette")
 
@@ -44,24 +40,6 @@ class Visit:
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         return self.site.cached(self.db, key, compute)
-
-
-async def with_index(site: Site, work: Callable[[sqlite3.Connection], T]) -> T:
-    """Run `work` off the event loop."""
-
-    is_abandoned = False
-
-    def run() -> T:
-        deadline = time.monotonic() + SQL_SECONDS
-        with read_index(site.folder) as db:
-            # A query that never ends would otherwise hold its thread for good.
-            db.set_progress_handler(lambda: is_abandoned or time.monotonic() > deadline, 200_000)
-            return work(db)
-
-    try:
-        return await asyncio.to_thread(run)
-    finally:
-        is_abandoned = True
 
 
 def page(template: str, view_name: str = "backtrail") -> Callable[[Callable[[Visit], Context | Response]], View]:

@@ -18,14 +18,14 @@ from backtrail.index.database import get_meta
 from backtrail.lenses import display
 from backtrail.lenses.coverage import Gap, fixed_gaps
 from backtrail.times import local_zone
-from datasette_backtrail.pages import Context, Routes, hookimpl, with_index
-from datasette_backtrail.rendering import addresses, formats
+from datasette_backtrail.pages import Context, Routes, hookimpl
+from datasette_backtrail.rendering import addresses, formats, grid
 from datasette_backtrail.rendering.cells import project_names
 from datasette_backtrail.rendering.selection import Selection, other_arguments
 from datasette_backtrail.server.datasette_internals import plugin_actions, plugin_cell
 from datasette_backtrail.server.exports import own_gaps
 from datasette_backtrail.server.guard import script_nonce, wants_explorer
-from datasette_backtrail.server.site import Site, site_of
+from datasette_backtrail.server.site import Site, site_of, with_index
 
 T = TypeVar("T")
 ASSETS = Path(__file__).parents[1] / "assets"
@@ -167,6 +167,7 @@ def prepare_jinja2_environment(env: Environment, datasette: Any) -> None:
         shown=display.shown,
         **{address.__name__: _carrying(address) for address in _CARRY_THE_SELECTION},
         rows_url=addresses.rows_url,
+        column_heading=grid.column_heading,
         sql_url=addresses.sql_url,
         site=site_of(datasette),
         backtrail_version=__version__,

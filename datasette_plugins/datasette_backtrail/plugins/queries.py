@@ -12,16 +12,8 @@ from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.metadata import DATABASE
 from datasette_backtrail.pages import Context, Visit, hookimpl, page
 from datasette_backtrail.rendering.grid import table_metadata
+from datasette_backtrail.server import datasette_internals as internals
 from datasette_backtrail.server.asgi import Send
-from datasette_backtrail.server.datasette_internals import (
-    canned_parameters,
-    canned_queries,
-    check_select,
-    escape_sqlite,
-    json_renderer,
-    query_view,
-    table_view,
-)
 from datasette_backtrail.server.exports import export_csv, own_gaps
 from datasette_backtrail.server.site import site_of
 
@@ -36,9 +28,9 @@ def register_routes() -> list[tuple[str, Any]]:
 async def tables_or_query(datasette: Any, request: Request, send: Send) -> Any:
     sql = request.args.get("sql", "")
     if request.url_vars["format"] != "csv":
-        return await (query_view(datasette, request, send) if sql else table_list(datasette, request))
+        return await (internals.query_view(datasette, request, send) if sql else table_list(datasette, request))
     await datasette.ensure_permissions(request.actor, [("execute-sql", DATABASE)])
-    check_select(sql)
+    internals.check_select(sql)
     # As in Datasette, a parameter that was not given is empty.
     values = defaultdict(str, {name: request.args[name] for name in request.args})
     return await export_csv(datasette, request, sql, values)
@@ -48,10 +40,10 @@ async def canned_query(datasette: Any, request: Request, send: Send, query: dict
     if query.get("write"):
         raise BacktrailError(f"The query {query['name']} would write, and this site only reads.")
     if request.url_vars["format"] != "csv":
-        return await table_view(datasette, request, send)
+        return await internals.table_view(datasette, request, send)
     if not await _may_see(datasette, request, query["name"]):
         raise Forbidden("You do not have permission to view this query.")
-    return await export_csv(datasette, request, query["sql"], canned_parameters(datasette, request))
+    return await export_csv(datasette, request, query["sql"], internals.canned_parameters(datasette, request))
 
 
 async def _may_see(datasette: Any, request: Request, name: str) -> bool:
@@ -66,7 +58,7 @@ def extra_template_vars(datasette: Any, request: Request) -> Context:
         lenses = all_lenses(site_of(datasette).folder)
         return [
             query
-            for name, query in (await canned_queries(datasette, request)).items()
+            for name, query in (await internals.canned_queries(datasette, request)).items()
             if name not in lenses and not query.get("write") and await _may_see(datasette, request, name)
         ]
 
@@ -96,7 +88,9 @@ def _row_counts(db: sqlite3.Connection) -> dict[str, int | None]:
     listed = db.execute("""select name, type from pragma_table_list
                            where type in ('table', 'view') and name not glob 'sqlite_*' and name not glob '*_fts_*'""")
     return {
-        name: db.execute(f"select count(*) from {escape_sqlite(name)}").fetchone()[0] if kind == "table" else None
+        name: db.execute(f"select count(*) from {internals.escape_sqlite(name)}").fetchone()[0]
+        if kind == "table"
+        else None
         for name, kind in listed.fetchall()
         if not table_metadata(name).get("hidden")
     }
@@ -111,4 +105,4 @@ def json_that_says_when_capped(request: Request, data: dict[str, Any], view_name
     if data.get("truncated") and not data.get("table"):
         capped = f"This result is capped at {len(data['rows']):,} rows. The same query as CSV has them all."
         own_gaps(request).append(Gap(capped))
-    return json_renderer(request.args, data, view_name)
+    return internals.json_renderer(request.args, data, view_name)

@@ -14,29 +14,15 @@ from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.metadata import DATABASE
 from backtrail.search.query import parse_query
 from datasette_backtrail.lenses.views import lens_view
-from datasette_backtrail.pages import Context, hookimpl, with_index
+from datasette_backtrail.pages import Context, hookimpl
 from datasette_backtrail.plugins.queries import canned_query
 from datasette_backtrail.rendering.cells import Labels, Row
-from datasette_backtrail.rendering.grid import (
-    Fact,
-    Grid,
-    Sorting,
-    TableRows,
-    column_heading,
-    query_grid,
-    table_metadata,
-)
+from datasette_backtrail.rendering.grid import Fact, Grid, Sorting, TableRows, query_grid, table_metadata
 from datasette_backtrail.rendering.selection import LASTING, Selection
+from datasette_backtrail.server import datasette_internals as internals
 from datasette_backtrail.server.asgi import Send
-from datasette_backtrail.server.datasette_internals import (
-    canned_queries,
-    escape_sqlite,
-    path_with_replaced_args,
-    table_sql,
-    table_view,
-)
 from datasette_backtrail.server.exports import export_csv, own_gaps
-from datasette_backtrail.server.site import site_of
+from datasette_backtrail.server.site import site_of, with_index
 
 _QUERY_ONLY = [("_size", "1"), ("_nofacet", "1"), ("_nocount", "1")]
 Filter = Callable[[], Awaitable[FilterArguments | None]]
@@ -55,7 +41,7 @@ async def table_or_lens(datasette: Any, request: Request, send: Send) -> Any:
     exists = is_table or await index.get_view_definition(name)
     if not exists and {name, name.replace("_", "-")} & all_lenses(site_of(datasette).folder).keys():
         return await lens_view(datasette, request)
-    if query := (await canned_queries(datasette, request)).get(name):
+    if query := (await internals.canned_queries(datasette, request)).get(name):
         return await canned_query(datasette, request, send, query)
     if not exists:
         raise NotFound(f"There is no table or lens called {name}.")
@@ -67,10 +53,10 @@ async def table_or_lens(datasette: Any, request: Request, send: Send) -> Any:
         elif "_labels" in request.args or "_label" in request.args:
             arguments = [("_size", "max"), ("_stream", "on"), *arguments]
         else:
-            sql, values = await table_sql(datasette, _with_arguments(request, [*_QUERY_ONLY, *arguments]))
+            sql, values = await internals.table_sql(datasette, _with_arguments(request, [*_QUERY_ONLY, *arguments]))
             return await export_csv(datasette, request, sql, values, name)
     keys = await index.primary_keys(name) or (["rowid"] if is_table else [])
-    return await table_view(datasette, _with_arguments(request, arguments), send, keys)
+    return await internals.table_view(datasette, _with_arguments(request, arguments), send, keys)
 
 
 def _as_datasette_takes_them(request: Request, columns: list[str]) -> list[tuple[str, str]]:
@@ -131,10 +117,10 @@ def by_words(request: Request, table: str, datasette: Any) -> Filter:
         fts = described.get("fts_table") or await index.fts_table(table)
         if not fts:
             raise BacktrailError(f"The table {table} has no text to search. Filter a column with `contains` instead.")
-        searched = [escape_sqlite(name) for name in (fts, f"{fts}_spaced") if await index.table_exists(name)]
+        searched = [internals.escape_sqlite(name) for name in (fts, f"{fts}_spaced") if await index.table_exists(name)]
         found = " union all ".join(f"select rowid from {name} where {name} match :words" for name in searched)
         return FilterArguments(
-            [f"{escape_sqlite(described.get('fts_pk', 'rowid'))} in ({found})"],
+            [f"{internals.escape_sqlite(described.get('fts_pk', 'rowid'))} in ({found})"],
             {"words": query.full_text or '""'},
             [f'search matches "{typed}"'],
             {"search": typed},
@@ -164,9 +150,6 @@ def extra_template_vars(
     async def result_grid(rows: Sequence[Any]) -> Grid:
         return await with_index(site, lambda db: query_grid(Labels(site, db, selection), columns, rows))
 
-    def changed_url(**changes: object) -> str:
-        return str(path_with_replaced_args(request, changes))
-
     def url_without(name: str, value: str) -> str:
         pairs = parse_qsl(request.query_string, keep_blank_values=True)
         return f"{request.path}?{urlencode([pair for pair in pairs if pair != (name, value) and pair[0] != '_next'])}"
@@ -175,7 +158,6 @@ def extra_template_vars(
         "table_grid": table_grid,
         "row_facts": row_facts,
         "result_grid": result_grid,
-        "changed_url": changed_url,
+        "changed_url": lambda **changes: internals.path_with_replaced_args(request, changes),
         "url_without": url_without,
-        "column_heading": column_heading,
     }

@@ -15,7 +15,6 @@ from datasette.app import Datasette
 
 from backtrail.errors import BacktrailError
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
-from datasette_backtrail import plugins
 from datasette_backtrail.server.asgi import App, Receive, Scope, Send
 from datasette_backtrail.server.datasette_internals import IndexDatabase, register_plugin
 from datasette_backtrail.server.exports import Disclosure
@@ -40,7 +39,7 @@ def create_app(site: Site, token: str, port: int) -> App:
 
 
 def create_datasette(site: Site) -> Datasette:
-    for module in pkgutil.iter_modules(plugins.__path__, f"{plugins.__name__}."):
+    for module in pkgutil.iter_modules([str(HERE / "plugins")], "datasette_backtrail.plugins."):
         register_plugin(importlib.import_module(module.name))
     datasette = Datasette(
         metadata=copy.deepcopy(bundled_metadata()),

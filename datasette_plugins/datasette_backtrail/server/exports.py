@@ -19,10 +19,9 @@ from backtrail.lenses.coverage import Gap, fixed_gaps
 from backtrail.lenses.display import shown, size
 from backtrail.lenses.exports import spreadsheet_safe
 from backtrail.lenses.metadata import DATABASE
-from datasette_backtrail.pages import with_index
 from datasette_backtrail.server.asgi import App, Message, Receive, Scope, Send, headers_of, with_headers
 from datasette_backtrail.server.datasette_internals import AsgiStream, prepare_connection
-from datasette_backtrail.server.site import Site, site_of
+from datasette_backtrail.server.site import Site, site_of, with_index
 
 # A response that has this header has seen to its own NOT measured and its own CSV.
 HEADER = "x-not-measured"

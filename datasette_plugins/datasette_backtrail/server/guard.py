@@ -1,5 +1,7 @@
 """The outermost layer: who may ask, from where, and what a browser may do with the answer."""
 
+import html
+import re
 import secrets
 from contextvars import ContextVar
 from pathlib import Path
@@ -8,7 +10,6 @@ from string import Template
 from datasette import Request, Response
 
 from backtrail.lenses.coverage import fixed_gaps
-from datasette_backtrail.rendering.formats import with_code
 from datasette_backtrail.server.asgi import App, Message, Receive, Scope, Send, with_headers
 from datasette_backtrail.server.login import HOST, LOGIN_PATH, is_another_user, is_same, is_valid_ticket
 
@@ -99,7 +100,8 @@ class Guard:
 def _refusal(request: Request, status: int, reason: str) -> Response:
     headers = {401: {"www-authenticate": "Bearer"}, 405: {"allow": "GET, HEAD"}}.get(status, {})
     if "text/html" in request.headers.get("accept", ""):
-        return Response.html(_REFUSAL_PAGE.substitute(reason=with_code(reason)), status, headers)
+        marked_up = re.sub("`(.+?)`", r"<code>\1</code>", html.escape(reason))
+        return Response.html(_REFUSAL_PAGE.substitute(reason=marked_up), status, headers)
     gaps = [gap.as_json() for gap in fixed_gaps()]
     return Response.json({"ok": False, "error": reason, "status": status, "not_measured": gaps}, status, headers)
 

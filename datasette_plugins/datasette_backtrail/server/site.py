@@ -1,7 +1,9 @@
 """What one running site knows: its data folder, how its ingests are going, and what it has already worked out."""
 
+import asyncio
 import sqlite3
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
@@ -9,10 +11,12 @@ from datetime import date
 from typing import Any, TypeVar, cast
 
 from backtrail.daemon.scheduler import Scheduler
+from backtrail.index.database import read_index
 from backtrail.lenses.coverage import Gap, not_measured
 from backtrail.places import DataFolder
 
 T = TypeVar("T")
+SQL_SECONDS = 120
 _KEPT_RESULTS = 128
 
 
@@ -49,6 +53,23 @@ class Site:
     def not_measured(self, db: sqlite3.Connection, about: Collection[str] | None = None) -> list[Gap]:
         key = ("not measured", None if about is None else frozenset(about))
         return self.cached(db, key, lambda: not_measured(db, about))
+
+
+async def with_index(site: Site, work: Callable[[sqlite3.Connection], T]) -> T:
+    """Run `work` off the event loop."""
+    is_abandoned = False
+
+    def run() -> T:
+        deadline = time.monotonic() + SQL_SECONDS
+        with read_index(site.folder) as db:
+            # A query that never ends would otherwise hold its thread for good.
+            db.set_progress_handler(lambda: is_abandoned or time.monotonic() > deadline, 200_000)
+            return work(db)
+
+    try:
+        return await asyncio.to_thread(run)
+    finally:
+        is_abandoned = True
 
 
 def site_of(datasette: Any) -> Site:
