@@ -286,3 +286,11 @@ def test_an_unknown_record_is_kept_and_counted(home):
     assert home.sql("select type, understood from records") == [("from-the-future", 0)]
     assert home.sql("select count(*) from problems") == [(0,)]
     assert any("does not know" in gap.text for gap in home.lens("usage").not_measured)
+
+
+def test_usage_counts_as_recorded_only_if_it_holds_a_token_count(home):
+    transcript = Transcript("s")
+    for usage in {"output_tokens": 0}, {"input_tokens": 3}, {}, {"speed": "fast"}, {"input_tokens": "3"}:
+        transcript.answer(message={"usage": usage})
+    home.ingest(transcript)
+    assert home.sql("select usage_recorded from api_calls order by source_line") == [(1,), (1,), (0,), (0,), (0,)]

@@ -77,7 +77,8 @@ def call_rows(block: Fields, number: int, message_id: str | None, context: Conte
 
 
 def result_rows(block: Fields, number: int, context: Context) -> Iterator[Row]:
-    record, own_output = context.record, context.record.raw.get("toolUseResult")
+    record = context.record
+    own_output: Any = record.raw.get("toolUseResult")
     tool_use_id = block.text("tool_use_id") or f"unnamed-{context.identity(number)}"
     if type(text := block.raw.get("content")) is str:
         images = 0
