@@ -309,10 +309,11 @@ plugins:
         rows: /backtrail/journal?kind=tombstone
       files_not_searched_for_secrets:
         about: [secret_sightings]
-        sql: select count(distinct path) as n from sources where kind = 'session-file'
+        sql: |-
+          select count(distinct path) as n from sources where role in ('session file', 'memory') and lines = 0 and bytes > 0
         text: "{n:,} archived files, such as images and workflow scripts, are not read, so they were not searched for secrets."
         one: One archived file, such as an image, is not read, so it was not searched for secrets.
-        rows: /backtrail/sources?kind=session-file
+        rows: /backtrail/sources?role__in=session+file,memory&lines=0&bytes__gt=0
       telemetry_records_lost:
         about: &telemetry
           [hook_events, telemetry_records, skill_invocations, script_runs, script_and_tool_runs, subagent_runs,
@@ -584,6 +585,7 @@ databases:
         facets: [kind, state, home]
         columns:
           state: "`on disk`, `gone` from it, or `replaced` by a later version."
+          role: What the file is to a session, whichever agent wrote it, such as `conversation`, `subagent` or `shared log`.
           unfinished_bytes: The size of a last line that is not complete yet.
           rank: Of the files that hold a record, the one whose rank sorts first owns it.
       problems:
@@ -1773,7 +1775,7 @@ databases:
           with sighting as (
             select seen.kind, fingerprint, seen.session_id, seen.project, source_id, source_line,
                    sources.path, sources.kind as file_kind, sources.state,
-                   coalesce(timestamp, iif(sources.kind in ('memory', 'plan', 'paste', 'task', 'spilled-result'),
+                   coalesce(timestamp, iif(sources.role in ('memory', 'attachment', 'session file'),
                                            sources.modified_at, null)) as seen_at
             from secret_sightings as seen join sources on sources.id = source_id
           ),

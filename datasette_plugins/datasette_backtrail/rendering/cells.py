@@ -59,7 +59,7 @@ class Labels:
         return row[0] if row else None
 
     def is_transcript_of(self, source_id: int, session_id: str) -> bool:
-        sql = "select 1 from sources where id = ? and session_id = ? and kind in ('transcript', 'subagent')"
+        sql = "select 1 from sources where id = ? and session_id = ? and role in ('conversation', 'subagent')"
         return self._db.execute(sql, [source_id, session_id]).fetchone() is not None
 
     def agent(self, agent_id: str, session_id: object) -> sqlite3.Row | None:
