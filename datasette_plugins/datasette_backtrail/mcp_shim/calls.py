@@ -14,8 +14,7 @@ from backtrail.index.database import get_meta, read_index
 from backtrail.lenses.coverage import Gap
 from backtrail.lenses.display import age
 from backtrail.places import DataFolder
-from datasette_backtrail.mcp_shim.own_rows import keep_to
-from datasette_backtrail.mcp_shim.screen import WITHHELD, Row, Screen
+from datasette_backtrail.mcp_shim.screen import WITHHELD, Row, Screen, keep_to
 
 # Kinds of file whose path is made of labels alone. A memory file's or a plan's name says what it is about.
 _PLAINLY_NAMED = (

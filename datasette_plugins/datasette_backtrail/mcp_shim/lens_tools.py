@@ -13,8 +13,7 @@ from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.running import OWN_LENS_ROWS, Report, time_limit
 from backtrail.lenses.running import run_lens as run
 from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, page_of
-from datasette_backtrail.mcp_shim.own_rows import without_hints
-from datasette_backtrail.mcp_shim.screen import Row
+from datasette_backtrail.mcp_shim.screen import Row, without_hints
 
 # Any other parameter may be matched against text, which could then be guessed from the counts, letter by letter.
 _PICKING = {"project", "session", "since", "until", "days", "hours", "top", "version", "compaction", "include_self"}

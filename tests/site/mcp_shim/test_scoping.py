@@ -9,7 +9,7 @@ import pytest
 from backtrail.index.database import read_index
 from backtrail.lenses.definitions import all_lenses
 from backtrail.sources.transcripts.claims import folder_name
-from datasette_backtrail.mcp_shim.own_rows import keep_to, without_hints
+from datasette_backtrail.mcp_shim.screen import keep_to, without_hints
 from datasette_backtrail.mcp_shim.server import TOOLS
 from support.homes import Transcript, as_lines
 from support.leaks import append, history_line
