@@ -65,7 +65,7 @@ class Conversation:
     @cached_property
     def calls(self) -> list[Landmark]:
         return self._landmarks(
-            "api_calls", "purpose, context_tokens", "+purpose = 'turn' and +usage_recorded and not echoed"
+            "api_calls", "purpose, context_tokens", "purpose = 'turn' and +usage_recorded and not echoed"
         )
 
     @cached_property

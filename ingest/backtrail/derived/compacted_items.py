@@ -14,7 +14,7 @@ from compactions as compaction
 left join api_calls as next on next.id = (
     select id from api_calls
     where session_id = compaction.session_id and agent_id is compaction.agent_id
-      and timestamp > compaction.timestamp and +purpose = 'turn' and context_tokens > 0
+      and timestamp > compaction.timestamp and purpose = 'turn' and context_tokens > 0
     order by timestamp
 ) and not exists (
     select 1 from compactions as later

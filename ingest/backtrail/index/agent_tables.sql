@@ -89,7 +89,6 @@ create table api_calls (
 create index api_calls_by_model on api_calls (model);
 create index api_calls_by_version on api_calls (version);
 create index api_calls_by_lower_bound on api_calls (output_is_lower_bound);
-create index api_calls_by_purpose on api_calls (purpose);
 create index api_calls_without_usage on api_calls (usage_recorded) where usage_recorded = 0;
 create index api_calls_echoed on api_calls (echoed) where echoed = 1;
 
@@ -237,7 +236,6 @@ create table skill_uses (
     identity integer not null,
     arguments text
 ) strict;
-create index skill_uses_by_skill on skill_uses (skill);
 
 create table hook_runs (
     id integer primary key,
@@ -279,7 +277,6 @@ create table api_errors (
     identity integer not null,
     text text
 ) strict;
-create index api_errors_by_kind on api_errors (kind);
 
 create table notices (
     id integer primary key,

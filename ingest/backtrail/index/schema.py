@@ -9,7 +9,7 @@ from backtrail.index.full_text import create_search
 from backtrail.index.upserts import Inserts
 from backtrail.index.word_breaks import UNSPACED
 from backtrail.masking import MASKING_VERSION
-from backtrail.parser import Table, sql_beside
+from backtrail.parser import FEW_ROWS, Table, sql_beside
 from backtrail.parser.registry import Parsers
 
 # Raise it when the same bytes would give other parsed rows or search tables, and no one parser is the cause.
@@ -18,8 +18,8 @@ PROVENANCE = "source_id integer references sources (id), source_line integer, so
 CORE_SCHEMA = sql_beside(__file__, "schema.sql") + sql_beside(__file__, "agent_tables.sql")
 AGENT_LINKS = sql_beside(__file__, "agent_links.sql")
 CORE_TABLES = (
-    Table("problems", key=("identity",)),
-    Table("secret_sightings", key=("source_id", "source_line", "fingerprint", "field")),
+    Table("problems", key=("identity",), unindexed=FEW_ROWS),
+    Table("secret_sightings", key=("source_id", "source_line", "fingerprint", "field"), unindexed=FEW_ROWS),
     *AGENT_TABLES,
 )
 # Indexed in every table that has them.
@@ -93,5 +93,5 @@ def _create_indexes(db: sqlite3.Connection, table: Table) -> None:
         db.execute(f"create unique index {name}_key on {name} ({', '.join(table.key)})")
     for wanted in _COMMON_INDEXES:
         present = tuple(column for column in wanted if column in columns)
-        if wanted[0] in set(columns) - set(table.unindexed) and present != table.key[: len(present)]:
+        if wanted[0] in set(columns) - set(table.unindexed) and wanted[0] != table.key[0]:
             db.execute(f"create index if not exists {name}_by_{wanted[0]} on {name} ({', '.join(present)})")

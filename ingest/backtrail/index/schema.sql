@@ -38,7 +38,6 @@ create table problems (
     superseded integer not null default 0,
     identity integer
 ) strict;
-create index problems_by_kind on problems (kind);
 
 create table secret_sightings (
     id integer primary key,

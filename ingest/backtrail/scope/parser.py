@@ -43,7 +43,6 @@ create table scope_checks (
     repo_file_source_id integer references sources (id),
     PROVENANCE
 ) strict;
-create index scope_checks_by_verdict on scope_checks (verdict);
 """
 
 # A row without a verdict waits for the end of the pass, when the repos' files are in the archive too.

@@ -35,14 +35,14 @@ span as (
     select *, coalesce((
         select timestamp from api_calls
         where session_id = notice.session_id and agent_id is notice.agent_id and timestamp > notice.timestamp
-          and +purpose = 'turn' and instr(model, replace(fallback, '[1m]', '')) = 0
+          and purpose = 'turn' and instr(model, replace(fallback, '[1m]', '')) = 0
         order by timestamp
     ), '9') as ended_at
     from notice
 )
 select timestamp, requested, fallback, (
            select count(*) from api_calls
-           where session_id = span.session_id and agent_id is span.agent_id and +purpose = 'turn'
+           where session_id = span.session_id and agent_id is span.agent_id and purpose = 'turn'
              and timestamp > span.timestamp and timestamp < span.ended_at
        ) as calls,
        text, session_id, agent_id, project, source_id, source_line, source_offset

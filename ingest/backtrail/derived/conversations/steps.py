@@ -86,7 +86,7 @@ class Conversation(NamedTuple):
 
 _CALLS = f"""
     select {", ".join(Call._fields)} from api_calls
-    where session_id = ? and timestamp is not null and +purpose = 'turn' and context_tokens > 0
+    where session_id = ? and timestamp is not null and purpose = 'turn' and context_tokens > 0
     order by timestamp, call_id
 """
 # A queued prompt reaches the model inside an injection, and a notice never does.

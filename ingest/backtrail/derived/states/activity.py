@@ -45,7 +45,7 @@ _EVIDENCE = "source_id, source_line, source_offset"
 _STEPS = f"""
     select agent_id, {as_ms("timestamp")}, {_RESPONSE}, coalesce({as_ms("ended_at")} - {as_ms("timestamp")}, 0),
            {_EVIDENCE}
-    from api_calls where {_HERE} and +purpose = 'turn'
+    from api_calls where {_HERE} and purpose = 'turn'
     union all
     select agent_id, {as_ms("timestamp")},
            case kind
@@ -66,7 +66,7 @@ _STEPS = f"""
                where hook.session_id = :session and +hook.event = 'PreCompact'
                  and hook.timestamp <= compactions.timestamp and hook.timestamp >= (
                      select max(ended_at) from api_calls
-                     where session_id = :session and +agent_id is compactions.agent_id and +purpose = 'turn'
+                     where session_id = :session and +agent_id is compactions.agent_id and purpose = 'turn'
                        and timestamp >= iif(compactions.agent_id is null, :since, '')
                        and timestamp < compactions.timestamp
                  )

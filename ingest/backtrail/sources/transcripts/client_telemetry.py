@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from backtrail.masking import mask_json
-from backtrail.parser import Change, Claim, Fields, Owner, Parser, Role, Row, Source, Table, identity
+from backtrail.parser import FEW_ROWS, Change, Claim, Fields, Owner, Parser, Role, Row, Source, Table, identity
 from backtrail.parser.decoding import decode_record
 
 # JSON lines, despite the suffix.
@@ -37,7 +37,6 @@ create table client_telemetry (
     identity integer not null,
     details text
 ) strict;
-create index client_telemetry_by_event on client_telemetry (event);
 """
 
 
@@ -83,6 +82,6 @@ PARSER = Parser(
     (RETAINED,),
     telemetry_rows,
     SCHEMA,
-    (Table("client_telemetry", ("identity",)),),
+    (Table("client_telemetry", ("identity",), unindexed=FEW_ROWS),),
     is_record=lambda r: "event_data" in r,
 )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from backtrail.parser import Change, Claim, Fields, Mentions, Parser, Role, Row, Source, Table, Unit
+from backtrail.parser import FEW_ROWS, Change, Claim, Fields, Mentions, Parser, Role, Row, Source, Table, Unit
 from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT, owner_by_name, owner_of_memory
 
 _PLAN_SLUG = re.compile(rb'"slug"\s*:\s*"([\w-]+)"')
@@ -123,9 +123,9 @@ PARSER = Parser(
     note_rows,
     SCHEMA,
     (
-        Table("memory_files", ("source_id",), search=("text",)),
-        Table("plans", ("source_id",), search=("text",)),
-        Table("tasks", ("source_id",), search=("subject", "description")),
+        Table("memory_files", ("source_id",), search=("text",), unindexed=FEW_ROWS),
+        Table("plans", ("source_id",), search=("text",), unindexed=FEW_ROWS),
+        Table("tasks", ("source_id",), search=("subject", "description"), unindexed=FEW_ROWS),
     ),
     link=(LINK,),
 )

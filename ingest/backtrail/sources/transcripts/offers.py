@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import orjson
 
-from backtrail.parser import Fields, Parser, Row, Source, Table, identity, sql_beside
+from backtrail.parser import FEW_ROWS, Fields, Parser, Row, Source, Table, identity, sql_beside
 from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
 from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.listings import Entry, Listing, is_as_sent, read_listing
@@ -49,6 +49,9 @@ PARSER = Parser(
     parse=listing_rows,
     record_types=("attachment", "api-request-shape"),
     schema=sql_beside(__file__, "offers.sql"),
-    tables=(Table("listings", ("identity",)), Table("listing_contents", ("digest",), prefer=("digest",))),
+    tables=(
+        Table("listings", ("identity",), unindexed=FEW_ROWS),
+        Table("listing_contents", ("digest",), prefer=("digest",)),
+    ),
     link=(LINK,),
 )

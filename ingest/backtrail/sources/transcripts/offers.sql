@@ -14,7 +14,6 @@ create table listings (
     superseded integer not null default 0,
     identity integer not null
 ) strict;
-create index listings_by_digest on listings (digest);
 
 -- Every session repeats the same few listings, so their entries are stored once.
 create table listing_contents (digest integer primary key, entries text not null) strict;
