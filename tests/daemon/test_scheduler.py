@@ -19,8 +19,8 @@ class NotingScheduler(Scheduler):
         super().__init__(folder, pace)
         self.passes = []
 
-    def _ingest(self, aloud=False, thorough=False):
-        self.passes.append("thorough" if thorough else "plain")
+    def _ingest(self, *options, aloud=False):
+        self.passes.append("thorough" if "--thorough" in options else "plain")
         return True
 
 

@@ -23,6 +23,7 @@ from datasette_backtrail.server.login import HOST
 from datasette_backtrail.server.site import Site
 
 HERE = Path(__file__).parents[1]
+_WITHOUT_FIGURES = ("/-/freshness", "/-/assets/", "/-/static", "/favicon.ico")
 SETTINGS = {
     "allow_download": False,
     "suggest_facets": False,
@@ -35,7 +36,7 @@ SETTINGS = {
 
 
 def create_app(site: Site, token: str, port: int) -> App:
-    return Guard(McpEndpoint(Disclosure(create_datasette(site).app(), site), site), token, port)
+    return Guard(CatchingUp(McpEndpoint(Disclosure(create_datasette(site).app(), site), site), site), token, port)
 
 
 def create_datasette(site: Site) -> Datasette:
@@ -51,6 +52,19 @@ def create_datasette(site: Site) -> Datasette:
     datasette.add_database(IndexDatabase(datasette, site.folder), DATABASE)
     datasette.backtrail = site
     return datasette
+
+
+class CatchingUp:
+    """A request waits for the figures that the latest ingests put off."""
+
+    def __init__(self, app: App, site: Site) -> None:
+        self._app = app
+        self._site = site
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._site.scheduler and scope["type"] == "http" and not scope["path"].startswith(_WITHOUT_FIGURES):
+            await asyncio.to_thread(self._site.scheduler.catch_up)
+        await self._app(scope, receive, send)
 
 
 class McpEndpoint:

@@ -14,6 +14,7 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--rebuild", is_flag=True, help="Make the index anew from the archive.")
 @click.option("--stepwise", is_flag=True, help="Let a first index be read while it is made, which is slower.")
 @click.option("--thorough", is_flag=True, help="Also compare the whole of large transcripts that only grew.")
+@click.option("--defer", is_flag=True, hidden=True, help="For the site: leave long sessions for a later pass.")
 def command(
     homes: tuple[Path, ...],
     books: tuple[Path, ...],
@@ -21,6 +22,7 @@ def command(
     rebuild: bool,
     stepwise: bool,
     thorough: bool,
+    defer: bool,
 ) -> None:
     """Bring the archive and the index up to date.
 
@@ -42,7 +44,7 @@ def command(
     named = (*(Root(CLAUDE_HOME, home) for home in homes), *(Root(BOOKS, folder) for folder in books))
     data = DataFolder.default()
     excluded = tuple(project_path(typed, archived_projects(data)) for typed in exclude)
-    ingest_and_report(data, Request(named, rebuild, thorough, stepwise, exclude=excluded))
+    ingest_and_report(data, Request(named, rebuild, thorough, stepwise, defer, exclude=excluded))
     if excluded:
         from backtrail.cli._projects import exclusions_of, say_exclusion
 

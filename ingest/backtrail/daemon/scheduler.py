@@ -1,13 +1,18 @@
 """Running an ingest whenever there is something new."""
 
 import signal
+import sqlite3
 import subprocess
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
+from backtrail.daemon.on_demand import OnDemand
 from backtrail.daemon.programs import start_ingest
 from backtrail.daemon.watcher import Watcher, find_targets
+from backtrail.errors import BacktrailError
+from backtrail.index.database import read_index
 from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder
 
@@ -23,6 +28,7 @@ class Pace:
     poll: float = 300
     poll_when_unwatched: float = 30
     quiet_before_thorough: float = 120
+    quiet_before_catching_up: float = 15
 
 
 class Scheduler:
@@ -37,6 +43,8 @@ class Scheduler:
         self._stopped = threading.Event()
         self._child: subprocess.Popen[str] | None = None
         self._child_lock = threading.Lock()
+        self._on_demand = OnDemand(folder, fresh_for=0)
+        self._catching_up = threading.Lock()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def __enter__(self) -> "Scheduler":
@@ -57,6 +65,17 @@ class Scheduler:
             self._child.kill()
         self._thread.join()
 
+    def catch_up(self) -> None:
+        """Wait for the figures of the long sessions that a pass put off. If that takes too long, reports say so."""
+        with self._catching_up:
+            if not self.error and self._has_stale_sessions():
+                self._on_demand.refresh()
+
+    def _has_stale_sessions(self) -> bool:
+        with suppress(BacktrailError, sqlite3.Error), read_index(self._folder) as db:
+            return db.execute("select 1 from stale_sessions").fetchone() is not None
+        return False
+
     def _run(self) -> None:
         watcher = Watcher(find_targets(self._folder), self._changed.set)
         # The first pass has the terminal, for its progress bar. What it said there has to be heard again for the page.
@@ -71,12 +90,19 @@ class Scheduler:
                 # Nobody was listening in the new folders until now.
                 self._changed.set()
             ended = time.monotonic()
-            has_changed = self._changed.wait(self._patience(watcher, owes_thorough))
+            is_stale = not self.error and self._has_stale_sessions()
+            patience = self._pace.quiet_before_catching_up if is_stale else self._patience(watcher, owes_thorough)
+            has_changed = self._changed.wait(patience)
             pause = self._pace.pause_after_failure if self.error else self._pace.pause
             self._stopped.wait(ended + pause - time.monotonic())
             self._changed.clear()
-            self._ingest(thorough=owes_thorough and not has_changed)
-            owes_thorough = has_changed
+            if has_changed:
+                self._ingest("--defer")
+            elif not is_stale:
+                self._ingest(*["--thorough"] * owes_thorough)
+            elif self._has_stale_sessions():
+                self._ingest()
+            owes_thorough = has_changed or is_stale
         watcher.stop()
 
     def _patience(self, watcher: Watcher, owes_thorough: bool) -> float:
@@ -84,7 +110,7 @@ class Scheduler:
             return self._pace.poll_when_unwatched
         return self._pace.quiet_before_thorough if owes_thorough else self._pace.poll
 
-    def _ingest(self, aloud: bool = False, thorough: bool = False) -> bool:
+    def _ingest(self, *options: str, aloud: bool = False) -> bool:
         """Whether it succeeded."""
         with self._child_lock:
             if self._stopped.is_set():
@@ -92,7 +118,7 @@ class Scheduler:
             try:
                 self._child = start_ingest(
                     self._folder,
-                    *(["--thorough"] if thorough else []),
+                    *options,
                     stdout=None if aloud else subprocess.DEVNULL,
                     stderr=None if aloud else subprocess.PIPE,
                 )

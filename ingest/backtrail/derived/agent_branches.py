@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from backtrail.index.rows import Values, insert_rows, named_rows
-from backtrail.sources.transcripts.content import between, one_line
+from backtrail.parser.fields import between, one_line
 
 NEEDS = ("agents", "usage_rollup")
 SCHEMA = """

@@ -1,6 +1,5 @@
 """Creating the derived tables, and filling them in the order of their needs."""
 
-import hashlib
 import importlib
 import json
 import re
@@ -12,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from backtrail.index.database import get_meta, set_meta
+from backtrail.index.database import digest_of_code, get_meta, set_meta
 from backtrail.index.schema import columns_of, run_script
 
 _FOLDER = Path(__file__).parent
@@ -31,14 +30,9 @@ class Derivation(NamedTuple):
         return re.findall(r"(?m)^create table (\w+)", self.schema)
 
 
-@cache
 def derived_recipe() -> str:
-    """A digest of the price list, the files here and the modules that they import. It imports none of them."""
-    own = [path.read_bytes() for path in sorted(_FOLDER.rglob("*")) if path.suffix in (".py", ".sql")]
-    names = {name.decode() for source in own for name in re.findall(rb"from backtrail\.([\w.]+) import", source)}
-    paths = [_FOLDER.parent / f"{name.replace('.', '/')}.py" for name in sorted(names)]
-    imported = [path.read_bytes() for path in paths if path.is_file()]
-    return hashlib.sha256(b"\0".join([version("genai-prices").encode(), *own, *imported])).hexdigest()
+    """What decides the derived rows: the price list, this package and those that it may import."""
+    return f"{version('genai-prices')} {digest_of_code('derived', 'index', 'parser')}"
 
 
 def create_derived(db: sqlite3.Connection) -> None:

@@ -1,4 +1,7 @@
-"""How rows reach the tables of agent_tables.sql, which the parser of any agent fills."""
+"""The tables of agent_tables.sql, which the parser of any agent fills."""
+
+import json
+import sqlite3
 
 from backtrail.parser import FEW_ROWS, Table
 
@@ -36,4 +39,26 @@ AGENT_TABLES = (
     Table("patches", ("tool_use_id",)),
     Table("agent_metadata", ("source_id",)),
     Table("spilled_results", _BY_IDENTITY, search=("text",), unindexed=FEW_ROWS),
+    Table("requests", key=("id",)),
+    Table("request_shapes", key=("shape_hash",), smallest=("first_seen",)),
+    Table("request_parts", key=("shape_hash", "position")),
+    Table("request_texts", key=("id",)),
+    Table("request_blobs", key=("hash",)),
 )
+
+
+def sent_hashes(db: sqlite3.Connection, request_id: str) -> list[str | None]:
+    """A request lists only its `tail`. The `keep` messages before that are the first of its `base`."""
+    (unknown,) = db.execute("select messages from requests where id = ?", [request_id]).fetchone()
+    hashes: list[str | None] = [None] * unknown
+    visited = set()
+    while unknown and request_id not in visited:
+        visited.add(request_id)
+        row = db.execute("select base, keep, tail from requests where id = ?", [request_id]).fetchone()
+        if row is None:
+            break
+        request_id, keep, tail = row
+        for position, message_hash in zip(range(keep, unknown), json.loads(tail), strict=False):
+            hashes[position] = message_hash
+        unknown = min(unknown, keep)
+    return hashes

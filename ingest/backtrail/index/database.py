@@ -15,7 +15,7 @@ from backtrail.places import DataFolder
 FORMAT = 2
 
 
-def _digest_of_code(*packages: str) -> str:
+def digest_of_code(*packages: str) -> str:
     digest, top = hashlib.sha256(), Path(__file__).parents[1]
     for path in sorted(path for package in packages for path in (top / package).rglob("*")):
         if path.suffix in (".py", ".sql"):
@@ -25,7 +25,7 @@ def _digest_of_code(*packages: str) -> str:
 
 # Stands for the code that writes the index, which a reader can then check without importing it. It is taken at the
 # start, because an upgrade replaces the files under a running process.
-CODE_DIGEST = _digest_of_code("books", "derived", "index", "ingest", "masking", "parser", "scope", "sources")
+CODE_DIGEST = digest_of_code("books", "derived", "index", "ingest", "masking", "parser", "scope", "sources")
 
 
 class OutdatedIndex(BacktrailError):

@@ -111,3 +111,14 @@ class Fields:
         if type(value) is not list or len(items) < len(value):
             self.reject(name, expected)
         return items
+
+
+def between(text: str, tag: str) -> str | None:
+    _, opened, rest = text.partition(f"<{tag}>")
+    inner, closed, _ = rest.partition(f"</{tag}>")
+    return inner.strip() if opened and closed else None
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"

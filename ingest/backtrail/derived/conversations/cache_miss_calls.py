@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from backtrail.derived.conversations.steps import Conversation, SentRequest, Step
+from backtrail.index.agent_tables import sent_hashes
 from backtrail.index.rows import Values
-from backtrail.sources.transcripts.requests import sent_hashes
 
 SCHEMA = """
 create table cache_miss_calls (

@@ -31,17 +31,6 @@ def count_images(blocks: list[Fields]) -> int:
     return sum(block.raw.get("type") == "image" for block in blocks)
 
 
-def between(text: str, tag: str) -> str | None:
-    _, opened, rest = text.partition(f"<{tag}>")
-    inner, closed, _ = rest.partition(f"</{tag}>")
-    return inner.strip() if opened and closed else None
-
-
-def one_line(text: str, limit: int) -> str:
-    line = " ".join(text[: limit * 4].split())
-    return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
-
-
 def split_reminders(text: str) -> tuple[str, list[str]]:
     """The text without the reminders that open or close it on lines of their own, and those reminders."""
     if OPEN not in text:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from backtrail.parser import Fields, Row
+from backtrail.parser.fields import between
 from backtrail.sources.transcripts.claims import SIDE_CALLS
 from backtrail.sources.transcripts.content import (
     ATTACHMENTS_SINCE,
     OPEN,
-    between,
     blocks_of,
     count_images,
     reminder_kind,

@@ -8,9 +8,9 @@ from backtrail.sources.transcripts import events
 from backtrail.sources.transcripts.attachments import attachment_rows
 from backtrail.sources.transcripts.claims import SIDE_CALLS
 from backtrail.sources.transcripts.context import Context
-from backtrail.sources.transcripts.patches import patch_rows
 from backtrail.sources.transcripts.prompts import user_rows
 from backtrail.sources.transcripts.responses import assistant_rows
+from backtrail.sources.transcripts.tools import patch_rows
 
 _ROWS_BY_TYPE: dict[str, Callable[[Fields, Context], Iterable[Row]]] = {
     "assistant": assistant_rows,

@@ -1,12 +1,11 @@
 """The records that say what Claude Code sent: each request, its shape, and the messages stored whole."""
 
-import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import orjson
 
-from backtrail.parser import Fields, Parser, Row, Source, Table, identity, sql_beside
+from backtrail.parser import Fields, Parser, Row, Source, identity
 from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT
 
 
@@ -91,35 +90,10 @@ def text_row(kind: str, name: str, text: str) -> dict[str, object]:
     return {"id": f"{identity(kind, name, text) % 2**64:016x}", "kind": kind, "name": name, "text": text}
 
 
-def sent_hashes(db: sqlite3.Connection, request_id: str) -> list[str | None]:
-    """A request lists only its `tail`. The `keep` messages before that are the first of its `base`."""
-    (unknown,) = db.execute("select messages from requests where id = ?", [request_id]).fetchone()
-    hashes: list[str | None] = [None] * unknown
-    visited = set()
-    while unknown and request_id not in visited:
-        visited.add(request_id)
-        row = db.execute("select base, keep, tail from requests where id = ?", [request_id]).fetchone()
-        if row is None:
-            break
-        request_id, keep, tail = row
-        for position, message_hash in zip(range(keep, unknown), orjson.loads(tail), strict=False):
-            hashes[position] = message_hash
-        unknown = min(unknown, keep)
-    return hashes
-
-
 PARSER = Parser(
     name="requests",
     version=1,
     claims=(TRANSCRIPT, SUBAGENT),
     parse=parse,
     record_types=("api-request", "api-request-shape", "api-request-blob"),
-    schema=sql_beside(__file__, "requests.sql"),
-    tables=(
-        Table("requests", key=("id",)),
-        Table("request_shapes", key=("shape_hash",), smallest=("first_seen",)),
-        Table("request_parts", key=("shape_hash", "position")),
-        Table("request_texts", key=("id",)),
-        Table("request_blobs", key=("hash",)),
-    ),
 )

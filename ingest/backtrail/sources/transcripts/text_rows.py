@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from backtrail.parser import Row, identity
-from backtrail.sources.transcripts.content import one_line
+from backtrail.parser.fields import one_line
 from backtrail.sources.transcripts.context import Context
 
 # How an injection is known. The first is measured, the next two estimated, the last inferred.

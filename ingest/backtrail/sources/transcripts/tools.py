@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from backtrail.parser import Fields, Row
+from backtrail.parser.fields import one_line
 from backtrail.sources.transcripts.content import (
     ATTACHMENTS_SINCE,
     OPEN,
     blocks_of,
     count_images,
-    one_line,
     reminder_kind,
     split_reminders,
     text_of,
@@ -183,3 +183,35 @@ def _refusal_of(record: Fields, text: str) -> tuple[str | None, str | None]:
 def _by_wording(text: str) -> str | None:
     found = _WORDING.match(text)
     return _WORDINGS[found.lastindex - 1][0] if found and found.lastindex else None
+
+
+def patch_rows(record: Fields) -> list[Row]:
+    """The patch that Claude Code records with the result of an edit."""
+    raw = record.raw.get("toolUseResult")
+    if type(raw) is not dict or "structuredPatch" not in raw:
+        return []
+    # A tool's output can have any shape, so another type is no fault here.
+    result = Fields(raw, [])
+    lines: list[str] = []
+    for hunk in result.objects("structuredPatch"):
+        count = hunk.count
+        lines += [
+            f"@@ -{count('oldStart')},{count('oldLines')} +{count('newStart')},{count('newLines')} @@",
+            *hunk.texts("lines"),
+        ]
+    created = result.text("type") == "create"
+    ids = [block.text("tool_use_id") for block in blocks_of(Fields(record.raw, []).object("message"))]
+    if not (lines or created) or not any(ids):
+        return []
+    signs = [line[:1] for line in lines]
+    # A new file has no patch. Its text is in the call's input, and is not stored a second time.
+    content = "" if lines else result.text("content") or ""
+    new_lines = content.removesuffix("\n").count("\n") + bool(content)
+    patch = {
+        "tool_use_id": next(filter(None, ids)),
+        "created": created,
+        "lines_added": signs.count("+") + new_lines,
+        "lines_removed": signs.count("-"),
+        "diff": "\n".join(lines) or None,
+    }
+    return [("patches", patch)]
