@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from backtrail.lenses import running
+from backtrail.lenses import reports as running
 from backtrail.lenses.definitions import all_lenses, lens_faults
 from support.homes import Transcript
 

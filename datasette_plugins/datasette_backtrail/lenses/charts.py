@@ -8,7 +8,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from backtrail.lenses.definitions import Lens
-from backtrail.lenses.running import Report
+from backtrail.lenses.reports import Report
 from backtrail.lenses.state_model import StateModel, Transition
 from datasette_backtrail.rendering.cells import Labels
 

@@ -10,13 +10,13 @@ from datasette import NotFound, Response
 from markupsafe import Markup
 
 from backtrail.errors import BacktrailError
-from backtrail.lenses.coverage import Gap
 from backtrail.lenses.definitions import Lens, find_lens
 from backtrail.lenses.display import BLOCK_COLUMNS
 from backtrail.lenses.exports import as_csv
 from backtrail.lenses.filters import first_of_last_days
+from backtrail.lenses.gaps import Gap
 from backtrail.lenses.metadata import DATABASE
-from backtrail.lenses.running import Report, run_lens
+from backtrail.lenses.reports import Report, run_lens
 from backtrail.lenses.state_model import state_model
 from datasette_backtrail.lenses import charts
 from datasette_backtrail.pages import Context, Visit, page

@@ -11,8 +11,8 @@ from typing import Any
 
 from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta, read_index
-from backtrail.lenses.coverage import Gap
 from backtrail.lenses.display import age
+from backtrail.lenses.gaps import Gap
 from backtrail.places import DataFolder
 from datasette_backtrail.mcp_shim.screen import WITHHELD, Row, Screen, keep_to
 

@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from backtrail.errors import BacktrailError
-from backtrail.lenses.coverage import Gap, fixed_gaps
 from backtrail.lenses.definitions import all_lenses, find_lens, lens_faults
 from backtrail.lenses.filters import checked_filters
-from backtrail.lenses.running import OWN_LENS_ROWS, Report, time_limit
-from backtrail.lenses.running import run_lens as run
+from backtrail.lenses.gaps import Gap, fixed_gaps
+from backtrail.lenses.reports import OWN_LENS_ROWS, Report, time_limit
+from backtrail.lenses.reports import run_lens as run
 from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, page_of
 from datasette_backtrail.mcp_shim.screen import Row, without_hints
 

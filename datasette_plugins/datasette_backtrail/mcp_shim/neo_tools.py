@@ -11,10 +11,10 @@ from backtrail.errors import BacktrailError
 from backtrail.hooks.events import NEO_EVENTS
 from backtrail.index.own_calls import IS_OWN_CALL
 from backtrail.index.rows import rows
-from backtrail.lenses.coverage import Gap, fixed_gaps, not_measured
 from backtrail.lenses.exports import grade_lines
 from backtrail.lenses.filters import checked_filters
-from backtrail.lenses.running import Report
+from backtrail.lenses.gaps import Gap, fixed_gaps, not_measured
+from backtrail.lenses.reports import Report
 from backtrail.lenses.totals import totals
 from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, RowPage, as_text, clamped, fitted, page_of
 from datasette_backtrail.mcp_shim.lens_tools import run_lens, screened_report

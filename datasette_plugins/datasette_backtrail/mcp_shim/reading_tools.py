@@ -10,8 +10,8 @@ from backtrail.conversation.tool_calls import input_as_text
 from backtrail.errors import BacktrailError
 from backtrail.index.own_calls import OWN_TOOLS
 from backtrail.index.rows import rows
-from backtrail.lenses.coverage import Gap, not_measured
 from backtrail.lenses.filters import find_project
+from backtrail.lenses.gaps import Gap, not_measured
 from backtrail.search import NOT_SEARCHED, Results
 from backtrail.search import search as search_index
 from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, RowPage, clamped, page_of

@@ -15,7 +15,7 @@ from mcp.types import ToolAnnotations
 from backtrail import __version__
 from backtrail.errors import BacktrailError
 from backtrail.index.own_calls import SERVER_NAME
-from backtrail.lenses.coverage import Gap
+from backtrail.lenses.gaps import Gap
 from backtrail.places import DataFolder
 from datasette_backtrail.mcp_shim import lens_tools, neo_tools, reading_tools, sql_tool
 from datasette_backtrail.mcp_shim.calls import LONGEST, Call

@@ -6,7 +6,7 @@ import time
 from itertools import islice
 
 from backtrail.errors import BacktrailError
-from backtrail.lenses.coverage import not_measured
+from backtrail.lenses.gaps import not_measured
 from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, RowPage, clamped
 
 SECONDS = 5

@@ -14,8 +14,8 @@ from backtrail.books.folders import owner_of
 from backtrail.books.records import Unreadable, read_object
 from backtrail.books.report import changed_fields, latest_verdicts, marked
 from backtrail.books.tables import trace_file_of
-from backtrail.lenses.coverage import Gap
 from backtrail.lenses.display import printable
+from backtrail.lenses.gaps import Gap
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 from datasette_backtrail.rendering.formats import last_name
 

@@ -9,8 +9,8 @@ from datasette import NotFound, Response
 from backtrail.conversation import location_of
 from backtrail.evidence import Evidence, File, MaskedLine, open_evidence
 from backtrail.index.rows import rows
-from backtrail.lenses.coverage import Gap
 from backtrail.lenses.display import printable
+from backtrail.lenses.gaps import Gap
 from backtrail.parser.claims import Unit
 from backtrail.parser.decoding import decode_record
 from backtrail.search.query import parse_query

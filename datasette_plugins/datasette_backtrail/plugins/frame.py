@@ -16,7 +16,7 @@ from backtrail import __version__
 from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta
 from backtrail.lenses import display
-from backtrail.lenses.coverage import Gap, fixed_gaps
+from backtrail.lenses.gaps import Gap, fixed_gaps
 from backtrail.times import local_zone
 from datasette_backtrail.pages import Context, Routes, hookimpl
 from datasette_backtrail.rendering import addresses, formats, grid

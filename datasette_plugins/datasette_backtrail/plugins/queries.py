@@ -7,8 +7,8 @@ from typing import Any
 from datasette import Forbidden, Request, Response
 
 from backtrail.errors import BacktrailError
-from backtrail.lenses.coverage import Gap
 from backtrail.lenses.definitions import all_lenses
+from backtrail.lenses.gaps import Gap
 from backtrail.lenses.metadata import DATABASE
 from datasette_backtrail.pages import Context, Visit, hookimpl, page
 from datasette_backtrail.rendering.grid import table_metadata

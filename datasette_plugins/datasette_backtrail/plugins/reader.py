@@ -14,9 +14,9 @@ from backtrail.conversation.pages import UnknownConversation
 from backtrail.conversation.parts import read_part
 from backtrail.errors import BacktrailError
 from backtrail.index.rows import rows
-from backtrail.lenses.coverage import Gap
 from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.display import counted
+from backtrail.lenses.gaps import Gap
 from backtrail.search.query import parse_query
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 from datasette_backtrail.reader import markup, tools

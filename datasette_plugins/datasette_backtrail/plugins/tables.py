@@ -9,8 +9,8 @@ from datasette.filters import FilterArguments
 from datasette.utils import tilde_decode
 
 from backtrail.errors import BacktrailError
-from backtrail.lenses.coverage import Gap
 from backtrail.lenses.definitions import all_lenses
+from backtrail.lenses.gaps import Gap
 from backtrail.lenses.metadata import DATABASE
 from backtrail.search.query import parse_query
 from datasette_backtrail.lenses.views import lens_view

@@ -15,9 +15,9 @@ from datasette import Request, Response
 from datasette.utils import tilde_decode
 
 from backtrail.errors import BacktrailError
-from backtrail.lenses.coverage import Gap, fixed_gaps
 from backtrail.lenses.display import shown, size
 from backtrail.lenses.exports import spreadsheet_safe
+from backtrail.lenses.gaps import Gap, fixed_gaps
 from backtrail.lenses.metadata import DATABASE
 from datasette_backtrail.server.asgi import App, Message, Receive, Scope, Send, headers_of, with_headers
 from datasette_backtrail.server.datasette_internals import AsgiStream, prepare_connection

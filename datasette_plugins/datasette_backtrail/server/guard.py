@@ -9,7 +9,7 @@ from string import Template
 
 from datasette import Request, Response
 
-from backtrail.lenses.coverage import fixed_gaps
+from backtrail.lenses.gaps import fixed_gaps
 from datasette_backtrail.server.asgi import App, Message, Receive, Scope, Send, with_headers
 from datasette_backtrail.server.login import HOST, LOGIN_PATH, is_another_user, is_same, is_valid_ticket
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 
 from backtrail.daemon.scheduler import Scheduler
 from backtrail.index.database import read_index
-from backtrail.lenses.coverage import Gap, not_measured
+from backtrail.lenses.gaps import Gap, not_measured
 from backtrail.places import DataFolder
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from backtrail.books import journal
 from backtrail.books.findings import KINDS, MEANINGS, WORST_FIRST, worst
 from backtrail.books.records import Unreadable, read_object
 from backtrail.index.rows import rows
-from backtrail.lenses.coverage import Gap, gaps_from
+from backtrail.lenses.gaps import Gap, gaps_from
 from backtrail.lenses.metadata import bundled_metadata
 
 Pieces = list[tuple[str, bool]]

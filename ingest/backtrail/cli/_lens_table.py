@@ -8,7 +8,7 @@ from backtrail.cli._output import say_heading, say_wrapped
 from backtrail.cli._tables import say_records, say_table, table_fits
 from backtrail.lenses import exports
 from backtrail.lenses.display import BLOCK_COLUMNS, heading, short_project_names, shown
-from backtrail.lenses.running import Report
+from backtrail.lenses.reports import Report
 
 _HEADINGS = {"timestamp": "time", "session_id": "session", "source_id": "evidence"}
 _COMFORTABLE_WIDTH = 34

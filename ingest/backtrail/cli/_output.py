@@ -12,7 +12,7 @@ import click
 from backtrail.lenses.display import printable
 
 if TYPE_CHECKING:
-    from backtrail.lenses.coverage import Gap
+    from backtrail.lenses.gaps import Gap
 
 
 def say(text: str = "", err: bool = False) -> None:

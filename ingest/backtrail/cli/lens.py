@@ -8,7 +8,7 @@ from backtrail.lenses.display import printable
 
 if TYPE_CHECKING:
     from backtrail.lenses.definitions import Lens
-    from backtrail.lenses.running import Report
+    from backtrail.lenses.reports import Report
 
 _TERMINAL_ROWS = 40
 
@@ -29,7 +29,7 @@ def command(name: str | None, form: str, params: tuple[tuple[str, str], ...], **
     """
     from backtrail.index.database import read_index
     from backtrail.lenses.definitions import all_lenses, find_lens, lens_faults
-    from backtrail.lenses.running import run_lens
+    from backtrail.lenses.reports import run_lens
     from backtrail.places import DataFolder
 
     folder = DataFolder.default()
@@ -71,7 +71,7 @@ def _list(lenses: "list[Lens]", form: str) -> None:
 def _print(reports: "list[Report]", form: str, faults: list[str], several: bool) -> None:
     from backtrail.cli._lens_table import say_report
     from backtrail.lenses import exports
-    from backtrail.lenses.coverage import Gap
+    from backtrail.lenses.gaps import Gap
 
     gaps = [*map(Gap, faults), *exports.merged_gaps(reports)] if several else reports[0].not_measured
     if form == "json":

@@ -25,7 +25,7 @@ def command(form: str, include_self: bool, **filters: str | None) -> None:
     from backtrail.lenses import exports
     from backtrail.lenses.definitions import find_lens
     from backtrail.lenses.display import counted
-    from backtrail.lenses.running import run_lens
+    from backtrail.lenses.reports import run_lens
     from backtrail.lenses.state_model import state_model
     from backtrail.places import DataFolder
 

@@ -11,9 +11,9 @@ def command(form: str) -> None:
     Example: backtrail summary --format json
     """
     from backtrail.index.database import get_meta, read_index
-    from backtrail.lenses.coverage import not_measured
     from backtrail.lenses.display import age, heading
     from backtrail.lenses.exports import markdown_gaps, markdown_table
+    from backtrail.lenses.gaps import not_measured
     from backtrail.lenses.totals import totals
     from backtrail.places import DataFolder
 

@@ -5,9 +5,9 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from backtrail.lenses.coverage import Gap
 from backtrail.lenses.display import age, heading, shown
-from backtrail.lenses.running import Report
+from backtrail.lenses.gaps import Gap
+from backtrail.lenses.reports import Report
 
 # An underscore inside a word is not emphasis.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<!\w)_|_(?!\w)")

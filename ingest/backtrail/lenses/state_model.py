@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from backtrail.lenses.display import duration
-from backtrail.lenses.running import Report
+from backtrail.lenses.reports import Report
 
 STATES = ("idle", "generating", "tools", "permission", "compacting", "subagents")
 

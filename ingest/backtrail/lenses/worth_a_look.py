@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from backtrail.errors import BacktrailError
 from backtrail.index.database import is_corruption
-from backtrail.lenses.coverage import worded
 from backtrail.lenses.definitions import Lens
+from backtrail.lenses.gaps import worded
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
-from backtrail.lenses.running import time_limit
+from backtrail.lenses.reports import time_limit
 
 LEVELS = ("alarm", "warning", "note")
 

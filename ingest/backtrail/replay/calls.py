@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from backtrail.errors import BacktrailError
 from backtrail.evidence import Evidence
-from backtrail.lenses.coverage import Gap, fixed_gaps
 from backtrail.lenses.display import counted
+from backtrail.lenses.gaps import Gap, fixed_gaps
 from backtrail.replay.changes import Changes, changes_between
 from backtrail.replay.origins import Author
 from backtrail.replay.request import Request

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from backtrail.conversation.tool_calls import input_as_text
 from backtrail.errors import BacktrailError
 from backtrail.index.word_breaks import as_read
-from backtrail.lenses.coverage import Gap
 from backtrail.lenses.filters import checked_filters
+from backtrail.lenses.gaps import Gap
 from backtrail.search.areas import AREA_TABLES, AREAS
 from backtrail.search.candidates import Candidates, Key
 from backtrail.search.query import Query, parse_query

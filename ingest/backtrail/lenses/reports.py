@@ -1,4 +1,4 @@
-"""Running a lens."""
+"""Running a lens, and the report that it gives."""
 
 import sqlite3
 import threading
@@ -12,9 +12,9 @@ import orjson
 from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta, is_corruption
 from backtrail.index.own_calls import IS_OWN_CALL
-from backtrail.lenses.coverage import Gap, computed_gaps, fixed_gaps
 from backtrail.lenses.definitions import Lens
 from backtrail.lenses.filters import checked_filters, first_of_last_days
+from backtrail.lenses.gaps import Gap, computed_gaps, fixed_gaps
 from backtrail.times import local_zone
 
 OWN_LENS_SECONDS = 10
