@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from backtrail.masking import mask_json, may_hold_secret
 from backtrail.parser.decoding import decode_record
 from backtrail.parser.fields import Fields
-from backtrail.replay.hashing import content_hash
+from backtrail.replay.hashes import content_hash
 from backtrail.sources.transcripts.prompts import added_kind, harness_kind, wrapped_kind
 
 OPENING_TAG, CLOSING_TAG = "<system-reminder>", "</system-reminder>"

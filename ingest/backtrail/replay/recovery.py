@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from backtrail.evidence import DamagedChunk, Evidence
 from backtrail.parser.fields import Fields
-from backtrail.replay.hashing import WrittenNumber, content_hash
+from backtrail.replay.hashes import WrittenNumber, content_hash
 from backtrail.replay.origins import Json, Origins, SourceLine, blocks_of
 
 

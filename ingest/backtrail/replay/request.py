@@ -10,7 +10,7 @@ from backtrail.errors import BacktrailError
 from backtrail.evidence import Evidence
 from backtrail.index.agent_tables import sent_hashes
 from backtrail.parser.fields import Fields
-from backtrail.replay.hashing import content_hash, with_cache_mark
+from backtrail.replay.hashes import content_hash, with_cache_mark
 from backtrail.replay.origins import Author, Json, Piece, SourceLine, fit_to_show
 from backtrail.replay.recovery import Recovery
 from backtrail.sources.transcripts.requests import Part, parts_of

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from backtrail.replay.hashing import content_hash
+from backtrail.replay.hashes import content_hash
 from backtrail.sample.story import Json
 
 CHARACTERS_PER_TOKEN = 3.6

@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from backtrail.replay.hashing import content_hash, with_cache_mark
+from backtrail.replay.hashes import content_hash, with_cache_mark
 from backtrail.sample.api import Part
 from backtrail.sample.story import Json
 from backtrail.sample.transcript import Transcript
