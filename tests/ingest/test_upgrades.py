@@ -6,7 +6,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from backtrail.derived import prices, runner
 from backtrail.index import database, schema
+from backtrail.ingest import one_pass
 from backtrail.ingest.one_pass import Request, ingest
 from backtrail.sample.store import ingest_sample
 from support.homes import Transcript
@@ -72,17 +74,33 @@ def test_a_project_can_be_excluded_by_name_before_the_first_ingest(upgraded):
     assert upgraded.sql("select id from sessions") == [("s1",)]
 
 
-def test_what_an_earlier_release_worked_out_is_not_kept(tmp_path, monkeypatch):
+def test_a_new_price_list_prices_every_call_again_and_parses_nothing(home, monkeypatch):
+    t = Transcript()
+    t.answer()
+    home.ingest(t)
+    costs = "select sum(list_price_usd) from call_costs"
+    [(before,)] = home.sql(costs)
+    listed = prices._rate_at
+    monkeypatch.setattr(prices, "_rate_at", lambda *given: (listed(*given) or 0) * 2)
+    monkeypatch.setattr(runner, "version", lambda package: "1000")
+    monkeypatch.setattr(one_pass, "derived_recipe", runner.derived_recipe.__wrapped__)
+    outcome = home.ingest()
+    assert not outcome.rebuilt and outcome.bytes_indexed == 0
+    assert before > 0 and home.sql(costs) == [(pytest.approx(2 * before),)]
+
+
+def test_what_an_earlier_release_worked_out_is_not_kept(tmp_path):
     folder = ingest_sample(tmp_path.resolve(), datetime(2026, 3, 20, 17, tzinfo=UTC))
     expected = content_of(folder)
     alter_index(
         folder,
         """update books set verdict = 'wrong'; update book_checks set result = '{}';
-           update scope_checks set verdict = 'wrong'""",
+           update scope_checks set verdict = 'wrong';
+           alter table sessions add column dropped_since text; drop table bypasses; create table retired (session_id);
+           update meta set value = json_insert(value, '$[#]', json_array('table', 'retired'))
+               where name = 'derived_objects';
+           update meta set value = 'earlier' where name in ('code_digest', 'derived_recipe')""",
     )
-    assert {table for table, rows in content_of(folder).items() if rows != expected[table]} == {
-        *("books", "book_checks", "scope_checks")
-    }
-    monkeypatch.setattr(database, "CODE_DIGEST", "of the next release")
-    assert ingest(folder, Request(discover=False)).bytes_indexed == 0
+    outcome = ingest(folder, Request(discover=False))
+    assert not outcome.rebuilt and outcome.bytes_indexed == 0
     assert content_of(folder) == expected

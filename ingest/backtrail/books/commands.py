@@ -14,9 +14,8 @@ from backtrail.books.folders import BOOKS, folders_under, holds_books, owner_of
 from backtrail.books.verdicts import update_verdicts
 from backtrail.errors import BacktrailError
 from backtrail.index.database import connect_for_writing, read_index
-from backtrail.ingest.basis import can_carry_forward
 from backtrail.ingest.catalog import mirror_journal
-from backtrail.ingest.one_pass import Progress, Request, ingest_locked, writing
+from backtrail.ingest.one_pass import Progress, Request, can_carry_forward, ingest_locked, writing
 from backtrail.parser.claims import Root
 from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder

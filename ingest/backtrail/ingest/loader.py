@@ -100,6 +100,9 @@ class Loader:
             self.db.execute(f"insert or ignore into stale_sessions select distinct session_id, '' from {table}")
         self.db.execute("insert or ignore into touched_sources select id from sources where session_id is null")
         self.catch_up()
+        # The query planner's statistics, where there were any, went with the old tables.
+        if self.db.execute("select 1 from sqlite_master where name = 'sqlite_stat1'").fetchone():
+            self.db.execute("analyze")
         self.db.execute("commit")
 
     def catch_up(self) -> None:

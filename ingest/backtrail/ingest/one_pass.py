@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from backtrail.archive.changes import Changes
 from backtrail.archive.store import Archive, write_archive
-from backtrail.derived.runner import derived_recipe
+from backtrail.derived.runner import create_derived, derived_recipe
 from backtrail.errors import BacktrailError
 from backtrail.index.database import (
     connect_for_writing,
@@ -20,15 +20,15 @@ from backtrail.index.database import (
     remove_database,
     set_meta,
 )
+from backtrail.index.schema import create_schema, recipe
 from backtrail.ingest import catalog
-from backtrail.ingest.basis import begin_index, can_carry_forward, is_blank
 from backtrail.ingest.roots import other_roots, remember_roots
 from backtrail.parser.claims import CLAUDE_HOME, Root
 from backtrail.parser.registry import Parsers, installed_parsers
 from backtrail.places import DataFolder
 from backtrail.privacy.erase import scrub
 from backtrail.privacy.exclusions import exclude
-from backtrail.privacy.filter import PrivacyFilter, lift
+from backtrail.privacy.filter import REWRITES, PrivacyFilter, lift
 from backtrail.times import now
 
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ class _Pass:
                 self.aside.rename(self.folder.index)
             return
         with closing(connect_for_writing(self.folder.index)) as live:
-            if is_blank(live) or (not self.request.rebuild and can_carry_forward(live, self.archive, self.parsers)):
+            if _is_blank(live) or (not self.request.rebuild and can_carry_forward(live, self.archive, self.parsers)):
                 self._fill(live)
                 return
             self.outcome.rebuilt = True
@@ -172,7 +172,7 @@ class _Pass:
             remove_database(self.aside)
 
     def _fill(self, db: sqlite3.Connection) -> None:
-        if is_blank(db):
+        if _is_blank(db):
             begin_index(db, self.archive, self.parsers)
         elif get_meta(db, "derived_recipe") != derived_recipe():
             self._loader(db).derive_again()
@@ -237,3 +237,30 @@ class _Pass:
             before = self.archive.latest(found.path)
             growth += max(found.status.st_size - (before.size if before else 0), 0)
         return int(archived - indexed) + growth
+
+
+def _is_blank(db: sqlite3.Connection) -> bool:
+    return db.execute("select 1 from sqlite_master").fetchone() is None
+
+
+def can_carry_forward(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> bool:
+    """False if the index must be made anew: it is of another archive or recipe, or holds what was forgotten."""
+    return bool(
+        db.execute("pragma user_version").fetchone()[0]
+        and get_meta(db, "basis") == _basis_of(archive, parsers)
+        and get_meta(db, "revision") <= archive.fact("revision")
+    )
+
+
+def begin_index(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> None:
+    db.execute("begin immediate")
+    create_schema(db, parsers)
+    create_derived(db)
+    set_meta(db, basis=_basis_of(archive, parsers), revision=0, generation=0, files_waiting=0)
+    mark_up_to_date(db)
+    db.execute("commit")
+
+
+def _basis_of(archive: Archive, parsers: Parsers) -> str:
+    last_rewrite = max((entry.id for entry in archive.journal(*REWRITES)), default=0)
+    return f"{archive.fact('archive_id')} {last_rewrite} {recipe(parsers)}"

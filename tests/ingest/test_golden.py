@@ -1,0 +1,130 @@
+"""An upgrade keeps parsed rows unless a version was raised, so the same bytes must give the same rows until one is.
+
+docs/development.md says what to do when this fails.
+"""
+
+import hashlib
+import json
+import os
+import sqlite3
+import zipfile
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from backtrail.archive.store import write_archive
+from backtrail.index.database import connect_for_writing, get_meta, remove_database
+from backtrail.index.schema import LOADING_VERSION, recipe
+from backtrail.ingest.loader import Loader
+from backtrail.ingest.one_pass import Request, begin_index, ingest
+from backtrail.masking import MASKING_VERSION, mask_json
+from backtrail.parser import Parser
+from backtrail.parser.claims import CLAUDE_HOME, Root
+from backtrail.parser.registry import Parsers, built_in_parsers
+from backtrail.places import DataFolder
+from backtrail.sample.store import ingest_sample
+from masking.test_masking import HARMLESS, NAMED, TOKENS
+from support.credentials import private_key_lines
+from support.homes import as_lines
+from support.indexes import content_of
+
+DATA = Path(__file__).resolve().parents[1] / "data"
+GOLDEN = DATA / "golden.json"
+NEO_LOG = [
+    {"timestamp": "2026-03-02T09:00:00Z", "event_type": "pretool", "data": {"session_id": "n", "tool_name": "Bash"}},
+    {"timestamp": "2026-03-02T09:00:01Z", "event_type": "error", "error": "disk full"},
+]
+PARSERS = Parsers(built_in_parsers(), {})
+# For each output: what an index keeps of the versions behind it, and which to raise.
+VERSIONS = {
+    "masking": (MASKING_VERSION, "MASKING_VERSION"),
+    "stored rows": (recipe(PARSERS)[:16], "the version of the parser that you changed, or else LOADING_VERSION"),
+    **{
+        f"{parser.name} parser": (f"{parser.version} {MASKING_VERSION} {LOADING_VERSION}", "its version")
+        for parser in PARSERS.all
+        if parser.parse is not Parser.parse
+    },
+}
+
+
+def sample_and_cases(scratch):
+    folder = ingest_sample(scratch, datetime(2026, 3, 20, 17, tzinfo=UTC))
+    homes = tuple(Root(CLAUDE_HOME, projects.parent) for projects in sorted(DATA.glob("cases/**/projects")))
+    (scratch / ".neo").mkdir()
+    (scratch / ".neo" / "harness_log.jsonl").write_bytes(as_lines(NEO_LOG))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(scratch))
+        patch.setenv("CLAUDE_CONFIG_DIR", str(scratch / "absent"))
+        ingest(folder, Request(homes))
+    # What differs from run to run.
+    with closing(sqlite3.connect(folder.archive)) as db, db:
+        for prefix in scratch, DATA:
+            db.execute("update files set path = replace(path, ?1, ''), root = replace(root, ?1, '')", [str(prefix)])
+        db.execute("update files set modified_at = ?1, first_seen = ?1", ["2026-03-20T17:00:00.000Z"])
+        db.execute("update facts set value = x'00' where name = 'fingerprint_key'")
+    remove_database(folder.index)
+    return folder
+
+
+def first_release(scratch):
+    with zipfile.ZipFile(DATA / "archives" / "0.1.0.zip") as released:
+        released.extract("store/archive.db", scratch)
+    return DataFolder(scratch / "store")
+
+
+def overheard(parser, heard):
+    def parse(record, source):
+        for row in parser.parse(record, source) or ():
+            heard.add(repr((source.name, source.session_id, source.project, row[0], sorted(row[1].items()))))
+            yield row
+
+    return replace(parser, parse=parse)
+
+
+def stored_rows(folder, parsers):
+    """From the archive alone, and without the derived tables, which an upgrade works out again."""
+    with write_archive(folder) as archive, closing(connect_for_writing(folder.index)) as db:
+        begin_index(db, archive, parsers)
+        Loader(db, archive, parsers).load(iter(()), 0, lambda size: None, may_defer=False)
+        for kind, name in json.loads(get_meta(db, "derived_objects")):
+            db.execute(f"drop {kind} if exists {name}")
+        schema = db.execute(
+            """select sql from sqlite_master where sql is not null
+               and tbl_name not in (select name from pragma_table_list where type = 'shadow') order by name"""
+        ).fetchall()
+    return schema, sorted(content_of(folder).items())
+
+
+def masked_texts():
+    texts = [prefix + body for _, prefix, body in TOKENS] + [place.replace("@@", value, 1) for place, value, _ in NAMED]
+    secrets = []
+    return mask_json([*texts, *HARMLESS, "\n".join(private_key_lines())], secrets), secrets
+
+
+@pytest.fixture(scope="module")
+def outputs(tmp_path_factory):
+    heard = defaultdict(set)
+    parsers = Parsers([overheard(parser, heard[f"{parser.name} parser"]) for parser in PARSERS.all], {})
+    folders = [make(tmp_path_factory.mktemp("golden").resolve()) for make in (sample_and_cases, first_release)]
+    stored = [stored_rows(folder, parsers) for folder in folders]
+    return {"masking": masked_texts(), "stored rows": stored} | {name: sorted(rows) for name, rows in heard.items()}
+
+
+@pytest.mark.parametrize("name", VERSIONS)
+def test_the_output_changes_only_with_a_version(outputs, name):
+    assert outputs[name], "Nothing in the sample or tests/data/cases is read by this parser. Add a file that is."
+    version, to_raise = VERSIONS[name]
+    found = {"version": version, "output": hashlib.sha256(ascii(outputs[name]).encode()).hexdigest()[:16]}
+    golden = json.loads(GOLDEN.read_bytes())
+    known, renew = golden.get(name, {}), os.environ.get("RENEW_GOLDEN")
+    if known.get("version") == version and renew != "inputs":
+        assert known == found, f"The output of {name} changed, and users' indexes would not. Raise {to_raise}."
+    if renew:
+        kept = {other: golden[other] for other in golden.keys() & VERSIONS.keys()}
+        GOLDEN.write_text(json.dumps(kept | {name: found}, indent=1, sort_keys=True) + "\n", encoding="utf-8")
+    else:
+        assert known == found, "A version changed. Run: RENEW_GOLDEN=1 pytest tests/ingest/test_golden.py"
