@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from backtrail.lenses import reports as running
+from backtrail.lenses import reports
 from backtrail.lenses.definitions import all_lenses, lens_faults
 from support.homes import Transcript
 
@@ -102,7 +102,7 @@ def test_a_bad_file_names_its_cause_and_leaves_the_built_in_lenses(mine, content
 
 
 def test_a_lens_that_fails_or_never_ends_does_not_stop_the_others(mine, monkeypatch):
-    monkeypatch.setattr(running, "OWN_LENS_SECONDS", 0.2)
+    monkeypatch.setattr(reports, "OWN_LENS_SECONDS", 0.2)
     home = mine("""
 endless: {title: T, sql: "with recursive n(i) as (select 1 union all select i + 1 from n) select max(i) from n"}
 failing: {title: T, sql: "select json_extract(summary, '$.a') from tool_calls"}
