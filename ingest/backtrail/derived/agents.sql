@@ -40,12 +40,7 @@ where call.session_id != agent.session_id and +call.session_id in touched_sessio
 -- An agent is a file in which someone speaks, or a second root in a conversation's own file.
 insert or ignore into agents (session_id, agent_id, layout, project, home, source_id, source_line, source_offset)
 select coalesce(first.copied_from, file.session_id), first.agent_id,
-       case
-           when file.role = 'conversation' then 'inline'
-           when file.path glob '*/subagents/workflows/*' then 'workflow'
-           when file.path glob '*/subagents/*' then 'subagents folder'
-           else 'beside session'
-       end,
+       iif(file.role = 'conversation', 'inline', coalesce(file.agent_layout, 'own file')),
        coalesce(
            (select project from sources where session_id = file.session_id and project is not null order by rank),
            (select min(project) from api_calls where source_id = file.id)

@@ -22,6 +22,8 @@ create table sources (
     resume_offset integer not null default 0,
     resume_line integer not null default 1,
     copied_until text,
+    -- A parser's word for where its agent put this subagent's file, shown as `agents.layout`.
+    agent_layout text,
     rank text not null
 ) strict;
 create index sources_by_path on sources (path);

@@ -15,7 +15,7 @@ from backtrail.index.database import read_index
 from backtrail.parser.decoding import decode_record
 from backtrail.parser.fields import Fields
 from backtrail.places import DataFolder
-from backtrail.sources.transcripts.claims import folder_name
+from backtrail.sources.transcripts.claims import TRANSCRIPT, folder_name
 from backtrail.sources.transcripts.listings import Entry, Listing, read_listing
 from backtrail.times import stored_time
 
@@ -68,7 +68,7 @@ def _in_index(db: sqlite3.Connection) -> list[Sighting]:
 
 def _newest_transcripts(repo: Path, claude_home: Path) -> list[Path]:
     slug = folder_name(str(repo))
-    transcripts = [path for path in claude_home.glob("projects/*/*.jsonl") if path.is_file()]
+    transcripts = [path for glob in TRANSCRIPT.globs for path in claude_home.glob(glob) if path.is_file()]
     transcripts.sort(key=os.path.getmtime)
     newest_of_project = {path.parent: path for path in transcripts}
     chosen = [path for path in transcripts if path.parent.name.startswith(slug)][-_SESSIONS_OF_THE_REPO:]

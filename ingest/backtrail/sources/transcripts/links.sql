@@ -1,5 +1,13 @@
 -- What Claude Code says of a row on another line than the row's own.
 
+update sources
+set agent_layout = case
+    when path glob '*/subagents/workflows/*' then 'workflow'
+    when path glob '*/subagents/*' then 'subagents folder'
+    else 'beside session'
+end
+where id in touched_sources and kind = 'subagent' and root_kind = 'claude';
+
 -- A prompt hook that keeps Claude from stopping reports no error. Its feedback stands between the answer and the run.
 update hook_runs set outcome = 'blocked'
 where source_id in touched_sources and +event = 'Stop' and +outcome = 'ok' and exists (
