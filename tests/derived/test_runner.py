@@ -19,6 +19,13 @@ from support.indexes import content_of
 DERIVED = {table for derivation in runner.derivations() for table in derivation.tables}
 
 
+def touch_everything(db):
+    db.executescript("""
+        create temp table touched_sources as select id from sources;
+        create temp table touched_sessions (id text primary key);
+        insert into touched_sessions select session_id from session_extents""")
+
+
 @pytest.fixture(scope="module")
 def sample(tmp_path_factory):
     return ingest_sample(tmp_path_factory.mktemp("sample").resolve(), datetime(2026, 3, 20, 17, tzinfo=UTC))
@@ -29,10 +36,7 @@ def db(sample):
     """A copy of the sample's index, in which every session has just changed."""
     with closing(sqlite3.connect(sample.index)) as original, closing(sqlite3.connect(":memory:")) as copy:
         original.backup(copy)
-        copy.executescript("""
-            create temp table touched_sources as select id from sources;
-            create temp table touched_sessions (id text primary key);
-            insert into touched_sessions select session_id from session_extents""")
+        touch_everything(copy)
         yield copy
 
 
@@ -88,6 +92,45 @@ def test_tables_of_another_recipe_are_derived_again_without_parsing(sample, tmp_
     outcome = ingest(folder, Request(discover=False))
     assert not outcome.rebuilt and outcome.bytes_indexed == 0
     assert content_of(folder) == expected
+
+
+def with_subagents(count, layout):
+    main = Transcript()
+    main.prompt("go")
+    yield main
+    for number in range(count):
+        call = main.call("Agent", {"prompt": f"job {number}"})
+        agent = Transcript(agent=f"a{number}", start=main.clock)
+        agent.prompt(f"job {number}")
+        agent.result(agent.call("Read", {"file_path": "/a"}))
+        for _ in range(6):
+            agent.attach("todo_reminder", "Remember.")
+        agent.add("system", subtype="compact_boundary", compactMetadata={"trigger": "auto"})
+        agent.answer()
+        main.clock = agent.clock
+        if layout == "inline":
+            main.records += [{**record, "agentId": None} for record in agent.records]
+        else:
+            yield agent
+        named = {"agentId": agent.agent} if layout == "named by the result" else {}
+        main.result(call, toolUseResult={**named, "status": "async_launched"})
+        # The call returns at once, and the agent works on in the background.
+        main.records[-1]["timestamp"] = agent.records[0]["timestamp"]
+
+
+@pytest.mark.parametrize("layout", ["named by the result", "known by its prompt", "inline"])
+def test_the_work_grows_in_step_with_the_subagents(home, layout):
+    def instructions(count):
+        home.ingest(*list(with_subagents(count, layout)))
+        assert home.totals()["subagents"] == count
+        hundreds = []
+        with closing(sqlite3.connect(home.folder.index)) as db:
+            touch_everything(db)
+            db.set_progress_handler(lambda: hundreds.append(1), 100)
+            runner.derive(db)
+        return len(hundreds)
+
+    assert instructions(50) * 4.2 > instructions(200)
 
 
 def test_a_new_price_list_is_another_recipe(monkeypatch):

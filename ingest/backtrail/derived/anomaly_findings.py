@@ -92,21 +92,17 @@ def _reminder_bursts(db: sqlite3.Connection) -> Iterator[list[Event]]:
            where session_id in touched_sessions and +kind glob '*reminder'
              and +kind not in ('total_tokens_reminder', 'critical_system_reminder')""",
     )
+    responses: dict[str, dict[str | None, list[str]]] = {}
     for conversation in _conversations(reminders):
         if not any(_bursts(conversation, _REMINDERS)):
             continue
-        responses = [
-            timestamp
-            for (timestamp,) in db.execute(
-                """select timestamp from api_calls
-                   where session_id = ? and +agent_id is ? and timestamp is not null order by timestamp""",
-                conversation[0][:2],
-            )
-        ]
+        session_id, agent_id = conversation[0][:2]
+        if session_id not in responses:
+            responses = {session_id: _response_times(db, session_id)}
         # What arrives between the same two responses is one delivery.
         by_turn: dict[int, Event] = {}
         for event in conversation:
-            if turn := bisect_left(responses, event.timestamp):
+            if turn := bisect_left(responses[session_id][agent_id], event.timestamp):
                 by_turn.setdefault(turn, event)
         run: list[Event] = []
         for turn, event in by_turn.items():
@@ -114,6 +110,14 @@ def _reminder_bursts(db: sqlite3.Connection) -> Iterator[list[Event]]:
             if turn + 1 not in by_turn and turn + 2 not in by_turn:
                 yield from _bursts(run, _REMINDERS)
                 run = []
+
+
+def _response_times(db: sqlite3.Connection, session_id: str) -> dict[str | None, list[str]]:
+    by_agent = defaultdict(list)
+    query = "select agent_id, timestamp from api_calls where session_id = ? and timestamp not null order by timestamp"
+    for agent_id, timestamp in db.execute(query, [session_id]):
+        by_agent[agent_id].append(timestamp)
+    return by_agent
 
 
 def _compaction_cascades(db: sqlite3.Connection) -> Iterator[list[Event]]:

@@ -42,12 +42,24 @@ _NAME = re.compile(r"[\w.-]*\w")
 _NO_SUMMARY = "summary not recorded"
 
 # What a compaction replaced is what its conversation held since the one before.
+# `first_at` spares each subagent's first compaction a search through all that the session did before the subagent.
 _COMPACTIONS = """
-    select compaction.*, (select text from injected_texts where id = summary_id) as summary,
+    with compacted as (select session_id from compactions where session_id in touched_sessions and agent_id not null),
+    agent as materialized (
+        select session_id, agent_id, min(timestamp) as first_at from (
+            select session_id, agent_id, timestamp from messages where session_id in compacted
+            union all
+            select session_id, agent_id, timestamp from tool_calls where session_id in compacted
+        )
+        group by session_id, agent_id
+    )
+    select compaction.*, (select text from injected_texts where id = summary_id) as summary, first_at,
            lag(timestamp, 1, '') over (partition by session_id, agent_id order by timestamp, uuid) as since
-    from compaction_outcomes as compaction where session_id in touched_sessions and timestamp is not null
+    from compaction_outcomes as compaction left join agent using (session_id, agent_id)
+    where session_id in touched_sessions and timestamp is not null
 """
-_BEFORE = "session_id = :session_id and +agent_id is :agent_id and timestamp > :since and timestamp < :timestamp"
+_BEFORE = """session_id = :session_id and +agent_id is :agent_id and +timestamp > :since
+             and timestamp >= max(:since, coalesce(:first_at, '')) and timestamp < :timestamp"""
 _PROMPTS = f"""
     select text, uuid, timestamp, source_id, source_line, source_offset from messages
     where {_BEFORE} and (

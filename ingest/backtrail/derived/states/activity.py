@@ -67,8 +67,11 @@ _STEPS = f"""
                  and hook.timestamp <= compactions.timestamp and hook.timestamp >= (
                      select max(ended_at) from api_calls
                      where session_id = :session and +agent_id is compactions.agent_id and purpose = 'turn'
-                       and timestamp >= iif(compactions.agent_id is null, :since, '')
-                       and timestamp < compactions.timestamp
+                       and timestamp < compactions.timestamp and timestamp >= coalesce(
+                           (select started_at from agents
+                            where session_id = :session and agent_id = compactions.agent_id),
+                           :since
+                       )
                  )
            ), -1), {_EVIDENCE}
     from compactions where {_HERE}"""
