@@ -538,12 +538,14 @@ databases:
           copied_from: The session that a fork copied it from, where the record says so.
           piece: Its place among the records salvaged from one damaged line.
       usage_rollup:
-        description: Tokens by quarter of an hour (UTC), session, agent and model, advisors included.
+        description: Tokens and their list price by quarter of an hour (UTC), session, agent and model, advisors included.
         sort_desc: timestamp
         facets: [model, project, home]
       session_extents:
+        description: What session_sizes shows besides tokens.
         hidden: true
       stale_sessions:
+        description: Long sessions whose latest turns are not yet counted.
         hidden: true
       session_sizes:
         description: Tokens, bytes and characters for each session, also for those known only from a subagent or a fork.
