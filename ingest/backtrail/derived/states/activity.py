@@ -133,7 +133,8 @@ def activities_of(
 ) -> dict[str | None, Activity]:
     """Those of these agents, and under None that of the main conversation from `since` on."""
     values = {"session": session_id, "since": since, "agents": json.dumps(agent_ids)}
-    calls, steps = defaultdict(list), defaultdict(list)
+    calls: dict[str | None, list[Stretch]] = defaultdict(list)
+    steps: dict[str | None, list[Stretch]] = defaultdict(list)
     for query, by_agent in (_CALLS, calls), (_STEPS, steps):
         for row in db.execute(query, values):
             by_agent[row[0]].append(row[1:])
