@@ -8,7 +8,6 @@ import pytest
 
 from backtrail.derived import prices, runner
 from backtrail.index import database, schema
-from backtrail.ingest import one_pass
 from backtrail.ingest.one_pass import Request, ingest
 from backtrail.sample.store import ingest_sample
 from support.homes import Transcript
@@ -83,7 +82,6 @@ def test_a_new_price_list_prices_every_call_again_and_parses_nothing(home, monke
     listed = prices._rate_at
     monkeypatch.setattr(prices, "_rate_at", lambda *given: (listed(*given) or 0) * 2)
     monkeypatch.setattr(runner, "version", lambda package: "1000")
-    monkeypatch.setattr(one_pass, "derived_recipe", runner.derived_recipe.__wrapped__)
     outcome = home.ingest()
     assert not outcome.rebuilt and outcome.bytes_indexed == 0
     assert before > 0 and home.sql(costs) == [(pytest.approx(2 * before),)]
