@@ -79,3 +79,11 @@ def test_a_session_that_rests_is_counted(home, long):
     with AfterItsFirstPass(home.folder, Pace(pause=0, quiet_before_catching_up=0)) as scheduler:
         assert scheduler._stopped.wait(60)
     assert prompts(home)["long"] == 4
+
+
+def test_a_subagent_that_works_elsewhere_never_passes_for_the_other_project(home, long):
+    agent = Transcript("long", cwd="/home/dev/other", agent="a1")
+    agent.prompt("elsewhere")
+    home.write(long.name.removesuffix(".jsonl") + "/subagents/agent-a1.jsonl", agent.bytes)
+    home.ingest(defer=True)
+    assert home.sql("select project from messages where text = 'elsewhere'") == [("/home/dev/app",)]

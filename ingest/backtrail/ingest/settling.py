@@ -46,15 +46,21 @@ def _run(db: sqlite3.Connection, steps: Iterable[Step]) -> None:
 
 
 def _defer_long_sessions(db: sqlite3.Connection) -> None:
-    """Settling costs in proportion to the whole session, however little was added. A new session is never put off."""
-    db.execute(
-        """insert or ignore into stale_sessions select id, ? from sessions
-           where id in touched_sessions and (select total(lines) from sources where session_id = sessions.id) > ?""",
-        [now(), LONG_SESSION_LINES],
-    )
-    db.execute("delete from touched_sessions where id in (select session_id from stale_sessions)")
-    db.execute("""delete from touched_sources
-                  where id in (select id from sources where session_id in (select session_id from stale_sessions))""")
+    """Settling costs in proportion to the whole session, however little was added.
+
+    A new session is never put off. Nor is one with new rows that name another project, which would pass for that one's.
+    """
+    deferred = db.execute(
+        """select id from sessions
+           where id in touched_sessions and (select total(lines) from sources where session_id = sessions.id) > ?
+           and not exists (select 1 from sources
+                           where id in touched_sources and session_id = sessions.id and project != sessions.project)""",
+        [LONG_SESSION_LINES],
+    ).fetchall()
+    for session in deferred:
+        db.execute("insert or ignore into stale_sessions values (?, ?)", [*session, now()])
+        db.execute("delete from touched_sessions where id = ?", session)
+        db.execute("delete from touched_sources where id in (select id from sources where session_id = ?)", session)
 
 
 def _flag_superseded(db: sqlite3.Connection, layout: Layout) -> None:
