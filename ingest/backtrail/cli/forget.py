@@ -59,11 +59,12 @@ def command(sessions: tuple[str, ...], project: str | None, before: datetime | N
 
     with closing(Bar()) as bar:
         plan, leftovers = preview(folder, choose, bar)
+    _say_left("Not examined, and left: files of a plugin that must be installed again first", leftovers.unclaimed)
     if plan:
         _say_plan(plan, in_full=dry_run)
         _say_leftovers(plan, leftovers)
     else:
-        say("The archive holds nothing that matches. Nothing was removed.")
+        say(f"The archive holds nothing {'else ' * bool(leftovers.unclaimed)}that matches. Nothing was removed.")
     if dry_run:
         return
     if plan and not yes:

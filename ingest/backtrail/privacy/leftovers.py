@@ -23,6 +23,8 @@ class Leftovers:
     memory: list[str]
     # Files read from the project's own folder, other than its trace.
     project_files: list[str]
+    # Files that no installed parser claims, so that nothing says whose they are.
+    unclaimed: list[str]
 
 
 def leftovers_of(plan: Plan, archive: Archive, index: sqlite3.Connection, parsers: Parsers) -> Leftovers:
@@ -45,6 +47,7 @@ def leftovers_of(plan: Plan, archive: Archive, index: sqlite3.Connection, parser
             {file.path for file in staying if _is_memory_left(plan, archive, file, staying[file])} - plan.shared
         ),
         project_files=sorted({file.path for file in in_project} - {file.path for file in plan.lines} - plan.shared),
+        unclaimed=sorted({file.path for file, whose in staying.items() if not whose.claim and not whose.role}),
     )
 
 
