@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from backtrail.daemon.scheduler import Scheduler
 from backtrail.errors import BacktrailError
 from backtrail.ingest import loader
 from backtrail.parser.registry import installed_parsers
+from datasette_backtrail.mcp_shim.calls import WITHHELD, Call
 from support.homes import START, Transcript, as_lines
 from support.leaks import append, archived_with, backdate, stores_with
 from support.sites import running_site
@@ -255,6 +257,13 @@ class TestAnotherAgent:
             found = site.get("/-/search?q=apricot").text
             assert "is planted by c1" in found and "is planted by c2" not in found
 
+    def test_mcp_keeps_the_name_of_a_chat_from_other_projects(self, home, tmp_path):
+        (tmp_path / "backtrail_deploys.py").write_text(TOY["python"].replace('"toy-chat"', '"transcript"'))
+        home.run("ingest")
+        ((source_id,),) = home.sql("select id from sources where session_id = 'c1' and kind = 'transcript'")
+        with ExitStack() as resources:
+            assert Call(home.folder, "/work/blog", resources).cited({"source_id": source_id})["file"] == WITHHELD
+
     def test_exclude(self, home):
         home.run("ingest", "--exclude", "/work/shop")
         assert not archived_with(home, "apricot") and len(archived_with(home, "bramble")) == 4
@@ -277,6 +286,13 @@ class TestAnotherAgent:
         home.run("ingest")
         assert not archived_with(home, "apricot") and not stores_with(home, "apricot")
         assert len(archived_with(home, "bramble")) == 4
+
+    def test_forget_without_the_plugin_gives_no_all_clear(self, home, tmp_path):
+        assert "Not examined" not in home.run("forget", "--project", "/work/shop", "--dry-run").output
+        sys.path.remove(str(tmp_path))
+        installed_parsers.cache_clear()
+        said = home.run("forget", "--project", "/work/shop", "--yes").output
+        assert "Not examined" in said and "1.jsonl" in said and "holds nothing that matches" not in said
 
     def test_restore(self, home, tmp_path):
         home.run("ingest")

@@ -16,17 +16,10 @@ from backtrail.lenses.gaps import Gap
 from backtrail.places import DataFolder
 from datasette_backtrail.mcp_shim.screen import WITHHELD, Row, Screen, keep_to
 
-# Kinds of file whose path is made of labels alone. A memory file's or a plan's name says what it is about.
-_PLAINLY_NAMED = (
-    "transcript",
-    "subagent",
-    "side-calls",
-    "client-telemetry",
-    "history",
-    "telemetry_sink",
-    "trace",
-    "neo_log",
-)
+# Files whose path is made of labels alone. A memory file's or a plan's name says what it is about, and so may
+# that of another agent's conversation.
+_PLAINLY_NAMED = """role in ('shared log', 'chained log')
+    or root_kind = 'claude' and role in ('conversation', 'subagent', 'side calls')"""
 _ROOM_FOR_PAGING = 500
 LONGEST = 39_000
 USUAL_CHARS = 1500
@@ -75,10 +68,11 @@ class Call:
     def cited(self, row: Row, is_own: bool = False) -> Row:
         """With `source_id` and `source_line` as a file and a line. `is_own` vouches for a file of no project."""
         rest = {name: value for name, value in row.items() if name not in ("source_id", "source_line")}
-        source = self.db.execute("select * from sources where id = ?", [row.get("source_id")]).fetchone()
+        query = f"select *, {_PLAINLY_NAMED} as plainly_named from sources where id = ?"
+        source = self.db.execute(query, [row.get("source_id")]).fetchone()
         if source is None:
             return row
-        may_name = is_own or source["kind"] in _PLAINLY_NAMED or self.screen.owns(source["project"])
+        may_name = is_own or source["plainly_named"] or self.screen.owns(source["project"])
         path = source["path"] if may_name else WITHHELD
         archived = source["version"] if source["state"] in ("replaced", "gone") else None
         return {**rest, "file": path, "line": row.get("source_line"), "only_in_archived_version": archived}
