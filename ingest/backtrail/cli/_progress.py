@@ -1,6 +1,7 @@
 """Running an ingest for someone who is watching."""
 
 import sys
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from backtrail.cli._output import say
@@ -48,11 +49,8 @@ class Bar(Progress):
 
 
 def ingest_and_report(folder: DataFolder, request: Request) -> Outcome:
-    bar = Bar()
-    try:
+    with closing(Bar()) as bar:
         outcome = ingest(folder, request, bar)
-    finally:
-        bar.close()
     if not outcome.homes:
         say(f"{where_we_looked()} Name one with --claude-home, or see the sample with `backtrail demo`.")
     if outcome.first_run and outcome.files_read:

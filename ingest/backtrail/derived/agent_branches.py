@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 
-from backtrail.index.rows import Values, insert_rows, named_rows
+from backtrail.index.rows import Values, insert_rows, rows
 from backtrail.parser.fields import between, one_line
 
 NEEDS = ("agents", "usage_rollup")
@@ -53,7 +53,7 @@ def fill(db: sqlite3.Connection) -> None:
 
 
 def _branch_rows(db: sqlite3.Connection, session_id: str) -> list[Values]:
-    agents = {row["agent_id"]: row for row in named_rows(db, _AGENTS, session_id)}
+    agents = {row["agent_id"]: row for row in rows(db, _AGENTS, session_id)}
     costs = dict(
         db.execute(
             """select agent_id, iif(sum(unpriced_calls), null, sum(list_price_usd)) from usage_rollup
@@ -65,7 +65,7 @@ def _branch_rows(db: sqlite3.Connection, session_id: str) -> list[Values]:
     notified = {
         between(text, "task-id"): between(text, "status") for (text,) in db.execute(_NOTIFICATIONS, [session_id])
     }
-    rows: list[Values] = []
+    branches: list[Values] = []
     ancestors: list[Values] = []
     for position, (agent_id, depth) in enumerate(_in_tree_order(agents)):
         agent, cost = agents.get(agent_id), costs.get(agent_id, 0)
@@ -82,7 +82,7 @@ def _branch_rows(db: sqlite3.Connection, session_id: str) -> list[Values]:
             "lower_bound_calls": unfinished.get(agent_id, 0),
             "lower_bound_branch_calls": 0,
         }
-        rows.append(row)
+        branches.append(row)
         ancestors[depth:] = [row]
         for holder in ancestors:
             holder["lower_bound_branch_calls"] += row["lower_bound_calls"]
@@ -90,17 +90,17 @@ def _branch_rows(db: sqlite3.Connection, session_id: str) -> list[Values]:
             holder["branch_price_usd"] = (
                 None if None in (cost, holder["branch_price_usd"]) else holder["branch_price_usd"] + cost
             )
-    return rows
+    return branches
 
 
-def _outcome(agent: sqlite3.Row) -> str:
+def _outcome(agent: Values) -> str:
     # The result of a launch in the background says nothing about how the work went.
     if agent["spawn_status"] == "async_launched" or agent["layout"] == "workflow":
         return "not recorded"
     return _OUTCOMES.get(agent["status"], "not recorded")
 
 
-def _in_tree_order(agents: dict[str | None, sqlite3.Row]) -> Iterator[tuple[str | None, int]]:
+def _in_tree_order(agents: dict[str | None, Values]) -> Iterator[tuple[str | None, int]]:
     """The main conversation first. An agent whose parent is missing, or its own descendant, hangs from there."""
     children: dict[str | None, list[str | None]] = {}
     for agent_id, agent in agents.items():

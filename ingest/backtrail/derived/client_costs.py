@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from backtrail.derived.prices import plain_name
-from backtrail.index.rows import Values, insert_rows, named_rows
+from backtrail.index.rows import Values, insert_rows, rows
 from backtrail.parser import Fields
 
 NEEDS = ("sessions", "usage_rollup")
@@ -48,24 +48,24 @@ _TOTALS = """
 
 
 class Total(NamedTuple):
-    row: sqlite3.Row
+    row: Values
     usd_by_model: dict[str | None, float]
     input_tokens: int
 
 
 def fill(db: sqlite3.Connection) -> None:
-    totals = [_total(row) for row in named_rows(db, _TOTALS)]
+    totals = [_total(row) for row in rows(db, _TOTALS)]
     db.executemany("delete from client_costs where session_id = ?", {(total.row["session_id"],) for total in totals})
     earlier: dict[str | None, list[Total]] = {}
-    rows: list[Values] = []
+    added: list[Values] = []
     for total in totals:
         same_count = earlier.setdefault(total.row["counting_since"], [])
-        rows += _added_rows(db, total, _starting_point(db, total, same_count))
+        added += _added_rows(db, total, _starting_point(db, total, same_count))
         same_count.append(total)
-    insert_rows(db, "client_costs", rows)
+    insert_rows(db, "client_costs", added)
 
 
-def _total(row: sqlite3.Row) -> Total:
+def _total(row: Values) -> Total:
     models = Fields(json.loads(row["model_usage"] or "{}"), [])
     usd_by_model: dict[str | None, float] = {}
     for model in models.raw:

@@ -5,7 +5,7 @@ import re
 import sqlite3
 from collections.abc import Iterator
 
-from backtrail.index.rows import Values, insert_rows, named_rows
+from backtrail.index.rows import Values, insert_rows, rows
 
 SCHEMA = """
 create view compaction_outcomes as
@@ -81,7 +81,7 @@ _ATTACHED_AGAIN = """
 
 
 def fill(db: sqlite3.Connection) -> None:
-    for compaction in map(dict, named_rows(db, _COMPACTIONS)):
+    for compaction in rows(db, _COMPACTIONS):
         insert_rows(db, "compacted_items", [*_prompt_rows(db, compaction), *_file_rows(db, compaction)])
 
 

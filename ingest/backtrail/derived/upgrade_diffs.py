@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from backtrail.derived.conversations.version_figures import version_order
-from backtrail.index.rows import Values, insert_rows, named_rows
+from backtrail.index.rows import Values, insert_rows, rows
 
 SCHEMA = """
 create table opening_requests (
@@ -89,8 +89,8 @@ def fill(db: sqlite3.Connection) -> None:
 
 
 def _compare_versions(db: sqlite3.Connection) -> None:
-    openings: dict[str, list[sqlite3.Row]] = {}
-    for row in named_rows(db, "select * from opening_requests order by timestamp, session_id"):
+    openings: dict[str, list[Values]] = {}
+    for row in rows(db, "select * from opening_requests order by timestamp, session_id"):
         openings.setdefault(row["version"], []).append(row)
     compared = set(db.execute("select * from upgrades_compared"))
     wanted = {_comparison(openings[old], openings[new]) for old, new in pairwise(sorted(openings, key=version_order))}
@@ -103,7 +103,7 @@ def _compare_versions(db: sqlite3.Connection) -> None:
         insert_rows(db, "upgrade_diffs", list(_diff_rows(db, version, shape_before, shape)))
 
 
-def _comparison(older: list[sqlite3.Row], newer: list[sqlite3.Row]) -> tuple[str, str, str, str, str]:
+def _comparison(older: list[Values], newer: list[Values]) -> tuple[str, str, str, str, str]:
     """The first opening under the newer version that has a like one under the older, against the last such."""
     for alike in _CIRCUMSTANCES:
         last = {tuple(row[name] for name in alike): row for row in older}

@@ -16,12 +16,6 @@ def insert_rows(db: sqlite3.Connection, table: str, rows: Sequence[Values]) -> N
         )
 
 
-def named_rows(db: sqlite3.Connection, sql: str, *values: object) -> list[sqlite3.Row]:
-    cursor = db.cursor()
-    cursor.row_factory = sqlite3.Row
-    return cursor.execute(sql, values).fetchall()
-
-
 def rows(db: sqlite3.Connection, query: str, *values: object) -> list[Values]:
     cursor = db.execute(query, values)
     names = [column[0] for column in cursor.description]

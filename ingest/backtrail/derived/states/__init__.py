@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from backtrail.derived import as_ms, as_stored
 from backtrail.derived.states.activity import RECORDED, State, Stretch, activities_of, permission_waits
-from backtrail.index.rows import insert_rows, named_rows
+from backtrail.index.rows import Values, insert_rows, rows
 
 NEEDS = ("agents", "compared_calls", "hook_event_counts", "sessions")
 SCHEMA = """
@@ -59,16 +59,13 @@ _BACKGROUND_AGENTS = f"""
 
 
 def fill(db: sqlite3.Connection) -> None:
-    sessions = named_rows(
-        db,
-        f"""select *, {as_ms("started_at")} as start, {as_ms("ended_at")} as finish from sessions
-            where id in touched_sessions and started_at <= ended_at""",
-    )
-    for session in sessions:
+    query = f"""select *, {as_ms("started_at")} as start, {as_ms("ended_at")} as finish from sessions
+                where id in touched_sessions and started_at <= ended_at"""
+    for session in rows(db, query):
         _fill_session(db, session)
 
 
-def _fill_session(db: sqlite3.Connection, session: sqlite3.Row) -> None:
+def _fill_session(db: sqlite3.Connection, session: Values) -> None:
     session_id, start, end = session["id"], session["start"], session["finish"]
     in_background = [agent_id for (agent_id,) in db.execute(_BACKGROUND_AGENTS, [session_id])]
     activities = activities_of(db, session_id, session["started_at"], in_background)

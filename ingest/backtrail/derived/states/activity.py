@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from backtrail.derived import MINUTE, SECOND, as_ms
 from backtrail.index.own_calls import IS_OWN_CALL
-from backtrail.index.rows import named_rows
 
 
 class State(IntEnum):
@@ -184,7 +183,7 @@ def permission_waits(db: sqlite3.Connection, session_id: str, tool_calls: int) -
     has_events = db.execute("select 1 from hook_event_counts where session_id = ?", [session_id]).fetchone()
     if not has_events or (tool_calls and not watched):
         return Waits([], NOT_RECORDED)
-    requests = named_rows(db, _REQUESTS, session_id)
+    requests = db.execute(_REQUESTS, [session_id]).fetchall()
     stretches = [
         (asked_at, answered_at, State.PERMISSION.value, source_id, line, offset)
         for asked_at, answered_at, source_id, line, offset in requests
