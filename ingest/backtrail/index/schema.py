@@ -55,18 +55,12 @@ def columns_of(db: sqlite3.Connection, table: str) -> list[str]:
 
 
 def create_schema(db: sqlite3.Connection, parsers: Parsers) -> None:
-    built_in = [parser for parser in parsers.all if parser.name not in parsers.packages]
-    _create(
-        db,
-        [CORE_SCHEMA, *(parser.schema for parser in built_in)],
-        [*CORE_TABLES, *(table for parser in built_in for table in parser.tables)],
-    )
+    _create(db, CORE_SCHEMA, CORE_TABLES)
     for parser in parsers.all:
-        if parser.name in parsers.packages:
-            with parsers.blaming(parser):
-                _create(db, [parser.schema], parser.tables)
-                for table in parser.tables:
-                    _try_out(db, table)
+        with parsers.blaming(parser):
+            _create(db, parser.schema, parser.tables)
+            for table in parser.tables if parser.name in parsers.packages else ():
+                _try_out(db, table)
 
 
 def _try_out(db: sqlite3.Connection, table: Table) -> None:
@@ -77,9 +71,8 @@ def _try_out(db: sqlite3.Connection, table: Table) -> None:
     db.execute(f"select {', '.join(('rowid', *table.search, *table.search_json))} from {table.name}").fetchall()
 
 
-def _create(db: sqlite3.Connection, scripts: list[str], tables: Iterable[Table]) -> None:
-    for script in scripts:
-        run_script(db, script)
+def _create(db: sqlite3.Connection, script: str, tables: Iterable[Table]) -> None:
+    run_script(db, script)
     for table in tables:
         _create_indexes(db, table)
         if table.search or table.search_json:

@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache, partial
@@ -43,16 +43,12 @@ class Parsers:
         # Built-in parsers stay in the order in which their packages list them.
         added = sorted((p for p in parsers if p.name in packages), key=lambda p: (p.settle_order, p.name))
         self.all = [parser for parser in parsers if parser.name not in packages] + added
-        self._claims: dict[str, Claims] = {}
         claims = [claim for parser in self.all for claim in parser.claims]
+        # By the kind of root.
+        self.claims: Callable[[str], Claims] = cache(partial(Claims, claims))
         self.homes = {claim.root: Home(claim.root) for claim in claims if claim.role in SESSION_ROLES}
         self.homes |= {parser.home.kind: parser.home for parser in self.all if parser.home}
         self._other_files = {kind: Claims(home.other_files, kind) for kind, home in self.homes.items()}
-
-    def claims(self, root_kind: str) -> Claims:
-        if root_kind not in self._claims:
-            self._claims[root_kind] = Claims((claim for parser in self.all for claim in parser.claims), root_kind)
-        return self._claims[root_kind]
 
     def claim_of(self, file: File) -> Claim | None:
         return self.claims(file.root_kind).of_file(file.name)
