@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from backtrail.derived.conversations.steps import Conversation, SentRequest, Step
+from backtrail.derived.conversations.steps import Conversation, SentRequest, Step, provenance
 from backtrail.index.agent_tables import sent_hashes
 from backtrail.index.rows import Values
 
@@ -81,9 +81,7 @@ def cache_miss_rows(db: sqlite3.Connection, conversation: Conversation) -> Itera
                 "idle_ms": None if idle is None else round(idle.total_seconds() * 1000),
                 "api_call_id": call.id,
                 "message_id": call.message_id,
-                "source_id": call.source_id,
-                "source_line": call.source_line,
-                "source_offset": call.source_offset,
+                **provenance(call),
             }
         if call.cache_creation_tokens:
             cache_life = _LONG_LIFE if call.cache_creation_1h_tokens else _SHORT_LIFE

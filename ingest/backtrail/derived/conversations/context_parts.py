@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from backtrail.derived.conversations.steps import CONVERSATION, Call, Conversation, Piece, SentRequest, Step
+from backtrail.derived.conversations.steps import CONVERSATION, Call, Conversation, Piece, SentRequest, Step, provenance
 from backtrail.index.rows import Values
 
 SCHEMA = """
@@ -72,9 +72,7 @@ def context_rows(conversation: Conversation) -> Iterator[Values]:
             "tokens": round(tally.tokens, 2),
             "pieces": tally.pieces,
             "largest_tokens": round(tally.largest),
-            "source_id": tally.evidence.source_id,
-            "source_line": tally.evidence.source_line,
-            "source_offset": tally.evidence.source_offset,
+            **provenance(tally.evidence),
         }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
 
-from backtrail.derived.conversations.steps import Conversation, Step
+from backtrail.derived.conversations.steps import Conversation, Step, provenance
 from backtrail.derived.prices import plain_name
 from backtrail.index.rows import Values
 
@@ -98,7 +98,5 @@ def _row(conversation: Conversation, kind: str, requested: str, served: str, ste
         "requested": requested,
         "served": served,
         "calls": len(steps),
-        "source_id": first.source_id,
-        "source_line": first.source_line,
-        "source_offset": first.source_offset,
+        **provenance(first),
     }

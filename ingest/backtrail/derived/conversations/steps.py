@@ -182,3 +182,7 @@ def _mark_compaction(steps: list[Step], timestamp: str, source_id: int, source_l
         step.pieces = [
             piece for piece in step.pieces if piece.source_id != source_id or piece.source_line >= source_line
         ]
+
+
+def provenance(of: Call | Piece | SentRequest) -> dict[str, int]:
+    return {"source_id": of.source_id, "source_line": of.source_line, "source_offset": of.source_offset}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from backtrail.derived.conversations.steps import CONVERSATION, TOOL_RESULTS, Conversation
+from backtrail.derived.conversations.steps import CONVERSATION, TOOL_RESULTS, Conversation, provenance
 from backtrail.index.rows import Values
 
 SCHEMA = """
@@ -61,7 +61,5 @@ def version_rows(conversation: Conversation) -> Iterator[Values]:
             "tools_run": statuses.count("ok") + statuses.count("error"),
             "tool_errors": statuses.count("error"),
             "injection_kinds": json.dumps(sorted(kinds), separators=(",", ":"), ensure_ascii=False),
-            "source_id": first.source_id,
-            "source_line": first.source_line,
-            "source_offset": first.source_offset,
+            **provenance(first),
         }
