@@ -11,7 +11,7 @@ from backtrail.masking import mask_json, may_hold_secret
 from backtrail.parser.decoding import decode_record
 from backtrail.parser.fields import Fields
 from backtrail.replay.hashes import content_hash
-from backtrail.sources.transcripts.prompts import added_kind, harness_kind, wrapped_kind
+from backtrail.sources.transcripts.prompts import marked_as_harness, split_added, wrapped_kind
 
 OPENING_TAG, CLOSING_TAG = "<system-reminder>", "</system-reminder>"
 Json = dict[str, Any]
@@ -70,7 +70,11 @@ class Origins:
     def learn_user(self, record: Fields, blocks: list[Json], line: SourceLine) -> None:
         for block in (Fields(block, []) for block in blocks):
             text = block.text("text") or ""
-            piece = Piece(*_author_of(record, text, len(blocks)), text, line)
+            whole = marked_as_harness(record, text)
+            text, added = ("", [whole]) if whole else split_added(record, text, len(blocks))
+            for part in added:
+                self._learn(Piece(Author.HARNESS, part.kind, part.text, line))
+            piece = Piece(*((Author.HARNESS, whole.kind) if whole else _author_of(record, text)), text, line)
             self._learn(piece)
             self._learn_image(block.raw, piece)
             for part in blocks_of(block.raw.get("content")):
@@ -169,9 +173,7 @@ def _longest_at(text: str, start: int, pieces: Iterable[Piece]) -> Piece | None:
     return max(fitting, key=lambda piece: len(piece.text), default=None)
 
 
-def _author_of(record: Fields, text: str, block_count: int) -> tuple[Author, str]:
-    if kind := harness_kind(record, text) or added_kind(record, text, block_count):
-        return Author.HARNESS, kind
+def _author_of(record: Fields, text: str) -> tuple[Author, str]:
     if record.flag("isSidechain"):
         return Author.MODEL, "task from the parent agent"
     return Author.USER, wrapped_kind(record, text) or "prompt"

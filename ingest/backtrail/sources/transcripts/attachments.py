@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from backtrail.parser import Fields, Row
-from backtrail.sources.transcripts.content import blocks_of, count_images, text_of
+from backtrail.sources.transcripts.blocks import full_text_of, image_labels, other_block_rows
+from backtrail.sources.transcripts.content import blocks_of, count_images
 from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.hook_runs import attachment_run_rows
+from backtrail.sources.transcripts.prompts import marked_as_harness, split_added
 from backtrail.sources.transcripts.responses import side_call_rows
 from backtrail.sources.transcripts.text_rows import NOT_STORED, REBUILT, injection, message
 
@@ -55,7 +57,8 @@ def attachment_rows(record: Fields, context: Context) -> Iterator[Row]:
     tool_use_id = attachment.text("toolUseID") if "Tool" in (attachment.text("hookEvent") or "") else None
     if rendered := record.objects("rendered"):
         for number, piece in enumerate(rendered):
-            text = text_of(blocks_of(piece))
+            blocks = blocks_of(piece)
+            text = full_text_of(blocks) or image_labels(blocks)
             yield from injection(context, kind, "attachment", text, number, name=name, tool_use_id=tool_use_id)
     elif context.version < RENDERED_SINCE and kind not in _NEVER_SENT:
         text = "\n".join(_texts_in(attachment.raw))
@@ -73,15 +76,15 @@ def _was_sent(attachment: Fields, kind: str, text: str) -> bool:
 
 def _queued_prompt_rows(attachment: Fields, context: Context) -> Iterator[Row]:
     """A prompt typed while Claude was working has no `user` record."""
-    origin = attachment.object_if_any("origin").text("kind")
-    if (
-        attachment.text("commandMode") in (None, "prompt")
-        and origin in (None, "human")
-        and not attachment.flag("isMeta")
-    ):
-        blocks = blocks_of(attachment, "prompt")
+    blocks = blocks_of(attachment, "prompt")
+    if attachment.text("commandMode") not in (None, "prompt") or marked_as_harness(attachment, ""):
+        return
+    # The attachment is an injection as a whole, so what the harness added needs no row of its own.
+    words = [split_added(attachment, block.text("text") or "", len(blocks))[0] for block in blocks]
+    if any(words) or any(block.raw.get("type") != "text" for block in blocks):
         kind = "agent_prompt" if context.agent_id else "queued_prompt"
-        yield message(context, kind, text_of(blocks), images=count_images(blocks))
+        yield message(context, kind, "\n".join(filter(None, words)), images=count_images(blocks))
+        yield from other_block_rows(blocks, context)
 
 
 def _texts_in(value: object, wanted: bool = False, depth: int = 0) -> Iterator[str]:

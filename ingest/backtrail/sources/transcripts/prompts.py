@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from backtrail.parser import Fields, Row
 from backtrail.parser.fields import between
+from backtrail.sources.transcripts.blocks import image_labels, other_block_rows
 from backtrail.sources.transcripts.claims import SIDE_CALLS
 from backtrail.sources.transcripts.content import (
     ATTACHMENTS_SINCE,
@@ -15,6 +16,7 @@ from backtrail.sources.transcripts.content import (
     text_of,
 )
 from backtrail.sources.transcripts.context import Context
+from backtrail.sources.transcripts.harness_text import Added, first_tag, harness_message, split_notes
 from backtrail.sources.transcripts.text_rows import POSITION, injection, message
 from backtrail.sources.transcripts.tools import result_rows
 
@@ -22,16 +24,11 @@ _WRAPPED_KINDS = (
     ("<command-name>", "command"),
     ("<command-message>", "command"),
     ("<local-command-std", "command_output"),
+    ("Unknown skill: ", "command_output"),
+    ("Unknown slash command: ", "command_output"),
     ("<bash-input>", "shell_input"),
     ("<bash-std", "shell_output"),
     ("[Request interrupted by user", "interruption"),
-)
-_INJECTED_KINDS = (
-    ("<task-notification>", "task_notification"),
-    ("<teammate-message", "teammate_message"),
-    ("<ide_", "ide_context"),
-    ("<user-prompt-submit-hook>", "hook_additional_context"),
-    ("<session-start-hook>", "hook_additional_context"),
 )
 _META_KINDS = (
     ("Base directory for this skill", "skill_body"),
@@ -40,8 +37,9 @@ _META_KINDS = (
     ("Stop hook feedback", "hook_feedback"),
     ("[Image", "image_note"),
     (OPEN, "reminder"),
-    *_INJECTED_KINDS,
+    ("<ide_", "ide_context"),
 )
+_ORIGIN_KINDS = {"task-notification": "task_notification", "peer": "teammate_message"}
 _TYPED_SOURCES = ("typed", "sdk", "queued")
 
 
@@ -54,12 +52,17 @@ def user_rows(record: Fields, context: Context) -> Iterator[Row]:
             others.append(block)
     if not others:
         return
-    kind = "side_call_prompt" if context.source.kind == SIDE_CALLS.kind else harness_kind(record, text_of(others))
-    if kind:
+    text = text_of(others)
+    is_side_call = context.source.kind == SIDE_CALLS.kind
+    if added := Added("side_call_prompt", text) if is_side_call else marked_as_harness(record, text):
         carrier = "meta message" if record.flag("isMeta") else "user message"
-        yield from injection(context, kind, carrier, text_of(others), tool_use_id=record.text("sourceToolUseID"))
+        if text := text or image_labels(others):
+            tool_use_id = record.text("sourceToolUseID")
+            yield from injection(context, added.kind, carrier, text, name=added.name, tool_use_id=tool_use_id)
     else:
         yield from _spoken_rows(others, context)
+    if not is_side_call:
+        yield from other_block_rows(others, context)
 
 
 def command_rows(text: str, context: Context) -> Iterator[Row]:
@@ -76,54 +79,72 @@ def command_rows(text: str, context: Context) -> Iterator[Row]:
         yield "skill_uses", {**context.columns, **use}
 
 
-def harness_kind(record: Fields, text: str) -> str | None:
-    """The kind of injection that the whole record is, if the harness wrote it."""
+def marked_as_harness(record: Fields, text: str) -> Added | None:
+    """The whole text as an injection, if the record says that no person wrote it."""
     if record.flag("isCompactSummary"):
-        return "compact_summary"
-    if record.flag("isMeta"):
-        return _kind_by_opening(text, _META_KINDS) or ("skill_body" if record.text("sourceToolUseID") else "meta")
-    if record.text("promptSource") == "system" or record.object_if_any("origin").text("kind") == "task-notification":
-        return _kind_by_opening(text, _INJECTED_KINDS) or "automatic_prompt"
-    return None
+        return Added("compact_summary", text)
+    origin = record.object_if_any("origin").text("kind") or "human"
+    if origin != "human" or (record.text("promptSource") == "system" and not record.flag("isMeta")):
+        tagged = first_tag(text)
+        if tagged and tagged.kind != "reminder":
+            return tagged
+        return Added(_ORIGIN_KINDS.get(origin, "automatic_prompt"), text)
+    if not record.flag("isMeta"):
+        return None
+    if kind := _kind_by_opening(text, _META_KINDS) or (record.text("sourceToolUseID") and "skill_body"):
+        return Added(kind, text)
+    return harness_message(text, known_tags_only=True) or Added("meta", text)
 
 
-def added_kind(record: Fields, text: str, block_count: int) -> str | None:
-    """The kind of injection that one block of the user's own record is, if the harness added it."""
-    typed = record.text("promptSource") in _TYPED_SOURCES
-    kind = _kind_by_opening(text, _INJECTED_KINDS)
-    # An editor adds its context as a block of its own, also to a prompt that was typed.
-    may_be_added = not typed or (kind == "ide_context" and block_count > 1)
-    return kind if may_be_added and text.rstrip().endswith(">") else None
+def split_added(record: Fields, text: str, block_count: int) -> tuple[str, list[Added]]:
+    """One block of the user's own record, as the person's words and what the harness added."""
+    if not _is_marked_as_typed(record):
+        rest, notes = split_notes(text)
+        # A subagent's task is written by a model, which may use any tag.
+        whole = harness_message(rest, known_tags_only=record.flag("isSidechain"))
+        if whole and whole.kind == "reminder":
+            # In the only block of a record, it may have been pasted.
+            whole = Added(reminder_kind(rest), rest) if block_count > 1 else None
+        return ("", [*notes, whole]) if whole else (rest, notes)
+    # An editor sends its notes through the SDK, or gives them a block of their own.
+    rest, notes = split_notes(text)
+    may_be_added = (block_count > 1 and not rest) or (record.text("promptSource") == "sdk" and bool(rest))
+    return (rest, notes) if may_be_added else (text, [])
+
+
+def _is_marked_as_typed(record: Fields) -> bool:
+    return record.text("promptSource") in _TYPED_SOURCES or record.object_if_any("origin").text("kind") == "human"
 
 
 def wrapped_kind(record: Fields, text: str) -> str | None:
     """What the user did, if it was not writing a prompt: a command, a line for the shell or an interruption."""
     kind = _kind_by_opening(text, _WRAPPED_KINDS)
+    if kind == "command_output" and text.startswith("Unknown") and len(text.split()) > 4:
+        return None
     if record.text("promptSource") in _TYPED_SOURCES and not (kind == "command" and between(text, "command-name")):
         return None
     return kind
 
 
 def _spoken_rows(blocks: list[Fields], context: Context) -> Iterator[Row]:
-    typed = context.record.text("promptSource") in _TYPED_SOURCES
-    joined_reminders = not typed and () < context.version < ATTACHMENTS_SINCE
-    parts, injected = [], []
+    joined_reminders = not _is_marked_as_typed(context.record) and () < context.version < ATTACHMENTS_SINCE
+    parts: list[str] = []
+    injected: list[Added] = []
     for block in blocks:
         text = block.text("text") or ""
-        if kind := added_kind(context.record, text, len(blocks)):
-            injected.append((kind, text))
-            continue
         if joined_reminders and OPEN in text:
             rest, reminders = split_reminders(text)
             # The harness breaks the line after the tag, or gives the reminder a block to itself.
             if all(reminder.startswith(OPEN + "\n") for reminder in reminders) or (len(blocks) > 1 and not rest):
-                injected += [(reminder_kind(reminder), reminder) for reminder in reminders]
+                injected += [Added(reminder_kind(reminder), reminder) for reminder in reminders]
                 text = rest
+        text, added = split_added(context.record, text, len(blocks))
+        injected += added
         if text:
             parts.append(text)
-    for number, (kind, text) in enumerate(injected):
-        yield from injection(context, kind, "user message", text, number, POSITION)
-    if parts or count_images(blocks):
+    for number, piece in enumerate(injected):
+        yield from injection(context, piece.kind, "user message", piece.text, number, POSITION, piece.name)
+    if parts or any(block.raw.get("type") in ("image", "document") for block in blocks):
         yield from _said("\n".join(parts), count_images(blocks), context)
 
 

@@ -16,13 +16,18 @@ _ROLES = {"answer": "assistant", "thinking": "assistant", "notice": "client", "c
 
 
 def message(
-    context: Context, kind: str, text: str, block: int = 0, images: int = 0, message_id: str | None = None
+    context: Context,
+    kind: str,
+    text: str,
+    block: int = 0,
+    images: int = 0,
+    message_id: str | None = None,
 ) -> Row:
     return "messages", {
         "timestamp": context.timestamp,
         "session_id": context.session_id,
         "agent_id": context.agent_id,
-        "role": _ROLES.get(kind, "user"),
+        "role": _ROLES.get(kind) or ("assistant" if context.record.raw.get("type") == "assistant" else "user"),
         "kind": kind,
         "chars": len(text),
         "images": images,
