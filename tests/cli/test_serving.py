@@ -26,7 +26,7 @@ def running(*arguments, **environment):
                     break
             address = re.search(r"(http://[^/]+)\S+", said)
             with httpx.Client(base_url=address[1], trust_env=False, timeout=90) as client:
-                assert client.get(address[0]).status_code == 302
+                client.base_url = address[1] + client.get(address[0]).headers["location"]
                 yield client, said
         finally:
             process.terminate()

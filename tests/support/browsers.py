@@ -68,6 +68,9 @@ def browse(chromium, faults):
         page.on("console", lambda message: message.type == "error" and faults.append(f"{page.url}: {message.text}"))
         page.on("pageerror", lambda error: faults.append(f"{page.url}: {error}"))
         page.on("dialog", lambda dialog: (faults.append(f"a script ran: {dialog.message}"), dialog.dismiss()))
+        # A plain address works too, but by way of a 401, which the console reports.
+        goto = page.goto
+        page.goto = lambda address: goto(site.secret_path + address if address.startswith("/") else address)
         page.goto(path)
         return page
 

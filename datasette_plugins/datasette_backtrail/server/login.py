@@ -1,6 +1,7 @@
-"""The token that scripts send, and the tickets with which a browser logs in without ever seeing it."""
+"""The token that scripts send, and what a browser is given in its place: a ticket, a secret path and a cookie."""
 
 import hmac
+import math
 import os
 import secrets
 import time
@@ -11,6 +12,7 @@ from backtrail.places import DataFolder
 HOST = "127.0.0.1"
 LOGIN_PATH = "/-/login"
 TICKET_SECONDS = 24 * 3600
+COOKIE_SECONDS = 30 * 24 * 3600
 
 
 def load_token(folder: DataFolder) -> str:
@@ -25,15 +27,24 @@ def load_token(folder: DataFolder) -> str:
 
 
 def login_address(token: str, port: int) -> str:
-    return f"http://{HOST}:{port}{LOGIN_PATH}?ticket={_ticket(token, port, int(time.time()))}"
+    return f"http://{HOST}:{port}{LOGIN_PATH}?ticket={_dated(token, f'login {port}', int(time.time()))}"
 
 
 def is_valid_ticket(ticket: str, token: str, port: int) -> bool:
-    try:
-        issued = int(ticket.partition("-")[0])
-    except ValueError:
-        return False
-    return is_same(ticket, _ticket(token, port, issued)) and time.time() - issued < TICKET_SECONDS
+    return _age(ticket, token, f"login {port}") < TICKET_SECONDS
+
+
+def secret_path(token: str, port: int) -> str:
+    """The same after a restart, so that bookmarks last. It opens nothing without the cookie."""
+    return f"/s/{_signed(token, f'path {port}')}"
+
+
+def new_cookie(token: str, port: int) -> str:
+    return _dated(token, f"cookie {port}", int(time.time()))
+
+
+def is_valid_cookie(cookie: str, token: str, port: int) -> bool:
+    return _age(cookie, token, f"cookie {port}") < COOKIE_SECONDS
 
 
 def is_same(given: str, secret: str) -> bool:
@@ -41,7 +52,10 @@ def is_same(given: str, secret: str) -> bool:
 
 
 def is_another_user(client_port: int, port: int, sockets: Path = Path("/proc/net")) -> bool:
-    """On Linux a browser's command line, with the ticket in it, is public. So is the owner of every socket."""
+    """Another user can read a ticket in a browser's command line, or take our port while it is free and get a cookie.
+
+    On Linux the owner of every socket is public, so neither is any use to them.
+    """
     for table in sockets.glob("tcp*"):
         for line in table.read_text().splitlines()[1:]:
             _, local, remote, _, _, _, _, owner, *_ = line.split()
@@ -51,5 +65,18 @@ def is_another_user(client_port: int, port: int, sockets: Path = Path("/proc/net
     return False
 
 
-def _ticket(token: str, port: int, issued: int) -> str:
-    return f"{issued}-{hmac.new(token.encode(), f'login {port} {issued}'.encode(), 'sha256').hexdigest()[:32]}"
+def _signed(token: str, purpose: str) -> str:
+    return hmac.new(token.encode(), purpose.encode(), "sha256").hexdigest()[:32]
+
+
+def _dated(token: str, purpose: str, issued: int) -> str:
+    return f"{issued}-{_signed(token, f'{purpose} {issued}')}"
+
+
+def _age(given: str, token: str, purpose: str) -> float:
+    """In seconds. Infinite for what this token did not sign."""
+    try:
+        issued = int(given.partition("-")[0])
+    except ValueError:
+        return math.inf
+    return time.time() - issued if is_same(given, _dated(token, purpose, issued)) else math.inf

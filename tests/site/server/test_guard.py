@@ -10,8 +10,8 @@ from datasette_backtrail.server import login
 def cookie_of(site):
     response = site.stranger.get(site.login_url)
     site.stranger.cookies.clear()
-    assert (response.status_code, response.headers["location"]) == (302, "/")
-    assert "HttpOnly" in response.headers["set-cookie"]
+    assert (response.status_code, response.headers["location"]) == (302, f"{site.secret_path}/")
+    assert {"HttpOnly", f"Path={site.secret_path}/"} <= set(response.headers["set-cookie"].split("; "))
     return response.headers["set-cookie"].partition(";")[0]
 
 
@@ -25,10 +25,49 @@ def test_a_browser_logs_in_without_seeing_the_token(sample_site):
     cookie = cookie_of(sample_site)
     assert sample_site.token not in sample_site.login_url + cookie
     beside_a_malformed_one = {"Cookie": f'other={{"a b"; {cookie}'}
-    assert sample_site.stranger.get("/", headers=beside_a_malformed_one).status_code == 200
-    assert sample_site.stranger.post("/mcp", headers={"Cookie": cookie}).status_code == 401
+    assert sample_site.stranger.get(f"{sample_site.secret_path}/", headers=beside_a_malformed_one).status_code == 200
+    for path in "/mcp", f"{sample_site.secret_path}/mcp":
+        assert sample_site.stranger.post(path, headers={"Cookie": cookie}).status_code == 401
     as_bearer = {"Authorization": f"Bearer {cookie.partition('=')[2]}"}
     assert sample_site.stranger.get("/", headers=as_bearer).status_code == 401
+
+
+def test_the_cookie_and_the_secret_path_work_only_together(sample_site):
+    cookie, secret, get = cookie_of(sample_site), sample_site.secret_path, sample_site.stranger.get
+    wrong = f"/s/{'0' * 32}"
+    ticket = sample_site.login_url.partition("=")[2]
+    refused = [
+        get(f"{secret}/"),
+        get(f"{secret}/-/login"),
+        get(f"{secret}/", headers={"Cookie": f"backtrail_{sample_site.port}={ticket}"}),
+        get(f"{secret}/", headers={"Referer": f"{sample_site.url}{secret}/"}),
+        *(get(path, headers={"Cookie": cookie}) for path in ("/", "/-/login", f"{wrong}/")),
+        get("/", headers={"Referer": f"{sample_site.url}{wrong}/", "Accept": "text/html"}),
+        get("/-/assets/%2e%2e/%2e%2e/backtrail/messages.json", headers={"Sec-Fetch-Site": "same-origin"}),
+        get("/backtrail/messages.json", headers={"Sec-Fetch-Site": "same-origin"}),
+    ]
+    assert {answer.status_code for answer in refused} == {401}
+    assert not any(secret in f"{answer.headers} {answer.text}" for answer in refused)
+
+
+def test_a_cookie_is_no_use_to_another_user_nor_after_thirty_days(sample_site, monkeypatch):
+    headers, page = {"Cookie": cookie_of(sample_site)}, f"{sample_site.secret_path}/-/freshness"
+    monkeypatch.setattr(login, "is_another_user", lambda *_: True)
+    assert sample_site.stranger.get(page, headers=headers).status_code == 403
+    later = time.time() + 30 * 24 * 3600 + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert sample_site.stranger.get(page, headers=headers).status_code == 401
+
+
+@pytest.mark.parametrize(
+    "path", ["/", "/backtrail/messages", "/backtrail/messages.json", "/backtrail/usage.csv", "/-/chain"]
+)
+def test_no_page_or_export_holds_the_secret_path(sample_site, path):
+    secret = sample_site.secret_path
+    headers = {"Cookie": cookie_of(sample_site), "Referer": f"{sample_site.url}{secret}/"}
+    answer = sample_site.stranger.get(secret + path, headers=headers)
+    assert answer.status_code == 200
+    assert secret.removeprefix("/s/") not in f"{answer.headers} {answer.text}"
 
 
 def test_a_ticket_holds_for_one_token_one_port_and_one_day(monkeypatch):
