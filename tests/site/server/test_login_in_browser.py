@@ -86,7 +86,7 @@ def test_login_returns_to_the_page_asked_for_even_after_the_token_changed(page, 
         tab.goto(site.login_url, wait_until="commit")
         expect_bookmarked_page(tab, site)
         tab.goto(site.login_url)
-        expect(tab.locator("a[aria-current]")).to_have_text("Overview")
+        expect(tab.locator("a[aria-current=page]")).to_have_text("Overview")
 
 
 def test_a_script_needs_no_word_of_the_secret_path_even_at_an_address_too_long_for_a_referer(site, browse):

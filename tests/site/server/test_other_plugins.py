@@ -46,7 +46,8 @@ def test_its_scripts_and_styles_run_within_the_policy(site, browse):
     page = browse(site)
     for address, table in PAGES.items():
         page.goto(address)
-        assert page.evaluate("[window.told, window.loaded]") == [["backtrail", table, True], f"{site.url}/-/guest.js"]
+        assert page.evaluate("window.told") == ["backtrail", table, True]
+        assert page.evaluate("window.loaded") == f"{site.url}{site.secret_path}/-/guest.js"
         expect(page.locator("h1")).to_have_css("color", "rgb(1, 2, 3)")
     page.get_by_text("More", exact=True).click()
     page.get_by_role("link", name="Guest <page>").click()
