@@ -11,20 +11,23 @@ set result_id = result.id,
         null
     )
 from tool_results as result
-where result.tool_use_id = tool_calls.tool_use_id
+where result.tool_use_id = tool_calls.tool_use_id and result.occurrence = tool_calls.occurrence
   and tool_calls.id in (
       select id from tool_calls where source_id in touched_sources and result_id is null
       union all
-      select call.id from tool_results as fresh cross join tool_calls as call using (tool_use_id)
+      select call.id from tool_results as fresh cross join tool_calls as call using (tool_use_id, occurrence)
       where fresh.source_id in touched_sources
   );
 
 insert or ignore into touched_sessions
-select call.session_id from tool_results as fresh cross join tool_calls as call using (tool_use_id)
+select call.session_id from tool_results as fresh cross join tool_calls as call using (tool_use_id, occurrence)
 where fresh.source_id in touched_sources and call.session_id != fresh.session_id;
 
 update skill_uses
-set status = coalesce((select status from tool_calls where tool_use_id = skill_uses.tool_use_id), 'ok')
+set status = coalesce((
+    select status from tool_calls
+    where source_id = skill_uses.source_id and source_line = skill_uses.source_line and +tool_use_id = skill_uses.tool_use_id
+), 'ok')
 where session_id in touched_sessions;
 
 update injections set text_id = (select id from injected_texts where digest = injections.digest)

@@ -5,7 +5,9 @@ import sqlite3
 
 from backtrail.parser import FEW_ROWS, Table
 
-_TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens", "cache_creation_1h_tokens")
+_TOKENS = ("output_tokens", "cache_read_tokens", "input_tokens", "cache_creation_tokens", "cache_creation_1h_tokens")
+_PASSES = ("last_pass_tokens", "last_pass_cached_tokens", "first_pass_read_tokens")
+_BY_TOOL_CALL = ("tool_use_id", "occurrence")
 _BY_IDENTITY = ("identity",)
 _LAST_LINE = ("source_rank", "-source_line")
 
@@ -16,17 +18,17 @@ AGENT_TABLES = (
         "api_calls",
         ("call_id",),
         # The line with the fullest count is the one that bears out the row.
-        prefer=("echoed", "source_rank", "-output_on_line", "source_line"),
+        prefer=("echoed", "source_rank", "-output_on_line", "-standing_on_line", "source_line"),
         largest=(
-            *_TOKENS,
             *("thinking_tokens", "web_searches", "usage_recorded", "stop_reason", "ended_at"),
             *("cache_miss_reason", "cache_missed_tokens"),
         ),
         smallest=("timestamp",),
+        snapshot=("usage_standing", *_TOKENS, *_PASSES),
     ),
-    Table("advisor_calls", ("call_id", "iteration"), largest=_TOKENS, unindexed=FEW_ROWS),
-    Table("tool_calls", ("tool_use_id",), search_json=("input",)),
-    Table("tool_results", ("tool_use_id",), prefer=("-is_error", "source_rank", "source_line"), search=("text",)),
+    Table("advisor_calls", ("call_id", "iteration"), snapshot=_TOKENS, unindexed=FEW_ROWS),
+    Table("tool_calls", _BY_TOOL_CALL, search_json=("input",)),
+    Table("tool_results", _BY_TOOL_CALL, prefer=("-is_error", "source_rank", "source_line"), search=("text",)),
     Table("injections", _BY_IDENTITY),
     Table("injected_texts", ("digest",), search=("text",)),
     Table("compactions", ("uuid",), unindexed=FEW_ROWS),
@@ -36,7 +38,7 @@ AGENT_TABLES = (
     Table("notices", _BY_IDENTITY, unindexed=FEW_ROWS),
     Table("titles", _BY_IDENTITY, prefer=_LAST_LINE),
     Table("reported_costs", _BY_IDENTITY, prefer=_LAST_LINE, unindexed=FEW_ROWS),
-    Table("patches", ("tool_use_id",)),
+    Table("patches", _BY_TOOL_CALL),
     Table("agent_metadata", ("source_id",)),
     Table("spilled_results", _BY_IDENTITY, search=("text",), unindexed=FEW_ROWS),
     Table("requests", key=("id",)),

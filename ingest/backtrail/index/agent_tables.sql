@@ -1,5 +1,6 @@
 -- The tables that the parser of any agent fills.
 -- Long text stands last, so that reading other columns does not walk through it.
+-- `position` orders the rows of one session and agent: see positions.py. Never order them by time or id.
 
 -- The largest table by rows, so it leaves a record's session to its file: see session_records.
 create table records (
@@ -14,6 +15,8 @@ create table records (
     copied_from text references sessions (id),
     version text,
     branch text,
+    placed integer,
+    position integer as (coalesce(placed, source_line)),
     PROVENANCE,
     piece integer not null
 ) strict;
@@ -40,8 +43,12 @@ create table messages (
     permission_mode text,
     prompt_id text,
     message_id text,
+    call_suffix text not null default '',
+    call_id text as (message_id || call_suffix),
     uuid text,
     block integer not null,
+    placed integer,
+    position integer as (coalesce(placed, source_line)),
     PROVENANCE,
     superseded integer not null default 0,
     identity integer not null,
@@ -63,7 +70,7 @@ create table api_calls (
     cache_read_tokens integer not null,
     cache_creation_tokens integer not null,
     cache_creation_1h_tokens integer,
-    context_tokens integer as (input_tokens + cache_read_tokens + cache_creation_tokens),
+    context_tokens integer as (coalesce(last_pass_tokens, input_tokens + cache_read_tokens + cache_creation_tokens)),
     output_is_lower_bound integer as (stop_reason is null),
     stop_reason text,
     thinking_tokens integer,
@@ -79,13 +86,22 @@ create table api_calls (
     message_id text,
     request_id text,
     request_ref text,
+    last_pass_tokens integer,
+    last_pass_cached_tokens integer,
+    first_pass_read_tokens integer,
     call_id text not null,
     usage_recorded integer not null,
     output_on_line integer not null,
     echoed integer not null,
+    usage_standing integer not null default 0,
+    standing_on_line integer not null default 0,
+    lines_before integer not null default 0,
+    placed integer,
+    position integer as (coalesce(placed, source_line - lines_before)),
     PROVENANCE,
     superseded integer not null default 0
 ) strict;
+create index api_calls_in_order on api_calls (session_id, agent_id, position);
 create index api_calls_by_model on api_calls (model);
 create index api_calls_by_version on api_calls (version);
 create index api_calls_by_lower_bound on api_calls (output_is_lower_bound);
@@ -129,8 +145,13 @@ create table tool_calls (
     result_chars integer,
     result_id integer references tool_results (id),
     tool_use_id text not null,
+    occurrence integer not null default 0,
     message_id text,
+    call_suffix text not null default '',
+    call_id text as (message_id || call_suffix),
     block integer not null,
+    placed integer,
+    position integer as (coalesce(placed, source_line)),
     PROVENANCE,
     superseded integer not null default 0,
     input text not null
@@ -159,6 +180,9 @@ create table tool_results (
     spawn_status text,
     spilled_file text,
     tool_use_id text not null,
+    occurrence integer not null default 0,
+    placed integer,
+    position integer as (coalesce(placed, source_line)),
     PROVENANCE,
     superseded integer not null default 0,
     text text not null
@@ -183,6 +207,8 @@ create table injections (
     tool_use_id text,
     uuid text,
     block integer not null,
+    placed integer,
+    position integer as (coalesce(placed, source_line)),
     PROVENANCE,
     superseded integer not null default 0,
     digest integer not null,
@@ -216,6 +242,8 @@ create table compactions (
     has_boundary integer not null,
     kept_uuids text,
     uuid text not null,
+    placed integer,
+    position integer as (coalesce(placed, source_line)),
     PROVENANCE,
     superseded integer not null default 0
 ) strict;
@@ -231,6 +259,8 @@ create table skill_uses (
     project text,
     home text,
     tool_use_id text,
+    placed integer,
+    position integer as (coalesce(placed, source_line)),
     PROVENANCE,
     superseded integer not null default 0,
     identity integer not null,
@@ -252,6 +282,8 @@ create table hook_runs (
     home text,
     tool_use_id text,
     detail integer not null,
+    placed integer,
+    position integer as (coalesce(placed, source_line)),
     PROVENANCE,
     superseded integer not null default 0,
     identity integer not null,
@@ -272,6 +304,8 @@ create table api_errors (
     project text,
     home text,
     version text,
+    placed integer,
+    position integer as (coalesce(placed, source_line)),
     PROVENANCE,
     superseded integer not null default 0,
     identity integer not null,
@@ -286,6 +320,8 @@ create table notices (
     agent_id text,
     project text,
     home text,
+    placed integer,
+    position integer as (coalesce(placed, source_line)),
     PROVENANCE,
     superseded integer not null default 0,
     identity integer not null,
@@ -352,6 +388,7 @@ create index spilled_results_by_name on spilled_results (name);
 create table patches (
     id integer primary key,
     tool_use_id text not null,
+    occurrence integer not null default 0,
     created integer not null,
     lines_added integer not null,
     lines_removed integer not null,

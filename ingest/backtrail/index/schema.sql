@@ -24,7 +24,9 @@ create table sources (
     copied_until text,
     -- A parser's word for where its agent put this subagent's file, shown as `agents.layout`.
     agent_layout text,
-    rank text not null
+    rank text not null,
+    -- `Source.memory` as it stood at `resume_line`.
+    memory text
 ) strict;
 create index sources_by_path on sources (path);
 create index sources_by_session on sources (session_id, rank);

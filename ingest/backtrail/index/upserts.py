@@ -60,13 +60,17 @@ class Layout:
 def _changes(table: Table, columns: list[str]) -> str:
     owns = f"({_standing(table, 'excluded')}) <= ({_standing(table, table.name)})"
     merged = dict.fromkeys(table.largest, "max") | dict.fromkeys(table.smallest, "min")
-    owned = [column for column in columns if column not in (*table.key, *merged, "id")]
-    if not merged:
+    owned = [column for column in columns if column not in (*table.key, *merged, *table.snapshot, "id")]
+    if not merged and not table.snapshot:
         return ", ".join(f"{column} = excluded.{column}" for column in owned) + f" where {owns}"
     extremes = []
     for column, pick in merged.items():
         both = f"{table.name}.{column}, excluded.{column}"
         extremes.append(f"{column} = coalesce({pick}({both}), {both})")
+    if table.snapshot:
+        new, old = (", ".join(f"coalesce({row}.{c}, -1)" for c in table.snapshot) for row in ("excluded", table.name))
+        taken = ", ".join(f"iif(fuller, excluded.{column}, {table.name}.{column})" for column in table.snapshot)
+        extremes.append(f"({', '.join(table.snapshot)}) = (select {taken} from (select ({new}) > ({old}) as fuller))")
     owners = ", ".join(f"iif(owns, excluded.{column}, {table.name}.{column})" for column in owned)
     return f"({', '.join(owned)}) = (select {owners} from (select {owns} as owns)), {', '.join(extremes)}"
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import Any
 
+import orjson
+
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.index.upserts import Layout
 from backtrail.ingest.row_batches import Bookmark, Placed, Position, RowBatch
@@ -78,7 +80,8 @@ class FileReader:
             for name in wanting.record_types
         }
         owner = mark.session_id, mark.agent_id, mark.project, mark.copied_until
-        self.source = Source(claim.kind, file.root, file.name, file.version, *owner)
+        self.source = Source(claim.kind, file.root, file.name, file.version, *owner, orjson.loads(mark.memory or "{}"))
+        self._memory = mark.memory
         self._owner = claim.owner if claim.role in SESSION_ROLES else None
         # By table. Their values may not change until they are in a batch.
         self.rows: dict[str, list[Placed]] = defaultdict(list)
@@ -105,6 +108,7 @@ class FileReader:
             session_id=self.source.session_id,
             agent_id=self.source.agent_id,
             project=self.source.project,
+            memory=self._memory,
         )
 
     def _report(self, position: Position, kind: str, detail: str, raw: bytes = b"") -> None:
@@ -140,6 +144,7 @@ class FileReader:
                 begun = [*begun, rest] if begun_size <= LONGEST_LINE else []
             yield len(data)
         self.lines = self.line - 1 + (begun_size > 0)
+        self._memory = orjson.dumps(self.source.memory).decode() if self.source.memory else None
         self._take_last_line(b"".join(begun), begun_size)
 
     def _take_lines(self, lines: bytes) -> None:
@@ -210,6 +215,7 @@ class FileReader:
     def _parse(self, record: Record, piece: int, wrong_fields: list[str]) -> list[Fault]:
         fields, position, faults = Fields(record, wrong_fields), (self.line, self.offset, piece), []
         source, record_type = self.source, record.get("type")
+        source.line = self.line
         if self._owner and not (source.session_id and source.project):
             try:
                 owner = self._owner(fields, source)

@@ -36,7 +36,7 @@ _TOUCH_STALE_SESSIONS = "insert into touched_sessions select session_id from sta
 _MOVE_BOOKMARK = """
     update sources set indexed_bytes = :indexed_bytes, resume_offset = :resume_offset, resume_line = :resume_line,
         lines = :lines, unfinished_bytes = :unfinished_bytes, session_id = :session_id, agent_id = :agent_id,
-        project = :project
+        project = :project, memory = :memory
     where id = :id"""
 
 
@@ -151,7 +151,7 @@ class Loader:
             on_read(batch.size)
         while overtaken:
             (mark,) = self._bookmarks("id = ?", overtaken.pop())
-            for batch in self._read_here([mark._replace(resume_offset=0, resume_line=1)]):
+            for batch in self._read_here([mark._replace(resume_offset=0, resume_line=1, memory=None)]):
                 overtaken |= self._write_batch(batch)
         self.bytes_read += group.size
 
@@ -209,7 +209,7 @@ class Loader:
 
 def _watch_for_changes_from_afar(db: sqlite3.Connection, table: Table) -> None:
     """A line of another session can take a session's row, or raise a figure in it."""
-    watched = ("session_id", *table.largest, *table.smallest)
+    watched = ("session_id", *table.largest, *table.smallest, *table.snapshot)
     old, new = (", ".join(f"{row}.{column}" for column in watched) for row in ("old", "new"))
     db.execute(f"""
         create temp trigger if not exists {table.name}_changes after update of {", ".join(watched)} on {table.name}

@@ -34,6 +34,7 @@ class Bookmark(NamedTuple):
     agent_id: str | None
     project: str | None
     copied_until: str | None
+    memory: str | None
 
 
 class RefusedRow(NamedTuple):
@@ -112,6 +113,7 @@ def merge_repeats(table: Table, rows: list[Placed]) -> list[Placed]:
     standing = [(*(_LINE if name == "source_line" else (1, name)), descending) for name, descending in terms.items()]
     extremes = [(column, max) for column in table.largest if column in given]
     extremes += [(column, min) for column in table.smallest if column in given]
+    snapshot = [column for column in table.snapshot if column in given]
 
     def merged(old: Any, new: Any) -> Placed:
         owner = new
@@ -126,6 +128,12 @@ def merge_repeats(table: Table, rows: list[Placed]) -> list[Placed]:
             first, second = earlier[column], later[column]
             if first != second:
                 values[column] = second if first is None else first if second is None else pick(first, second)
+        for column in snapshot:
+            first, second = earlier[column], later[column]
+            if first != second:
+                fuller = later if first is None or (second is not None and second > first) else earlier
+                values.update({name: fuller[name] for name in snapshot})
+                break
         return owner[0], values
 
     kept: dict[Any, Placed] = {}

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterable
 
 from backtrail.derived.runner import derive
+from backtrail.index.positions import place_rows
 from backtrail.index.schema import AGENT_LINKS, run_script
 from backtrail.index.upserts import Layout
 from backtrail.parser import Step
@@ -29,6 +30,7 @@ def settle(db: sqlite3.Connection, parsers: Parsers, layout: Layout, may_defer: 
     for parser in parsers.all:
         with parsers.blaming(parser):
             _run(db, parser.link)
+    place_rows(db)
     derive(db)
     for parser in parsers.all:
         with parsers.blaming(parser):

@@ -4,7 +4,7 @@ import hashlib
 import pkgutil
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -66,6 +66,10 @@ class Source:
     project: str | None = None
     # The time of the latest record known to be a copy. The file that copied less owns a shared record.
     copied_until: str | None = None
+    # What a parser wants to know of this file's earlier lines: small, and of JSON's types.
+    memory: dict[str, Any] = field(default_factory=dict)
+    # The line being parsed.
+    line: int = 0
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,8 @@ class Table:
     search_json: tuple[str, ...] = ()
     # Columns that would be indexed as a matter of course, where no query earns it.
     unindexed: tuple[str, ...] = ()
+    # Counts that are taken together from one line, whichever owns the row: the largest, compared in this order.
+    snapshot: tuple[str, ...] = ()
 
 
 class Surroundings(NamedTuple):
@@ -103,7 +109,7 @@ class Parser:
     # Raise it whenever the same bytes would give other rows: indexes are then rebuilt.
     version: int
     claims: tuple[Claim, ...] = ()
-    # Rows for one record. It may depend on no other record, so that files can arrive in any pieces.
+    # Rows for one record. It may know of others only through `Source.memory`, so that files can arrive in any pieces.
     parse: Callable[[Fields, Source], Iterable[Row]] = lambda record, source: ()
     schema: str = ""
     tables: tuple[Table, ...] = ()

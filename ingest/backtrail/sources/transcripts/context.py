@@ -14,7 +14,7 @@ INLINE_AGENT = "inline"
 class Context:
     """A record, with the session, agent and time that all its rows share."""
 
-    __slots__ = ("agent_id", "copied_from", "record", "session_id", "source", "timestamp", "uuid")
+    __slots__ = ("agent_id", "call_suffix", "copied_from", "record", "session_id", "source", "timestamp", "uuid")
 
     def __init__(self, record: Fields, source: Source) -> None:
         self.record = record
@@ -23,6 +23,8 @@ class Context:
         self.timestamp = record.time("timestamp")
         self.agent_id = source.agent_id
         self.copied_from = None
+        # For a line of a response: what tells it from others with its message id.
+        self.call_suffix = ""
         if source.kind == TRANSCRIPT.kind and self.uuid:
             self.copied_from = _original_session(record, source.session_id)
             if record.flag("isSidechain"):

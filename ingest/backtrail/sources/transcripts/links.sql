@@ -21,6 +21,18 @@ where source_id in touched_sources and +event = 'Stop' and +outcome = 'ok' and e
       and instr(text, '[' || hook_runs.command || ']: ')
 );
 
+-- An echo with a gateway's id has a key of its own, and stands only until the response itself is found.
+create temp table needless_echoes as
+select id, session_id from api_calls as echo
+where echoed = 1 and call_id != message_id and exists (
+    select 1 from api_calls
+    where call_id > echo.message_id || '~' and call_id < echo.message_id || '~~' and not echoed
+      and (+agent_id = echo.agent_id or +session_id = echo.session_id)
+);
+insert or ignore into touched_sessions select session_id from needless_echoes where session_id is not null;
+delete from api_calls where id in (select id from needless_echoes);
+drop table needless_echoes;
+
 -- The model of a side call is in the record that says what was sent.
 update api_calls
 set model = (

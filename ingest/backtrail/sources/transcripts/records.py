@@ -6,11 +6,10 @@ from typing import Any
 from backtrail.parser import Fields, Row, Source
 from backtrail.sources.transcripts import events
 from backtrail.sources.transcripts.attachments import attachment_rows
-from backtrail.sources.transcripts.claims import SIDE_CALLS
 from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.prompts import user_rows
+from backtrail.sources.transcripts.repeated_ids import note_input
 from backtrail.sources.transcripts.responses import assistant_rows
-from backtrail.sources.transcripts.tools import patch_rows
 
 _ROWS_BY_TYPE: dict[str, Callable[[Fields, Context], Iterable[Row]]] = {
     "assistant": assistant_rows,
@@ -64,10 +63,10 @@ def record_rows(record: Fields, source: Source) -> Iterator[Row]:
             "branch": record.text("gitBranch") if speaks else None,
         },
     )
+    if record_type == "user":
+        note_input(record, context)
     if other_rows := _ROWS_BY_TYPE.get(record_type):
         yield from other_rows(record, context)
-    if record_type == "user" and source.kind != SIDE_CALLS.kind:
-        yield from patch_rows(record)
 
 
 def is_transcript_record(value: dict[str, Any]) -> bool:

@@ -7,11 +7,15 @@ from copy import copy
 from backtrail.parser import Fields, Row
 from backtrail.sources.transcripts.content import blocks_of, text_of
 from backtrail.sources.transcripts.context import Context
+from backtrail.sources.transcripts.repeated_ids import echo_suffix, follow_response
 from backtrail.sources.transcripts.text_rows import message
 from backtrail.sources.transcripts.tools import call_rows
 
 _WRITTEN_LOCALLY = "<synthetic>"
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_ONE_PASS: dict[str, int | None] = dict.fromkeys(
+    ("last_pass_tokens", "last_pass_cached_tokens", "first_pass_read_tokens")
+)
 # For versions that do not say `rate_limit`.
 _LIMIT_WORDING = re.compile(
     r"(?:Claude AI usage|[\w -]{1,24}) limit reached|You've hit your [\w ]*limit|API Error: 429"
@@ -43,7 +47,7 @@ def echoed_call_rows(data: Fields, context: Context) -> list[Row]:
         return []
     echo = copy(context)
     echo.timestamp, echo.agent_id = inner.time("timestamp") or context.timestamp, data.text("agentId") or "unnamed"
-    return _api_call_rows(inner, given, echo, given.raw["id"], echoed=1)
+    return _api_call_rows(inner, given, echo, given.raw["id"] + echo_suffix(given.raw["id"], echo.agent_id), echoed=1)
 
 
 def side_call_rows(attachment: Fields, context: Context) -> Iterator[Row]:
@@ -62,6 +66,15 @@ def _api_call_rows(
 ) -> list[Row]:
     usage = response.object("usage")
     tokens = _tokens(usage)
+    stop_reason, lines_before, corrections = response.text("stop_reason"), 0, 0
+    counts = [count or 0 for count in tokens.values()][:4]
+    if record is context.record and response.text("id"):
+        followed = follow_response(context, response, call_id, counts)
+        context.call_suffix, corrections = followed.suffix, followed.corrections
+        call_id, lines_before = call_id + followed.suffix, context.source.line - followed.first_line
+    # Of the lines of a response, the one with the fullest usage gives all its counts. A fork's copy can be zeroed.
+    standing = min(counts[1], 2**40) * 64 + (32 if stop_reason else 0) + min(corrections, 30) + 1 if any(counts) else 0
+    steps = usage.objects("iterations")
     cache_miss = response.object("diagnostics").object("cache_miss_reason")
     effort = record.raw.get("effort")
     call = {
@@ -69,6 +82,10 @@ def _api_call_rows(
         "session_id": context.session_id,
         "agent_id": context.agent_id,
         **tokens,
+        **(_passes(steps) if len(steps) > 1 else _ONE_PASS),
+        "usage_standing": standing,
+        "standing_on_line": standing,
+        "lines_before": lines_before,
         "call_id": call_id,
         "message_id": response.text("id"),
         "request_id": record.text("requestId"),
@@ -78,7 +95,7 @@ def _api_call_rows(
         "requested_model": record.text("requestedModel"),
         "effort": effort if effort is None or type(effort) is str else record.json("effort"),
         "version": record.text("version"),
-        "stop_reason": response.text("stop_reason"),
+        "stop_reason": stop_reason,
         "ended_at": context.timestamp,
         "usage_recorded": 1 if any(tokens.values()) or any(usage.count(name) == 0 for name in _COUNTS) else 0,
         "output_on_line": tokens["output_tokens"],
@@ -92,11 +109,20 @@ def _api_call_rows(
     }
     rows: list[Row] = [("api_calls", call)]
     # The top-level figures sum the ordinary iterations, and leave out those of an advisor model.
-    for number, step in enumerate(usage.objects("iterations")):
+    for number, step in enumerate(steps):
         if step.text("type") == "advisor_message":
             advice = {"call_id": call_id, "iteration": number, "model": step.text("model")}
             rows.append(("advisor_calls", {**context.columns, **advice, **_tokens(step)}))
     return rows
+
+
+def _passes(steps: list[Fields]) -> dict[str, int | None]:
+    """A model that consults an advisor reads its context again afterwards, and the usage sums both readings."""
+    passes = [[step.count(name) or 0 for name in _COUNTS] for step in steps if step.text("type") == "message"]
+    if len(passes) < 2:
+        return _ONE_PASS
+    fresh, _, read, written = passes[-1]
+    return dict(zip(_ONE_PASS, (fresh + read + written, read + written, passes[0][2]), strict=True))
 
 
 def _tokens(usage: Fields) -> dict[str, int | None]:

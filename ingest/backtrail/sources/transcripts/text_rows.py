@@ -34,6 +34,7 @@ def message(
         "block": block,
         "uuid": context.uuid,
         "message_id": message_id,
+        "call_suffix": context.call_suffix,
         "prompt_id": context.record.text("promptId"),
         "permission_mode": context.record.text("permissionMode"),
         # With the text in it, a record that was edited on disk keeps both wordings.

@@ -6,6 +6,7 @@ from typing import Any
 
 from backtrail.parser import Fields, Row
 from backtrail.parser.fields import one_line
+from backtrail.sources.transcripts.claims import SIDE_CALLS
 from backtrail.sources.transcripts.content import (
     ATTACHMENTS_SINCE,
     OPEN,
@@ -17,6 +18,7 @@ from backtrail.sources.transcripts.content import (
 )
 from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.hook_runs import blocked_call_rows
+from backtrail.sources.transcripts.repeated_ids import call_occurrence, result_occurrence
 from backtrail.sources.transcripts.text_rows import POSITION, injection
 
 # The input that says most about a call, best first.
@@ -60,11 +62,13 @@ def call_rows(block: Fields, number: int, message_id: str | None, context: Conte
             "session_id": context.session_id,
             "agent_id": context.agent_id,
             "tool_use_id": tool_use_id,
+            "occurrence": call_occurrence(context, tool_use_id),
             "tool": tool,
             "summary": one_line(_first_text(given, _TELLING_INPUTS) or _first_text(given, given) or "", 200),
             "mcp_server": tool.split("__")[1] if tool.startswith("mcp__") else None,
             "file_path": _first_text(given, ("file_path", "notebook_path")),
             "message_id": message_id,
+            "call_suffix": context.call_suffix,
             "block": number,
             "input_chars": len(as_json),
             "input": as_json,
@@ -80,6 +84,7 @@ def result_rows(block: Fields, number: int, context: Context) -> Iterator[Row]:
     record = context.record
     own_output: Any = record.raw.get("toolUseResult")
     tool_use_id = block.text("tool_use_id") or f"unnamed-{context.identity(number)}"
+    occurrence = result_occurrence(context, tool_use_id)
     if type(text := block.raw.get("content")) is str:
         images = 0
     else:
@@ -105,6 +110,7 @@ def result_rows(block: Fields, number: int, context: Context) -> Iterator[Row]:
             "session_id": context.session_id,
             "agent_id": context.agent_id,
             "tool_use_id": tool_use_id,
+            "occurrence": occurrence,
             "is_error": 1 if is_error else 0,
             "refused_by": refused_by,
             "refusal_basis": refusal_basis,
@@ -118,6 +124,10 @@ def result_rows(block: Fields, number: int, context: Context) -> Iterator[Row]:
             "text": text,
         },
     )
+    if type(own_output) is dict and "structuredPatch" in own_output and context.source.kind != SIDE_CALLS.kind:
+        first_result = next((one for one in blocks_of(record.object("message")) if "tool_use_id" in one.raw), None)
+        if first_result and first_result.raw is block.raw:
+            yield from _patch_rows(own_output, tool_use_id, occurrence)
 
 
 def _first_text(fields: dict[str, Any], names: Iterable[str]) -> str | None:
@@ -185,11 +195,8 @@ def _by_wording(text: str) -> str | None:
     return _WORDINGS[found.lastindex - 1][0] if found and found.lastindex else None
 
 
-def patch_rows(record: Fields) -> list[Row]:
+def _patch_rows(raw: dict[str, Any], tool_use_id: str, occurrence: int) -> list[Row]:
     """The patch that Claude Code records with the result of an edit."""
-    raw = record.raw.get("toolUseResult")
-    if type(raw) is not dict or "structuredPatch" not in raw:
-        return []
     # A tool's output can have any shape, so another type is no fault here.
     result = Fields(raw, [])
     lines: list[str] = []
@@ -200,15 +207,15 @@ def patch_rows(record: Fields) -> list[Row]:
             *hunk.texts("lines"),
         ]
     created = result.text("type") == "create"
-    ids = [block.text("tool_use_id") for block in blocks_of(Fields(record.raw, []).object("message"))]
-    if not (lines or created) or not any(ids):
+    if not (lines or created):
         return []
     signs = [line[:1] for line in lines]
     # A new file has no patch. Its text is in the call's input, and is not stored a second time.
     content = "" if lines else result.text("content") or ""
     new_lines = content.removesuffix("\n").count("\n") + bool(content)
     patch = {
-        "tool_use_id": next(filter(None, ids)),
+        "tool_use_id": tool_use_id,
+        "occurrence": occurrence,
         "created": created,
         "lines_added": signs.count("+") + new_lines,
         "lines_removed": signs.count("-"),
