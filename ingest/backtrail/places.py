@@ -1,6 +1,7 @@
 """Where Backtrail keeps its data, and where Claude Code keeps its own."""
 
 import os
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -41,6 +42,10 @@ class DataFolder:
     def state(self) -> Path:
         return self.path / "state"
 
+    @property
+    def is_read_only(self) -> bool:
+        return _is_read_only(self.path)
+
     def create(self) -> None:
         """Make the folder, closed to other users and to git."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -69,6 +74,26 @@ class DataFolder:
             yield
         finally:
             lock.release()
+
+
+def connect_read_only(store: Path, check_same_thread: bool = True) -> sqlite3.Connection:
+    """Also on a read-only mount, where SQLite cannot make the two files that it keeps beside a database."""
+    options = "mode=ro"
+    if _is_read_only(store.parent):
+        if not os.path.exists(f"{store}-wal"):
+            options += "&immutable=1"
+        elif not os.path.exists(f"{store}-shm"):
+            # The log holds the latest commits. A connection that is alone, and takes no locks, indexes it in memory.
+            options += "&vfs=win32-none" if os.name == "nt" else "&vfs=unix-none"
+    address = f"{store.absolute().as_uri()}?{options}"
+    db = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=check_same_thread)
+    if "vfs" in options:
+        db.execute("pragma locking_mode = exclusive")
+    return db
+
+
+def _is_read_only(folder: Path) -> bool:
+    return folder.is_dir() and not os.access(folder, os.W_OK)
 
 
 def claude_home_candidates() -> list[Path]:

@@ -11,7 +11,13 @@ from backtrail.privacy.forget_plan import Selection
 from support.leaks import archived_with, packed_chunks, stores_with, work
 
 # The statements around which something lasting happens. VACUUM runs several of its own, which count too.
-TURNING_POINTS = ("commit", "vacuum", "pragma wal_checkpoint", "update chunks", "insert or replace into facts")
+TURNING_POINTS = (
+    "commit",
+    "vacuum",
+    "pragma wal_checkpoint",
+    "insert or replace into chunks",
+    "insert or replace into facts",
+)
 
 
 def forget_until(home, plan, fatal_point):

@@ -8,8 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import BinaryIO, Protocol
 
-import zstandard
-
+from backtrail.archive.chunks import EarlierVersion, put_chunk
 from backtrail.archive.scan import Found, Listing, Unread, open_source, signature
 from backtrail.archive.store import Archive, Chunk, DamagedChunk, File
 from backtrail.parser.claims import SESSION_ROLES, Change, Root
@@ -44,10 +43,6 @@ class Appender:
         self.db = archive.db
         self.withheld = withheld
         self.thorough = thorough
-        # A window as large as a chunk finds what a result repeats of an earlier line.
-        self._compressor = zstandard.ZstdCompressor(
-            compression_params=zstandard.ZstdCompressionParameters.from_level(1, window_log=20)
-        )
 
     def keep(self, found: Found) -> None:
         """Raises OSError if the file cannot be read; the archive is then as it was."""
@@ -86,11 +81,13 @@ class Appender:
         file = self.archive.latest(found.path)
         spot_check = not self.thorough and file is not None and _large_and_only_grew(file, found)
         tail = self._archived_tail(file, found, disk, spot_check) if file else None
+        earlier = EarlierVersion(self.archive, file) if file and tail is None else None
         if tail is None and found.claim.change is Change.ROTATING:
-            file, tail = self._follow_rotation(found, disk)
+            # Its generations have no lines in common.
+            (file, tail), earlier = self._follow_rotation(found, disk), None
         if file is None or tail is None:
             file, tail, spot_check = self._new_version(found), b"", False
-        size = self._append(file, found, disk, tail)
+        size = self._append(file, found, disk, tail, earlier)
         changed = size != file.size or file.gone_at is not None
         self.db.execute(
             """update files set size = ?, modified_at = ?, gone_at = null, signature = ?, spot_checked = ?, revision = ?
@@ -158,7 +155,7 @@ class Appender:
         )
         return self.archive.files("id = last_insert_rowid()")[0]
 
-    def _append(self, file: File, found: Found, disk: BinaryIO, tail: bytes) -> int:
+    def _append(self, file: File, found: Found, disk: BinaryIO, tail: bytes, earlier: EarlierVersion | None) -> int:
         """Keep the bytes up to the size that the file had when it was opened, and return the archived size."""
         end, offset, lines = found.status.st_size, file.size, 0
         if offset == end:
@@ -177,7 +174,7 @@ class Appender:
                 data += disk.readline(min(LONGEST_STRETCH, end - disk.tell()))
             kept = self.withheld.blanked(found, disk.fileno(), offset, data)
             chunk = Chunk(file.id, offset, len(data), lines, hashlib.sha256(data).digest(), None)
-            self._put(chunk, data, already_kept + kept[len(already_kept) :])
+            self._put(chunk, data, already_kept + kept[len(already_kept) :], earlier)
             offset, lines, carried, already_kept = offset + len(data), lines + data.count(b"\n"), b"", b""
         return offset
 
@@ -189,13 +186,10 @@ class Appender:
                 return kept[: kept.rfind(b"\n") + 1]
         return b""
 
-    def _put(self, chunk: Chunk, data: bytes, kept: bytes) -> None:
+    def _put(self, chunk: Chunk, data: bytes, kept: bytes, earlier: EarlierVersion | None = None) -> None:
         if kept != data:
             chunk = chunk._replace(sha256=hashlib.sha256(kept).digest(), disk_sha256=chunk.sha256)
-        self.db.execute(
-            f"insert or replace into chunks ({', '.join(Chunk._fields)}, zstd) values (?, ?, ?, ?, ?, ?, ?)",
-            [*chunk, self._compressor.compress(kept)],
-        )
+        put_chunk(self.archive, chunk, kept, earlier.bases_for(chunk, kept) if earlier else None)
 
 
 def _large_and_only_grew(file: File, found: Found) -> bool:

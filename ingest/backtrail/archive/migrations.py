@@ -57,3 +57,20 @@ def m001_files_chunks_and_journal(db: Database) -> None:
 
         pragma user_version = 1;
     """)
+
+
+@migrations()
+def m002_chunks_packed_against_earlier_ones(db: Database) -> None:
+    db.executescript("""
+        -- A chunk that is listed here was compressed with its bases, joined in the order of this key, as dictionary.
+        create table chunk_bases (
+            file_id integer not null,
+            offset integer not null,
+            base_file_id integer not null,
+            base_offset integer not null,
+            primary key (file_id, offset, base_file_id, base_offset)
+        ) strict, without rowid;
+        create index chunk_bases_by_base on chunk_bases (base_file_id, base_offset);
+
+        pragma user_version = 2;
+    """)

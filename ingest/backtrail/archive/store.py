@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,14 +12,25 @@ from typing import Any, NamedTuple
 import zstandard
 
 from backtrail.errors import BacktrailError
-from backtrail.places import DataFolder
+from backtrail.places import DataFolder, connect_read_only
 from backtrail.times import now
 
-FORMAT = 1
+FORMAT = 2
+
+
+_BASES = "select base_file_id, base_offset from chunk_bases where file_id = ? and offset = ? order by 1, 2"
 
 
 class DamagedChunk(BacktrailError):
     pass
+
+
+def is_corruption(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def as_dictionary(bases: Iterable[bytes]) -> zstandard.ZstdCompressionDict:
+    return zstandard.ZstdCompressionDict(b"".join(bases), zstandard.DICT_TYPE_RAWCONTENT)
 
 
 class File(NamedTuple):
@@ -81,23 +92,52 @@ class Archive:
         return next(iter(self.files("path = ? and replaced_at is null", path)), None)
 
     def chunks(self, file: File, start: int = 0) -> list[Chunk]:
-        query = f"select {', '.join(Chunk._fields)} from chunks where file_id = ? and offset + length > ? order by 2"
-        return list(map(Chunk._make, self.db.execute(query, [file.id, start])))
+        return self.chunks_where("file_id = ? and offset + length > ?", file.id, start)
 
-    def content(self, chunk: Chunk) -> bytes:
-        """A chunk's bytes, checked against its digest."""
-        query = "select zstd, path from chunks join files on id = file_id where file_id = ? and offset = ?"
-        packed, path = self.db.execute(query, [chunk.file_id, chunk.offset]).fetchone()
+    def chunks_where(self, where: str, *values: object) -> list[Chunk]:
+        query = f"select {', '.join(Chunk._fields)} from chunks where {where} order by 1, 2"
+        return list(map(Chunk._make, self.db.execute(query, values)))
+
+    def bases(self, chunk: Chunk) -> list[Chunk]:
+        """The chunks of earlier versions that this one was packed against."""
+        return self.chunks_where(f"(file_id, offset) in ({_BASES})", *chunk[:2])
+
+    def content(self, chunk: Chunk, former: Mapping[tuple[int, int], bytes] | None = None) -> bytes:
+        """A chunk's bytes, checked against its digest. `former` gives, by its place, a base that has just changed."""
         try:
-            data = self._decompressor.decompress(packed)
+            places = self.db.execute(_BASES, chunk[:2]).fetchall()
+            bases = [(former or {}).get(place) or self._unpacked(place, []) for place in places]
+            data = self._unpacked(chunk[:2], bases)
             if hashlib.sha256(data).digest() == chunk.sha256:
                 return data
         except (zstandard.ZstdError, MemoryError):
             pass
+        except sqlite3.DatabaseError as error:
+            if not is_corruption(error):
+                raise
+        (path,) = self.db.execute("select path from files where id = ?", [chunk.file_id]).fetchone()
         raise DamagedChunk(f"The archive's copy of {path} is damaged: {chunk.length} bytes at offset {chunk.offset}.")
 
+    def _unpacked(self, place: tuple[int, int], bases: list[bytes]) -> bytes:
+        row = self.db.execute(
+            "select cast(zstd as blob) from chunks where file_id = ? and offset = ?", place
+        ).fetchone()
+        decompressor = zstandard.ZstdDecompressor(as_dictionary(bases)) if bases else self._decompressor
+        return decompressor.decompress(row and row[0] or b"")
+
+    def all_chunks(self, file: File) -> list[Chunk]:
+        """Raises DamagedChunk unless they add up to the file."""
+        try:
+            chunks = self.chunks(file)
+            if sum(chunk.length for chunk in chunks) == file.size:
+                return chunks
+        except sqlite3.DatabaseError as error:
+            if not is_corruption(error):
+                raise
+        raise DamagedChunk(f"The archive's copy of {file.path} is damaged: a part is missing.")
+
     def stream(self, file: File) -> Iterator[bytes]:
-        return map(self.content, self.chunks(file))
+        return map(self.content, self.all_chunks(file))
 
     def read(self, file: File) -> bytes:
         return b"".join(self.stream(file))
@@ -123,16 +163,13 @@ class Archive:
             yield number, offset, b"".join(begun)
 
     def damage(self) -> Iterator[tuple[File, str]]:
-        """Check every byte kept against its digest, and every file for missing chunks."""
+        """Check every byte kept against its digest. Gives each damaged version once, with its first fault."""
         for file in self.files():
-            chunks = self.chunks(file)
-            if sum(chunk.length for chunk in chunks) != file.size:
-                yield file, f"The archive's copy of {file.path} is damaged: a part is missing."
-            for chunk in chunks:
-                try:
-                    self.content(chunk)
-                except DamagedChunk as error:
-                    yield file, str(error)
+            try:
+                for _ in self.stream(file):
+                    pass
+            except DamagedChunk as error:
+                yield file, str(error)
 
     def journal(self, *kinds: str, after: int = 0) -> list[Entry]:
         query = "select id, at, kind, body from journal where id > ?"
@@ -152,15 +189,45 @@ class Archive:
 
 
 @contextmanager
-def read_archive(folder: DataFolder) -> Iterator[Archive]:
-    """A read-only view that stays the same while an ingest goes on."""
-    if not folder.archive.exists():
-        raise BacktrailError(f"There is no archive in {folder.path} yet. Run `backtrail ingest` first.")
-    with closing(sqlite3.connect(f"{folder.archive.as_uri()}?mode=ro", uri=True, isolation_level=None)) as db:
-        if _format_of(db, folder.archive) < FORMAT:
-            raise BacktrailError("The archive needs an upgrade. Run `backtrail ingest` first.")
+def read_archive(folder: DataFolder, copy: Path | None = None) -> Iterator[Archive]:
+    """A read-only view that stays the same while an ingest goes on: of the folder's archive, or of a copy."""
+    path = copy or folder.archive
+    missing = BacktrailError(f"There is no archive in {copy or folder.path} yet. Run `backtrail ingest` first.")
+    if not path.exists():
+        raise missing
+    with closing(connect_read_only(path)) as db:
         db.execute("begin")
-        yield Archive(db, folder)
+        found = _format_of(db, path)
+        if not found:
+            raise BacktrailError(f"{copy} is not a Backtrail archive.") if copy else missing
+        try:
+            if found == 1:
+                # Read as it is, since it may lie where it cannot be migrated. No file has the id 0.
+                db.execute(
+                    "create temp view chunk_bases (file_id, offset, base_file_id, base_offset) as values (0, 0, 0, 0)"
+                )
+            yield Archive(db, folder)
+        except sqlite3.DatabaseError as error:
+            # An error of the index may pass through here too.
+            if is_corruption(error) and page_faults(db):
+                raise BacktrailError(f"{path} is damaged ({error}). Put back a backup.") from error
+            raise
+
+
+def page_faults(db: sqlite3.Connection) -> list[str]:
+    """What SQLite finds wrong with the file's own structure."""
+    try:
+        return [fault for (fault,) in db.execute("pragma integrity_check(5)") if fault != "ok"]
+    except sqlite3.DatabaseError as error:
+        if not is_corruption(error):
+            raise
+        return [str(error)]
+
+
+def make_durable(db: sqlite3.Connection) -> None:
+    """On macOS a plain sync leaves the bytes in the drive's cache."""
+    db.execute("pragma synchronous = full")
+    db.execute("pragma fullfsync = on")
 
 
 @contextmanager
@@ -170,10 +237,14 @@ def write_archive(folder: DataFolder) -> Iterator[Archive]:
     if not folder.archive.exists():
         os.close(os.open(folder.archive, os.O_RDONLY | os.O_CREAT, 0o600))
     with closing(sqlite3.connect(folder.archive, isolation_level=None, timeout=60)) as db:
-        if _format_of(db, folder.archive) < FORMAT:
-            _migrate(db)
+        found = _format_of(db, folder.archive)
         # The index must never hold what a power cut took from the archive.
-        db.execute("pragma synchronous = full")
+        make_durable(db)
+        db.execute("pragma page_size = 8192")
+        # Each time, because a backup that was put back has no log.
+        db.execute("pragma journal_mode = wal")
+        if found < FORMAT:
+            migrate(db)
         yield Archive(db, folder)
 
 
@@ -187,12 +258,10 @@ def _format_of(db: sqlite3.Connection, path: Path) -> int:
     return found
 
 
-def _migrate(db: sqlite3.Connection) -> None:
+def migrate(db: sqlite3.Connection) -> None:
     # Imported here because most runs have nothing to migrate, and the import is slow.
     from sqlite_utils import Database
 
     from backtrail.archive.migrations import migrations
 
-    db.execute("pragma page_size = 8192")
-    db.execute("pragma journal_mode = wal")
     migrations.apply(Database(db, execute_plugins=False))

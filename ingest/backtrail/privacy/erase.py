@@ -5,9 +5,8 @@ import sqlite3
 from bisect import bisect_right
 from contextlib import closing
 
-import zstandard
-
-from backtrail.archive.store import Archive, File
+from backtrail.archive.chunks import put_chunk, remove_files
+from backtrail.archive.store import Archive, File, make_durable
 from backtrail.places import DataFolder
 from backtrail.privacy.filter import blank
 from backtrail.privacy.forget_plan import Plan
@@ -23,9 +22,7 @@ def erase(archive: Archive, plan: Plan) -> None:
     db = archive.db
     db.execute("begin immediate")
     plan.tombstones.write(archive)
-    for file in plan.files:
-        db.execute("delete from chunks where file_id = ?", [file.id])
-        db.execute("delete from files where id = ?", [file.id])
+    remove_files(archive, plan.files)
     for file, spans in plan.lines.items():
         _blank(archive, file, sorted(spans))
     db.executemany("delete from journal where id = ?", [(note,) for note in plan.notes])
@@ -46,10 +43,8 @@ def _blank(archive: Archive, file: File, spans: list[tuple[int, int]]) -> None:
         for start, end in spans[first:last]:
             start, end = max(start - chunk.offset, 0), min(end - chunk.offset, chunk.length)
             data[start:end] = blank(bytes(data[start:end]))
-        archive.db.execute(
-            "update chunks set zstd = ?, sha256 = ?, disk_sha256 = ? where file_id = ? and offset = ?",
-            [zstandard.compress(data), hashlib.sha256(data).digest(), chunk.disk_sha256 or chunk.sha256, *chunk[:2]],
-        )
+        blanked = chunk._replace(sha256=hashlib.sha256(data).digest(), disk_sha256=chunk.disk_sha256 or chunk.sha256)
+        put_chunk(archive, blanked, bytes(data))
 
 
 def scrub(folder: DataFolder, archive: Archive, wait_seconds: float = 0.1) -> bool:
@@ -65,6 +60,7 @@ def scrub(folder: DataFolder, archive: Archive, wait_seconds: float = 0.1) -> bo
     # A rebuild replaces every page of the index, so only its log is left to clear.
     for store in folder.archive, folder.index:
         with closing(sqlite3.connect(store, timeout=wait_seconds)) as connection:
+            make_durable(connection)
             blocked, _, _ = connection.execute("pragma wal_checkpoint(truncate)").fetchone()
         if blocked:
             return False
