@@ -46,6 +46,8 @@ class Evidence:
         """The archived file with this path, this end of a path, or this id."""
         files = (
             self._archive.files("path = ?", os.path.realpath(os.path.expanduser(name)))
+            # Below a link that is followed, a file has the link's path.
+            or self._archive.files("path = ?", os.path.abspath(os.path.expanduser(name)))
             or self._archive.files("substr(path, -length(?1)) = ?1", "/" + name)
             or self._archive.files("cast(id as text) = ?", name)
         )

@@ -43,6 +43,11 @@ class DataFolder:
         return self.path / "state"
 
     @property
+    def working_copy_mark(self) -> Path:
+        """It exists in the temporary copy of a read-only data folder, to which this machine's history is not added."""
+        return self.path / "working-copy"
+
+    @property
     def is_read_only(self) -> bool:
         return _is_read_only(self.path)
 
@@ -76,7 +81,7 @@ class DataFolder:
             lock.release()
 
 
-def connect_read_only(store: Path, check_same_thread: bool = True) -> sqlite3.Connection:
+def connect_read_only(store: Path) -> sqlite3.Connection:
     """Also on a read-only mount, where SQLite cannot make the two files that it keeps beside a database."""
     options = "mode=ro"
     if _is_read_only(store.parent):
@@ -86,7 +91,7 @@ def connect_read_only(store: Path, check_same_thread: bool = True) -> sqlite3.Co
             # The log holds the latest commits. A connection that is alone, and takes no locks, indexes it in memory.
             options += "&vfs=win32-none" if os.name == "nt" else "&vfs=unix-none"
     address = f"{store.absolute().as_uri()}?{options}"
-    db = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=check_same_thread)
+    db = sqlite3.connect(address, uri=True, isolation_level=None)
     if "vfs" in options:
         db.execute("pragma locking_mode = exclusive")
     return db

@@ -100,7 +100,7 @@ def test_links_and_special_files_are_reported_and_not_read(home, tmp_path):
     (folder / "key.jsonl").symlink_to(home.write(".credentials.json", "{}"))
     (folder / "loop.jsonl").symlink_to(folder / "loop.jsonl")
     (folder / "alias.jsonl").symlink_to(folder / "s1.jsonl")
-    (folder.parent / "elsewhere").symlink_to(tmp_path)
+    (folder / "elsewhere").symlink_to(tmp_path)
     os.mkfifo(folder / "fifo.jsonl")
     home.ingest()
     assert versions(home) == [transcript.bytes]
@@ -113,6 +113,30 @@ def test_links_and_special_files_are_reported_and_not_read(home, tmp_path):
     }
     (folder / "fifo.jsonl").unlink()
     assert home.ingest().problems == 4
+
+
+@pytest.mark.parametrize("linked", ["projects", "projects/-home-dev-app"])
+def test_projects_and_a_projects_folder_may_be_links(home, tmp_path, linked):
+    transcript = said("one")
+    path = home.write(transcript.name, transcript.bytes)
+    (home.path / linked).rename(tmp_path / "big disk")
+    (home.path / linked).symlink_to(tmp_path / "big disk")
+    (home.path / "projects" / "alias").symlink_to(path.parent.resolve())
+    home.ingest()
+    assert home.sql("select path, state from sources") == [(str(path), "on disk")]
+    assert home.sql("select kind from problems") == []
+    assert "one" in home.run("show", f"{path}:1").output
+    (tmp_path / "big disk").rename(tmp_path / "unmounted")
+    home.ingest()
+    assert home.sql("select state from sources") == [("on disk",)]
+    assert home.sql("select distinct kind from problems") == [("unreadable",)]
+
+
+def test_a_projects_link_to_a_folder_around_the_home_is_not_followed(home):
+    home.write("settings/private.txt", "private")
+    (home.path / "projects" / "up").symlink_to(home.path.parent)
+    home.ingest()
+    assert (versions(home), home.sql("select kind from problems")) == ([], [("link_not_followed",)])
 
 
 @pytest.mark.parametrize("fate, kind", [("removed", "vanished"), ("fifo", "unreadable")])

@@ -31,7 +31,7 @@ def test_the_first_release_is_among_them():
 
 
 def test_every_version_is_restored_byte_for_byte(unpacked, home, tmp_path):
-    home.run("restore", tmp_path / "latest")
+    home.run("restore", tmp_path / "latest", "--version", 2)
     home.run("restore", tmp_path / "first", "--version", 1)
     for version in "first", "latest":
         assert files_in(tmp_path / version) == files_in(unpacked / version)

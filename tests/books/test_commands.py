@@ -207,7 +207,10 @@ def test_verify_checks_the_archives_own_hashes(home, verify, damaged):
     verify("intact", "intact")
     with closing(sqlite3.connect(home.folder.archive)) as db, db:
         db.execute(
-            "update chunks set zstd = x'00' where file_id in (select id from files where path like ?)", ["%" + damaged]
+            # With its digest gone, the file on disk cannot repair it.
+            """update chunks set sha256 = x'00', disk_sha256 = sha256
+               where file_id in (select id from files where path like ?)""",
+            ["%" + damaged],
         )
     report = verify(None, "broken")
     assert [path.rpartition("/")[2] for path in report["archive"]["damaged"]] == [damaged]

@@ -1,12 +1,16 @@
 """Listing the claimed files under a root."""
 
 import os
+import re
 import stat
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from backtrail.parser.claims import Claim, Claims, Root
+from backtrail.parser.claims import CLAUDE_HOME, Claim, Claims, Root
+
+# By the kind of root, the folders in it that people move to another disk and leave a symbolic link to.
+_MAY_BE_LINKS = {CLAUDE_HOME: re.compile(r"projects(/[^/]+)?")}
 
 
 class Found(NamedTuple):
@@ -27,6 +31,8 @@ class Unread(NamedTuple):
 class Listing:
     files: list[Found] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
+    # Where the links that were followed lead, with their names.
+    followed: dict[Path, str] = field(default_factory=dict)
 
 
 def signature(status: os.stat_result) -> str:
@@ -38,6 +44,10 @@ def open_source(path: str) -> BinaryIO:
     return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
 
 
+def may_be_link(root: Root, name: str) -> bool:
+    return root.kind in _MAY_BE_LINKS and _MAY_BE_LINKS[root.kind].fullmatch(name) is not None
+
+
 def list_root(root: Root, claims: Claims) -> Listing:
     listing = Listing()
     folders = [""]
@@ -45,7 +55,7 @@ def list_root(root: Root, claims: Claims) -> Listing:
         folder = folders.pop()
         try:
             with os.scandir(os.path.join(root.path, folder)) as scan:
-                entries = list(scan)
+                entries = sorted(scan, key=lambda entry: entry.name)
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError as error:
@@ -56,11 +66,39 @@ def list_root(root: Root, claims: Claims) -> Listing:
             if entry.is_dir(follow_symlinks=False):
                 if claims.may_lie_in(name):
                     folders.append(name + "/")
+            elif entry.is_symlink() and may_be_link(root, name) and not os.path.isfile(entry.path):
+                if _follows(listing, root, name, claims):
+                    folders.append(name + "/")
             elif claim := claims.of_file(name):
                 _add_file(listing, root, name, entry.path, claim, claims)
             elif entry.is_symlink() and claims.may_lie_in(name) and not os.path.isfile(entry.path):
                 _add_link(listing, root, entry.path, claims)
     return listing
+
+
+def _follows(listing: Listing, root: Root, name: str, claims: Claims) -> bool:
+    path = str(root.path / name)
+    target = Path(os.path.realpath(path))
+    if not os.path.isdir(target):
+        # Its disk may not be mounted, so its files are not taken for gone.
+        listing.unread.append(Unread(path, "unreadable", f"It is a symbolic link to {target}, which is not there"))
+    elif root.path.is_relative_to(target):
+        # That would take in the credentials, and whatever else lies beside the home.
+        listing.unread.append(Unread(path, "link_not_followed", f"It is a symbolic link to {target}"))
+    elif not _is_read_anyway(target, {root.path: "", **listing.followed}, claims):
+        listing.followed[target] = name
+        return True
+    return False
+
+
+def _is_read_anyway(target: Path, folders: dict[Path, str], claims: Claims) -> bool:
+    """Whether a link's target is read under another name. `folders` are those being read, with their names."""
+    for folder, start in folders.items():
+        if target.is_relative_to(folder):
+            name = Path(start, target.relative_to(folder)).as_posix()
+            if (os.path.isdir(target) and claims.may_lie_in(name)) or (os.path.isfile(target) and claims.of_file(name)):
+                return True
+    return False
 
 
 def _add_file(listing: Listing, root: Root, name: str, path: str, claim: Claim, claims: Claims) -> None:
@@ -83,10 +121,7 @@ def _add_file(listing: Listing, root: Root, name: str, path: str, claim: Claim, 
 
 
 def _add_link(listing: Listing, root: Root, path: str, claims: Claims) -> None:
-    """No link is followed. One whose target is read under its own name loses nothing, and needs no report."""
+    """It is not followed. One whose target is read under its own name loses nothing, and needs no report."""
     target = Path(os.path.realpath(path))
-    if target.is_relative_to(root.path):
-        name = target.relative_to(root.path).as_posix()
-        if (os.path.isdir(target) and claims.may_lie_in(name)) or (os.path.isfile(target) and claims.of_file(name)):
-            return
-    listing.unread.append(Unread(path, "link_not_followed", f"It is a symbolic link to {target}"))
+    if not _is_read_anyway(target, {root.path: "", **listing.followed}, claims):
+        listing.unread.append(Unread(path, "link_not_followed", f"It is a symbolic link to {target}"))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import zstandard
 
-from backtrail.errors import BacktrailError
+from backtrail.errors import BacktrailError, is_corruption
 from backtrail.places import DataFolder, connect_read_only
 from backtrail.times import now
 
@@ -23,10 +23,6 @@ _BASES = "select base_file_id, base_offset from chunk_bases where file_id = ? an
 
 class DamagedChunk(BacktrailError):
     pass
-
-
-def is_corruption(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def as_dictionary(bases: Iterable[bytes]) -> zstandard.ZstdCompressionDict:
@@ -123,7 +119,7 @@ class Archive:
             "select cast(zstd as blob) from chunks where file_id = ? and offset = ?", place
         ).fetchone()
         decompressor = zstandard.ZstdDecompressor(as_dictionary(bases)) if bases else self._decompressor
-        return decompressor.decompress(row and row[0] or b"")
+        return decompressor.decompress(row[0] if row else b"")
 
     def all_chunks(self, file: File) -> list[Chunk]:
         """Raises DamagedChunk unless they add up to the file."""

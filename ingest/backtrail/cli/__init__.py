@@ -10,6 +10,7 @@ from backtrail import __version__
 from backtrail.cli._site_options import DEFAULT_PORT, no_open_option, port_option
 from backtrail.errors import BacktrailError
 from backtrail.lenses.display import printable
+from backtrail.places import DataFolder
 
 
 class Commands(click.Group):
@@ -41,6 +42,11 @@ def cli(ctx: click.Context, port: int, no_open: bool) -> None:
 
     Example: backtrail --port 8001
     """
+    if (folder := DataFolder.default()).is_read_only:
+        from backtrail.cli._read_only import needs_a_copy, working_copy
+
+        if needs_a_copy(folder, ctx.invoked_subcommand):
+            ctx.with_resource(working_copy(folder))
     if ctx.invoked_subcommand is None:
         from backtrail.cli._serving import serve_history_or_sample
 

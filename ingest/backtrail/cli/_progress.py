@@ -51,7 +51,8 @@ class Bar(Progress):
 def ingest_and_report(folder: DataFolder, request: Request) -> Outcome:
     with closing(Bar()) as bar:
         outcome = ingest(folder, request, bar)
-    if not outcome.homes:
+    say_repairs(outcome.repaired)
+    if not outcome.homes and not folder.working_copy_mark.exists():
         say(f"{where_we_looked()} Name one with --claude-home, or see the sample with `backtrail demo`.")
     if outcome.first_run and outcome.files_read:
         say(f"Your history is now kept beyond Claude Code's 30-day cleanup, in {folder.archive}.")
@@ -63,6 +64,11 @@ def ingest_and_report(folder: DataFolder, request: Request) -> Outcome:
         say(f"{work}. {counted(outcome.sessions, 'session')} from {homes}.")
         say(counted(outcome.problems, "problem") + (": `backtrail lens problems-found`." if outcome.problems else "."))
     return outcome
+
+
+def say_repairs(paths: list[str]) -> None:
+    for path in paths:
+        say(f"The archive's copy of {path} was damaged, and is repaired from bytes that match its hash.")
 
 
 def where_we_looked() -> str:

@@ -8,7 +8,7 @@ from backtrail.cli._output import say
 @click.command("restore")
 @click.argument("destination", metavar="DEST", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--session", metavar="ID", help="One session's files only. The start of its id is enough.")
-@click.option("--version", type=click.IntRange(min=1), help="This version of files that were rewritten.")
+@click.option("--version", type=click.IntRange(min=1), help="Of a rewritten file, this version, even if cut.")
 @click.option("--home", type=click.Path(path_type=Path), help="Files from this Claude home only.")
 def command(destination: Path, session: str | None, version: int | None, home: Path | None) -> None:
     """Write archived files back, byte for byte, as a Claude home. It never overwrites.
@@ -25,6 +25,10 @@ def command(destination: Path, session: str | None, version: int | None, home: P
         restored = restore(archive, installed_parsers(), destination, session, version, home)
     already = f"; {len(restored.already_there):,} already there" if restored.already_there else ""
     say(f"Restored {counted(len(restored.written), 'file')} to {destination}{already}.")
+    if restored.written:
+        say("They are exact copies, so secrets in them are not masked.")
+    for note in restored.other_versions:
+        say(note)
     for advice in sorted(restored.how_to_resume):
         say(advice)
     for shortfall in restored.shortfalls:

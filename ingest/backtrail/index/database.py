@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from backtrail.errors import BacktrailError
-from backtrail.places import DataFolder
+from backtrail.errors import BacktrailError, is_corruption
+from backtrail.places import DataFolder, connect_read_only
 
 # Raised by a release whose index older code would misread.
 FORMAT = 2
@@ -55,17 +55,13 @@ def mark_up_to_date(db: sqlite3.Connection) -> None:
     db.execute(f"pragma user_version = {FORMAT}")
 
 
-def is_corruption(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-
-
 @contextmanager
 def read_index(folder: DataFolder, even_if_outdated: bool = False) -> Iterator[sqlite3.Connection]:
     """A read-only view that stays the same while an ingest goes on. Rows can be read by name."""
     missing = BacktrailError(f"There is no index in {folder.path} yet. Run `backtrail ingest` first, or let it finish.")
     if not folder.index.exists():
         raise missing
-    with closing(sqlite3.connect(f"{folder.index.as_uri()}?mode=ro", uri=True, isolation_level=None)) as db:
+    with closing(connect_read_only(folder.index)) as db:
         db.row_factory = sqlite3.Row
         try:
             db.execute("begin")

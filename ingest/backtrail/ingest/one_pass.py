@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from backtrail.archive.changes import Changes
+from backtrail.archive.repair import REPAIRED, is_check_due, repair
 from backtrail.archive.store import Archive, write_archive
 from backtrail.derived.runner import create_derived, derived_recipe
-from backtrail.errors import BacktrailError
+from backtrail.errors import BacktrailError, is_corruption
 from backtrail.index.database import (
     connect_for_writing,
     get_meta,
-    is_corruption,
     is_outdated,
     mark_up_to_date,
     remove_database,
@@ -53,6 +53,7 @@ class Progress:
 @dataclass
 class Outcome:
     homes: list[Path] = field(default_factory=list)
+    repaired: list[str] = field(default_factory=list)
     first_run: bool = False
     rebuilt: bool = False
     files_read: int = 0
@@ -88,6 +89,10 @@ def ingest(folder: DataFolder, request: Request | None = None, progress: Progres
 def ingest_locked(folder: DataFolder, archive: Archive, request: Request, progress: Progress) -> Outcome:
     """For a caller that already holds the lock and the archive."""
     work = _Pass(folder, archive, installed_parsers(), request, progress)
+    # The site asks for a thorough pass whenever it is idle, which is too often to read the whole archive.
+    is_asked_for = (request.thorough or request.rebuild) and not request.stepwise
+    if is_asked_for or (not request.defer and is_check_due(archive)):
+        work.outcome.repaired = repair(archive, work.parsers, PrivacyFilter(archive, work.parsers), is_asked_for)
     exclude(archive, request.exclude)
     for project in request.lift:
         lift(archive, project, work.parsers)
@@ -105,6 +110,13 @@ def ingest_locked(folder: DataFolder, archive: Archive, request: Request, progre
     return work.outcome
 
 
+def repair_archive(folder: DataFolder, progress: Progress) -> list[str]:
+    """The paths of the files that it repaired. The next pass makes the index anew if there are any."""
+    parsers = installed_parsers()
+    with writing(folder, progress) as archive:
+        return repair(archive, parsers, PrivacyFilter(archive, parsers), also_gone=True)
+
+
 @contextmanager
 def writing(folder: DataFolder, progress: Progress) -> Iterator[Archive]:
     """The archive, for the one writer of both stores."""
@@ -119,7 +131,8 @@ def _storage_errors(folder: DataFolder) -> Iterator[None]:
     except sqlite3.DatabaseError as error:
         if is_corruption(error):
             raise BacktrailError(
-                f"{folder.archive} is damaged ({error}). Put back a backup, or move it aside to start a new archive."
+                f"{folder.archive} is damaged ({error}). Run `backtrail check`, which repairs what it can. "
+                "Failing that, put back a backup, or `backtrail restore` what is sound and move the archive aside."
             ) from error
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             raise BacktrailError(
@@ -138,6 +151,7 @@ class _Pass:
         self.parsers = parsers
         self.request = request
         self.progress = progress
+        self.is_working_copy = folder.working_copy_mark.exists()
         self.outcome = Outcome(first_run=archive.fact("revision") == 0)
 
     def run(self) -> None:
@@ -176,10 +190,11 @@ class _Pass:
             begin_index(db, self.archive, self.parsers)
         elif get_meta(db, "derived_recipe") != derived_recipe():
             self._loader(db).derive_again()
-        named, own_homes = remember_roots(self.archive, self.request.named, self.request.discover)
+        discover = self.request.discover and not self.is_working_copy
+        named, own_homes = remember_roots(self.archive, self.request.named, discover)
         self.outcome.homes = named[CLAUDE_HOME]
         bytes_read = self._keep_and_load(db, [Root(CLAUDE_HOME, home) for home in named[CLAUDE_HOME]])
-        others = other_roots(self.archive, db, self.parsers, named, own_homes, self.request.discover)
+        others = other_roots(self.archive, db, self.parsers, named, own_homes, discover)
         bytes_read += self._keep_and_load(db, others)
         db.execute("begin immediate")
         if self._must_catch_up(db):
@@ -189,7 +204,7 @@ class _Pass:
                 with self.parsers.blaming(parser):
                     parser.conclude(self.archive, db)
         catalog.mirror_journal(db, self.archive)
-        set_meta(db, ingested_at=now(), files_waiting=0)
+        set_meta(db, ingested_at=self._ingested_at(db), files_waiting=0)
         # Not sooner: `conclude` steps go by it, and work out again what they kept from an earlier release.
         if is_outdated(db):
             mark_up_to_date(db)
@@ -203,8 +218,18 @@ class _Pass:
         self.outcome.sessions = db.execute("select count(*) from sessions").fetchone()[0]
         self.outcome.problems = db.execute("select count(*) from problems").fetchone()[0]
 
+    def _ingested_at(self, db: sqlite3.Connection) -> str:
+        if not self.is_working_copy:
+            return now()
+        last_archived = self.archive.db.execute("select max(first_seen) from files").fetchone()[0]
+        return str(get_meta(db, "ingested_at") or last_archived or now())
+
     def _keep_and_load(self, db: sqlite3.Connection, roots: Iterable[Root]) -> int:
         """Returns how many bytes it indexed."""
+        if self.is_working_copy:
+            # The folders that the archive names may be another machine's. Only one that is named now is read.
+            named = [root.path.resolve() for root in self.request.named]
+            roots = [root for root in roots if any(map(root.path.is_relative_to, named))]
         claimed = [(root, self.parsers.claims(root.kind)) for root in roots]
         changes = Changes(self.archive, claimed, PrivacyFilter(self.archive, self.parsers), self.request.thorough)
         self.outcome.files_read += len(changes.changed)
@@ -262,5 +287,5 @@ def begin_index(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> N
 
 
 def _basis_of(archive: Archive, parsers: Parsers) -> str:
-    last_rewrite = max((entry.id for entry in archive.journal(*REWRITES)), default=0)
+    last_rewrite = max((entry.id for entry in archive.journal(*REWRITES, REPAIRED)), default=0)
     return f"{archive.fact('archive_id')} {last_rewrite} {recipe(parsers)}"

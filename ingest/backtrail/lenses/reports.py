@@ -9,8 +9,8 @@ from typing import Any
 
 import orjson
 
-from backtrail.errors import BacktrailError
-from backtrail.index.database import get_meta, is_corruption
+from backtrail.errors import BacktrailError, is_corruption
+from backtrail.index.database import get_meta
 from backtrail.index.own_calls import IS_OWN_CALL
 from backtrail.lenses.definitions import Lens
 from backtrail.lenses.filters import checked_filters, first_of_last_days

@@ -4,8 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from backtrail.errors import BacktrailError
-from backtrail.index.database import is_corruption
+from backtrail.errors import BacktrailError, is_corruption
 from backtrail.lenses.definitions import Lens
 from backtrail.lenses.gaps import worded
 from backtrail.lenses.metadata import DATABASE, bundled_metadata

@@ -1,7 +1,7 @@
 """Claude Code's transcripts, 1.0 to 2.1.358, and the other files in its home folder."""
 
 from backtrail.parser import Parser, hookimpl, imported_on_use, sql_beside
-from backtrail.sources.transcripts import claims, client_telemetry, notes, offers, prompt_history, requests
+from backtrail.sources.transcripts import claims, client_telemetry, notes, offers, prompt_history, requests, teams
 
 TRANSCRIPTS = Parser(
     name="transcripts",
@@ -16,7 +16,15 @@ TRANSCRIPTS = Parser(
 COMPANIONS = Parser(
     name="session-files",
     version=1,
-    claims=(claims.AGENT_META, claims.TITLE, claims.SPILLED_RESULT, claims.SESSION_FILE, claims.MEMORY_FILE),
+    claims=(
+        claims.AGENT_META,
+        claims.TITLE,
+        claims.SPILLED_RESULT,
+        claims.SESSION_FILE,
+        claims.MEMORY_FILE,
+        claims.UPLOAD,
+        teams.INBOX,
+    ),
     parse=imported_on_use(f"{__name__}.companions:companion_rows"),
 )
 

@@ -7,6 +7,8 @@ from backtrail.parser import Change, Claim, Fields, Home, Owner, Role, Source, U
 from backtrail.parser.claims import CLAUDE_HOME, UNKNOWN_SESSION
 
 _AGENT_FILE = re.compile(r".*/agent-([^/]*)\.(?:jsonl|meta\.json)", re.DOTALL)
+# What Claude Code makes of the `.jsonl` in a transcript's name when it sets the file aside.
+_SET_ASIDE = re.compile(r"\.(?:orphaned-[^/]*\.jsonl|jsonl\.superseded-[^/]*)\Z")
 
 
 def folder_name(project: str) -> str:
@@ -15,10 +17,11 @@ def folder_name(project: str) -> str:
 
 
 def owner_by_name(record: Fields, source: Source) -> Owner:
-    top, folder, first, *deeper = source.name.split("/")
-    if top == "tasks":
+    name = _SET_ASIDE.sub(".jsonl", source.name)
+    top, folder, first, *deeper = name.split("/")
+    if top != "projects":
         return Owner(folder)
-    agent = found[1] if (found := _AGENT_FILE.fullmatch(source.name)) else None
+    agent = found[1] if (found := _AGENT_FILE.fullmatch(name)) else None
     is_main = first.endswith(".jsonl") and not found
     return Owner(first if deeper else first.removesuffix(".jsonl") if is_main else None, agent=agent, folder=folder)
 
@@ -49,8 +52,16 @@ def owner_of_memory(record: Fields, source: Source) -> Owner:
 _log = partial(Claim, owner=_owner_of_log)
 _beside = partial(Claim, role=Role.SESSION_FILE, owner=owner_by_name)
 
-TRANSCRIPT = _log("transcript", ("projects/*/*.jsonl",), precedence=0, role=Role.CONVERSATION)
-SUBAGENT = _log("subagent", ("projects/*/**/agent-*.jsonl",), precedence=1, role=Role.SUBAGENT)
+# A copy that was set aside is read with its session. Its name sorts after the transcript's, which so comes first.
+TRANSCRIPT = _log(
+    "transcript", ("projects/*/*.jsonl", "projects/*/*.jsonl.superseded-*"), precedence=0, role=Role.CONVERSATION
+)
+SUBAGENT = _log(
+    "subagent",
+    ("projects/*/**/agent-*.jsonl", "projects/*/**/agent-*.jsonl.superseded-*"),
+    precedence=1,
+    role=Role.SUBAGENT,
+)
 SIDE_CALLS = _log("side-calls", ("projects/*/*/**/*.jsonl.record",), precedence=2, role=Role.SIDE_CALLS)
 AGENT_META = _beside("agent-meta", ("projects/*/**/agent-*.meta.json",), Change.SNAPSHOT, Unit.JSON)
 TITLE = _beside("title", ("projects/*/*/custom-title.json",), Change.SNAPSHOT, Unit.JSON)
@@ -62,6 +73,7 @@ SPILLED_RESULT = _beside(
 )
 # Images, workflow scripts and journals: kept so that a restored session is whole.
 SESSION_FILE = _beside("session-file", ("projects/*/*/**/*",), Change.QUEUE, Unit.BYTES)
+UPLOAD = _beside("upload", ("uploads/*/**/*", "image-cache/*/**/*"), Change.QUEUE, Unit.BYTES)
 MEMORY_FILE = Claim(
     "session-file", ("projects/*/memory/**/*",), Change.QUEUE, Unit.BYTES, role=Role.MEMORY, owner=owner_of_memory
 )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from backtrail.parser import FEW_ROWS, Change, Claim, Fields, Mentions, Parser, Role, Row, Source, Table, Unit
+from backtrail.parser import FEW_ROWS, Change, Claim, Fields, Mentions, Parser, Role, Row, Source, Table, Unit, identity
 from backtrail.sources.transcripts.claims import SUBAGENT, TRANSCRIPT, owner_by_name, owner_of_memory
 
 _PLAN_SLUG = re.compile(rb'"slug"\s*:\s*"([\w-]+)"')
@@ -37,8 +37,10 @@ create table memory_files (
     chars integer not null,
     PROVENANCE,
     superseded integer not null default 0,
+    identity integer not null,
     text text not null
 ) strict;
+create index memory_files_by_name on memory_files (folder, name);
 
 create table plans (
     id integer primary key,
@@ -50,8 +52,10 @@ create table plans (
     chars integer not null,
     PROVENANCE,
     superseded integer not null default 0,
+    identity integer not null,
     text text not null
 ) strict;
+create index plans_by_name on plans (name);
 
 create table tasks (
     id integer primary key,
@@ -67,8 +71,10 @@ create table tasks (
     blocked_by text,
     PROVENANCE,
     superseded integer not null default 0,
+    identity integer not null,
     description text
 ) strict;
+create index tasks_by_name on tasks (session_id, task_id);
 """
 
 # These files hold no time of their own, so a row's is that of its file. A memory folder is its sessions' project.
@@ -90,13 +96,42 @@ where owner.home = memory_files.home and owner.folder = memory_files.folder
 """
 
 
+def _yield_to_other_homes(table: str, name: str, content: str) -> str:
+    """A later file of the same name in another home replaces one that is gone, as after a move, or says the same."""
+
+    def of(row: str, columns: str) -> str:
+        return "(" + ", ".join(f"{row}.{column}" for column in columns.split()) + ")"
+
+    return f"""
+        update {table} set superseded = not superseded where id in (
+            select own.id from {table} as own join sources as own_file on own_file.id = own.source_id
+            where own_file.state != 'replaced' and own.superseded != exists (
+                select 1 from {table} as other join sources as other_file on other_file.id = other.source_id
+                where {of("other", name)} = {of("own", name)} and other_file.state != 'replaced'
+                  and (own_file.state = 'gone' or {of("other", content)} is {of("own", content)})
+                  and (other_file.modified_at, other_file.state, other_file.path)
+                      > (own_file.modified_at, own_file.state, own_file.path)
+            )
+        );"""
+
+
+_ACROSS_HOMES = (
+    _yield_to_other_homes("memory_files", "folder name", "text"),
+    _yield_to_other_homes("plans", "name", "text"),
+    _yield_to_other_homes("tasks", "session_id task_id", "subject status description"),
+)
+
+
 def note_rows(record: Fields, source: Source) -> Iterator[Row]:
     parts = source.name.split("/")
+    # A copy in another home is the same row.
+    key = identity(source.name, source.version, repr(record.raw))
     if source.kind == TASK.kind:
         yield (
             "tasks",
             {
                 "session_id": source.session_id,
+                "identity": key,
                 "task_id": parts[2].removesuffix(".json"),
                 "version": source.version,
                 "subject": record.text("subject"),
@@ -108,7 +143,7 @@ def note_rows(record: Fields, source: Source) -> Iterator[Row]:
         )
         return
     text = record.text("text") or ""
-    note = {"version": source.version, "chars": len(text), "text": text}
+    note = {"identity": key, "version": source.version, "chars": len(text), "text": text}
     if source.kind == MEMORY.kind:
         yield "memory_files", {**note, "folder": parts[1], "name": "/".join(parts[3:])}
     else:
@@ -123,9 +158,9 @@ PARSER = Parser(
     note_rows,
     SCHEMA,
     (
-        Table("memory_files", ("source_id",), search=("text",), unindexed=FEW_ROWS),
-        Table("plans", ("source_id",), search=("text",), unindexed=FEW_ROWS),
-        Table("tasks", ("source_id",), search=("subject", "description"), unindexed=FEW_ROWS),
+        Table("memory_files", ("identity",), search=("text",), unindexed=FEW_ROWS),
+        Table("plans", ("identity",), search=("text",), unindexed=FEW_ROWS),
+        Table("tasks", ("identity",), search=("subject", "description"), unindexed=FEW_ROWS),
     ),
-    link=(LINK,),
+    link=(LINK, *_ACROSS_HOMES),
 )
