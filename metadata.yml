@@ -11,7 +11,7 @@ plugins:
       - Whatever never reached the disk, or was deleted before the first ingest.
       - >-
         Files that Claude Code's cleanup deletes and Backtrail does not keep: file-history/ (backups of edited files),
-        todos/, debug/, session-env/ and shell-snapshots/.
+        todos/, debug/, session-env/, shell-snapshots/ and usage-data/.
 
     # The computed part. A line appears when its query gives an `n` above zero, on reports that read a table named in
     # `about`, or on all of them. `one` is the wording for n = 1, and `rows` the page that lists them.
@@ -598,7 +598,7 @@ databases:
         sort_desc: timestamp
         facets: [kind, fingerprint, project, home]
       journal:
-        description: The archive's journal, masked - roots, exclusions, tombstones, findings and acknowledgements.
+        description: The archive's journal, masked - roots, exclusions, tombstones, findings, acknowledgements and repairs.
         facets: [kind]
       meta:
         description: The state of the index itself.
@@ -1777,6 +1777,8 @@ databases:
           with sighting as (
             select seen.kind, fingerprint, seen.session_id, seen.project, source_id, source_line,
                    sources.path, sources.kind as file_kind, sources.state,
+                   -- A home that was moved or copied holds the same places again.
+                   substr(sources.path, iif(sources.home is null, 0, length(sources.root)) + 1) as file_name,
                    coalesce(timestamp, iif(sources.role in ('memory', 'attachment', 'session file'),
                                            sources.modified_at, null)) as seen_at
             from secret_sightings as seen join sources on sources.id = source_id
@@ -1794,7 +1796,7 @@ databases:
           )
           select max(iif(place = 1, kind, null)) as kind, fingerprint,
                  min(seen_at) as first_seen, max(seen_at) as last_seen,
-                 count(distinct path || ':' || source_line) as places,
+                 count(distinct file_name || ':' || source_line) as places,
                  count(distinct session_id) as sessions, count(distinct project) as projects,
                  count(distinct iif(state = 'on disk', path, null)) as files_on_disk,
                  replace(group_concat(distinct file_kind), ',', ', ') as found_in,
