@@ -50,6 +50,16 @@ def test_a_call_has_the_price_of_its_day(home, day, expected):
         ("claude-3-5-haiku-20241022", {}, 0.08),
         ("claude-haiku-4-5", {"server_tool_use": {"web_search_requests": 3}}, 0.13),
         ("claude-opus-4-8", {"speed": "fast"}, 1.0),
+        ("claude-opus-4-7", {"speed": "fast"}, 3.0),
+        ("openrouter/anthropic/claude-3.5-haiku", {}, 0.08),
+        ("anthropic.claude-3-5-sonnet-v2@20241022", {}, 0.3),
+        ("claude-mythos-5-1", {"cache_read_input_tokens": 100_000}, 1.025),
+        ("claude-opus-5-6", {}, 0.4),
+        ("gpt-5-codex", {"cache_read_input_tokens": 100_000, "cache_creation_input_tokens": 100_000}, 0.2625),
+        ("openai/gpt-5.4-2026-03-05", {}, 0.25),
+        ("gpt-4o", {}, 0.25),
+        ("gpt-5.4-max", {}, None),
+        ("anthropic/claude-opus-4.6-fast", {}, None),
         ("claude-haiku-4-5", {"speed": "fast"}, None),
         ("claude-opus-4-10", {}, None),
         ("claude-sonnet-4-5-mini", {}, None),
@@ -73,6 +83,11 @@ def test_an_unknown_model_is_counted_in_not_measured(home):
     assert any(
         "One call has no list price" in gap.text and "claude-opus-4-10" in gap.text for gap in report.not_measured
     )
+
+
+def test_a_priority_tier_is_priced_as_fast_mode(home):
+    start = datetime(2026, 11, 2, tzinfo=UTC)
+    assert price_of(home, start=start, fresh=100_000, model="gpt-5", counts={"speed": "fast"}) == approx(0.25)
 
 
 def test_an_advisor_is_priced_as_its_own_model(home):
