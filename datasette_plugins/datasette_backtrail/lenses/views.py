@@ -161,9 +161,12 @@ def _related(visit: Visit, report: Report, name: str) -> tuple[str, str]:
 
 
 def _grid(visit: Visit, report: Report, rows: list[dict[str, Any]], labels: Labels, applied: Selection) -> Grid:
+    parameters = report.lens.values(report.filters)
+
     def render(name: str, row: Row) -> Markup:
         template = report.lens.links.get(name)
-        return cell(name, row, labels, fill_link(template, row, applied) if template and row[name] else None)
+        address = fill_link(template, row, applied, parameters) if template and row[name] else None
+        return cell(name, row, labels, address)
 
     has_evidence = "source_id" in report.columns
     blocks = [name for name in report.columns if name in BLOCK_COLUMNS]
@@ -177,7 +180,7 @@ def _grid(visit: Visit, report: Report, rows: list[dict[str, Any]], labels: Labe
     )
 
 
-def fill_link(template: str, row: Row, selection: Selection) -> str | None:
+def fill_link(template: str, row: Row, selection: Selection, parameters: dict[str, str] | None = None) -> str | None:
     """Where the rows behind a figure are. None if the row lacks a part of the address, or if that leaves the site."""
     template, hash_mark, fragment = template.partition("#")
     path, _, query = template.partition("?")
@@ -185,7 +188,9 @@ def fill_link(template: str, row: Row, selection: Selection) -> str | None:
         return None
     pairs = []
     for name, value in parse_qsl(query, keep_blank_values=True):
-        if all(row.get(column) is not None for column in _COLUMN.findall(value)):
+        if parameters and value.startswith(":") and value[1:] in parameters:
+            pairs += [(name, parameters[value[1:]])] if parameters[value[1:]] else []
+        elif all(row.get(column) is not None for column in _COLUMN.findall(value)):
             pairs.append((name, _COLUMN.sub(lambda found: str(row[found[1]]), value)))
         elif path.startswith("/backtrail/") and "__" not in name and (name == "_day" or not name.startswith("_")):
             pairs.append(("timestamp__isnull" if name == "_day" else f"{name}__isnull", "1"))

@@ -32,6 +32,8 @@ class TokenBar(NamedTuple):
     # In the order of `Timeline.models`.
     parts: list[int]
     rows: str
+    # The estimated output beyond `total`, which is drawn on top.
+    unrecorded: int
 
 
 class Timeline(NamedTuple):
@@ -50,7 +52,8 @@ def usage_by_day(db: sqlite3.Connection, selection: Selection) -> list[sqlite3.R
     sums = ", ".join(f"total({kind}) as {kind}" for kind in KINDS)
     return db.execute(
         f"""select iif(timestamp between '1970' and '2999', date(timestamp, 'localtime'), null) as day,
-                   coalesce(model, 'unknown') as model, sum(api_calls) as calls, {sums}
+                   coalesce(model, 'unknown') as model, sum(api_calls) as calls, {sums},
+                   total(estimated_output_tokens - output_tokens) as unrecorded
             from usage_rollup where {condition} group by 1, 2 order by 1""",
         values,
     ).fetchall()
@@ -80,19 +83,23 @@ def timeline(usage: list[sqlite3.Row], kind: str, selection: Selection) -> Timel
     named = [model for model, tokens in by_model.most_common(_MOST_MODELS) if tokens]
     models = named + [_OTHER_MODELS] * (len(+by_model) > len(named))
     tokens: dict[date, Counter[str]] = defaultdict(Counter)
+    unrecorded: Counter[date] = Counter()
     for row in usage:
         if row["day"]:
+            start = start_of(date.fromisoformat(row["day"]))
             model = row["model"] if row["model"] in named else _OTHER_MODELS
-            tokens[start_of(date.fromisoformat(row["day"]))][model] += int(row[kind])
+            tokens[start][model] += int(row[kind])
+            unrecorded[start] += int(row["unrecorded"]) if kind == "output_tokens" else 0
     bars: list[TokenBar] = []
     while last >= first and len(bars) < _MOST_BARS:
         start = start_of(last)
         days = selection.but(since=max(str(start), selection.since), until=str(last))
         parts = [tokens[start][model] for model in models]
-        bars.insert(0, TokenBar(start, label.format(start), sum(parts), parts, days.carried_to(rows_url("usage"))))
+        rows = days.carried_to(rows_url("usage"))
+        bars.insert(0, TokenBar(start, label.format(start), sum(parts), parts, rows, unrecorded[start]))
         last = start - timedelta(days=1)
     is_capped = sum(bar.total for bar in bars) < by_model.total()
-    return Timeline(unit, models, bars, _round_up(max(bar.total for bar in bars)), is_capped)
+    return Timeline(unit, models, bars, _round_up(max(bar.total + bar.unrecorded for bar in bars)), is_capped)
 
 
 def _unit_for(days: int) -> tuple[str, Callable[[date], date], str]:

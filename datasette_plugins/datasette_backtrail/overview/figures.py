@@ -18,22 +18,27 @@ class Detail(NamedTuple):
 
 class Figure(NamedTuple):
     label: str
-    value: float
+    # None if it is not known.
+    value: float | None
     rows: str
     grade: str = "measured"
     detail: Detail | None = None
     is_lower_bound: bool = False
     is_money: bool = False
+    # What a lower bound comes to with the output that was not counted.
+    estimate: str | None = None
 
     @property
     def exact(self) -> str:
+        if self.value is None:
+            return "unknown"
         return shown("_usd", self.value) if self.is_money else number(self.value)
 
     @property
     def short(self) -> str:
-        if self.is_money:
-            return self.exact if self.value < 1000 else f"${number(self.value)}"
-        return self.exact if self.value < 10**6 else compact(self.value)
+        if self.value is None or self.value < (1000 if self.is_money else 10**6):
+            return self.exact
+        return f"${number(self.value)}" if self.is_money else compact(self.value)
 
 
 def headline_figures(db: sqlite3.Connection, selection: Selection) -> list[Figure]:
@@ -48,10 +53,10 @@ def headline_figures(db: sqlite3.Connection, selection: Selection) -> list[Figur
         return Detail(text, rows(name, **filters)) if amount else None
 
     condition, values = selection.condition()
-    calls, lower_bounds, output, cache_read, price, unpriced = db.execute(
+    calls, lower_bounds, output, cache_read, price, unpriced, likely_output, likely_price = db.execute(
         f"""select total(api_calls), total(lower_bound_calls), total(output_tokens), total(cache_read_tokens),
-                   total(list_price_usd), total(unpriced_calls)
-            from spend where {condition}""",
+                   sum(list_price_usd), total(unpriced_calls), total(estimated_output_tokens), sum(estimated_price_usd)
+            from usage_rollup where {condition}""",
         values,
     ).fetchone()
     agents, compactions = count("agents", times=LASTING), count("compactions")
@@ -77,15 +82,17 @@ def headline_figures(db: sqlite3.Connection, selection: Selection) -> list[Figur
             "measured: a lower bound, since some calls have no final count" if lower_bounds else "measured",
             detail(cache_read, f"{compact(cache_read)} cache read", "usage"),
             is_lower_bound=bool(lower_bounds),
+            estimate=compact(likely_output) if likely_output > output else None,
         ),
         Figure(
             "List price",
-            price,
+            price if calls else 0,
             rows("usage"),
-            "estimated: each call at Anthropic's list price of its day",
+            "estimated: each call at the list price of its day",
             Detail(f"{counted(int(unpriced), 'call')} unpriced" if unpriced else "not an invoice", rows("usage")),
-            is_lower_bound=bool(lower_bounds or unpriced),
+            is_lower_bound=price is not None and bool(lower_bounds or unpriced),
             is_money=True,
+            estimate=shown("_usd", likely_price) if price is not None and likely_price > price else None,
         ),
         Figure(
             "Tool calls",

@@ -11,18 +11,22 @@ def command(form: str) -> None:
     Example: backtrail summary --format json
     """
     from backtrail.index.database import get_meta, read_index
-    from backtrail.lenses.display import age, heading
+    from backtrail.lenses.display import age, heading, shown
     from backtrail.lenses.exports import markdown_gaps, markdown_table
     from backtrail.lenses.gaps import not_measured
-    from backtrail.lenses.totals import totals
+    from backtrail.lenses.totals import estimates, totals
     from backtrail.places import DataFolder
 
     with read_index(DataFolder.default()) as db:
         figures, gaps, ingested_at = totals(db), not_measured(db), get_meta(db, "ingested_at")
-    headings, rows = ["total", "measured"], [[heading(name), f"{value:,}"] for name, value in figures.items()]
+        estimated = estimates(db)
+    headings = ["total", "value", "grade"]
+    rows = [[heading(name), f"{value:,}", "measured"] for name, value in figures.items()]
+    rows += [[heading(name), shown(name, value) or "unknown", "estimated"] for name, value in estimated.items()]
     freshness = f"Last ingest: {age(ingested_at)}."
     if form == "json":
-        say_json({"totals": figures, "ingested_at": ingested_at, "not_measured": [gap.as_json() for gap in gaps]})
+        report = {"totals": figures, "estimated": estimated, "ingested_at": ingested_at}
+        say_json(report | {"not_measured": [gap.as_json() for gap in gaps]})
     elif form == "md":
         say("\n\n".join(["# Summary", freshness, markdown_table(headings, rows), markdown_gaps(gaps)]))
     else:

@@ -1,5 +1,5 @@
 -- The list price of each call, and the prompt that it worked for.
--- needs: agents, prices
+-- needs: agents, output_estimates, prices
 
 create index messages_that_prompt on messages (session_id, timestamp desc, superseded, identity)
 where kind in ('prompt', 'queued_prompt', 'command');
@@ -26,7 +26,9 @@ create table call_costs (
     prompt_id integer references messages (id),
     price_id integer references prices (id),
     project text,
-    home text
+    home text,
+    unrecorded_output_tokens integer not null,
+    unrecorded_usd real
 ) strict;
 create index call_costs_by_session on call_costs (session_id, timestamp);
 create index call_costs_by_time on call_costs (timestamp);
@@ -34,26 +36,36 @@ create index call_costs_by_time on call_costs (timestamp);
 -- fill:
 insert into call_costs
 with call as (
-    select id, 0 as is_advisor, timestamp, session_id, agent_id, model, project, home, speed, web_searches,
-           input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens, cache_creation_1h_tokens
+    select id, 0 as is_advisor, timestamp, session_id, agent_id, model, project, home, speed, null as inference_geo, usage_recorded,
+           web_searches as searches,
+           context_tokens, input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens,
+           coalesce(cache_creation_1h_tokens, 0) as hour_tokens,
+           coalesce((select output_tokens from output_estimates where api_call_id = id) - output_tokens, 0) as unrecorded
     from api_calls indexed by api_calls_by_session_id where session_id in touched_sessions
     union all
-    select (select id from api_calls where call_id = advisor_calls.call_id), 1,
-           timestamp, session_id, agent_id, model, project, home, null, null,
-           input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens, cache_creation_1h_tokens
-    from advisor_calls where session_id in touched_sessions
+    select (select id from api_calls where call_id = advice.call_id), 1, timestamp, session_id, agent_id, model, project,
+           home, null, null, 1, 0,
+           input_tokens + cache_read_tokens + cache_creation_tokens, input_tokens, output_tokens, cache_read_tokens,
+           cache_creation_tokens, coalesce(cache_creation_1h_tokens, 0), 0
+    from advisor_calls as advice where session_id in touched_sessions
+),
+-- A missing rate leaves a call unpriced only if the call needs it.
+priced as materialized (
+    select call.*, price.id as price_id, iif(usage_recorded, (
+               input_tokens * input_usd + output_tokens * output_usd
+               + iif(cache_read_tokens > 0, cache_read_tokens * cache_read_usd, 0)
+               + iif(cache_creation_tokens > hour_tokens, (cache_creation_tokens - hour_tokens) * cache_write_5m_usd, 0)
+               + iif(hour_tokens > 0, hour_tokens * cache_write_1h_usd, 0)
+           ) * iif(inference_geo = 'us', us_only_factor, 1) / 1e6
+           + iif(searches > 0, searches * web_search_usd / 1e3, 0), null) as usd,
+           unrecorded * output_usd * iif(inference_geo = 'us', us_only_factor, 1) / 1e6 as unrecorded_usd
+    from call
+    left join prices as price
+      on price.model = call.model and price.speed = coalesce(call.speed, 'standard')
+     and timestamp >= from_day and timestamp < before_day
+     and context_tokens between from_context_tokens and coalesce(below_context_tokens - 1, 1e18)
 )
-select timestamp, session_id, agent_id, call.model,
-       input_tokens + output_tokens + cache_read_tokens + cache_creation_tokens,
-       (
-           input_tokens * input_usd + output_tokens * output_usd + cache_read_tokens * cache_read_usd
-           + max(cache_creation_tokens - coalesce(cache_creation_1h_tokens, 0), 0) * cache_write_5m_usd
-           + coalesce(cache_creation_1h_tokens, 0) * cache_write_1h_usd
-       ) / 1e6 + iif(web_searches > 0, web_searches * web_search_usd / 1e3, 0),
-       is_advisor, call.id, (select prompt_id from call_prompts where api_call_id = call.id), price.id, project, home
-from call
-left join prices as price
-  on price.model = call.model and price.speed = coalesce(call.speed, 'standard')
- and timestamp >= from_day and timestamp < before_day
- and input_tokens + cache_read_tokens + cache_creation_tokens
-     between from_context_tokens and coalesce(below_context_tokens - 1, 1e18);
+select timestamp, session_id, agent_id, model, input_tokens + output_tokens + cache_read_tokens + cache_creation_tokens,
+       usd, is_advisor, id, (select prompt_id from call_prompts where api_call_id = priced.id), price_id, project, home,
+       unrecorded, iif(usd is null, null, unrecorded_usd)
+from priced;

@@ -16,7 +16,9 @@ create table usage_rollup (
     cache_creation_tokens integer not null,
     cache_creation_1h_tokens integer not null,
     list_price_usd real,
-    unpriced_calls integer not null
+    unpriced_calls integer not null,
+    estimated_output_tokens integer not null,
+    estimated_price_usd real
 ) strict;
 create index usage_rollup_by_session on usage_rollup (session_id, agent_id);
 create index usage_rollup_unpriced on usage_rollup (model, unpriced_calls) where unpriced_calls > 0;
@@ -26,31 +28,35 @@ select timestamp, session_id, agent_id, model, project, list_price_usd, unpriced
 
 create view spend as
 select timestamp, session_id, model, project, api_calls, lower_bound_calls, input_tokens, output_tokens,
-       cache_read_tokens, cache_creation_tokens, null as list_price_usd, 0 as unpriced_calls, null as client_cost_usd
+       cache_read_tokens, cache_creation_tokens, null as list_price_usd, 0 as unpriced_calls, null as client_cost_usd,
+       estimated_output_tokens, null as estimated_price_usd
 from usage_rollup
 union all
-select timestamp, session_id, model, project, 0, 0, 0, 0, 0, 0, list_price_usd, unpriced_calls, null from cost_rollup
+select timestamp, session_id, model, project, 0, 0, 0, 0, 0, 0, list_price_usd, unpriced_calls, null,
+       0, estimated_price_usd
+from usage_rollup
 union all
-select timestamp, session_id, model, project, 0, 0, 0, 0, 0, 0, null, 0, client_cost_usd from client_costs
+select timestamp, session_id, model, project, 0, 0, 0, 0, 0, 0, null, 0, client_cost_usd, 0, null from client_costs
 where client_cost_usd is not null;
 
 -- fill:
 insert into usage_rollup
 select QUARTER as quarter, session_id, agent_id, model, project, home, sum(is_call), sum(is_lower_bound),
        sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_creation_tokens),
-       coalesce(sum(cache_creation_1h_tokens), 0), round(sum(list_price_usd), 9), sum(is_unpriced)
+       coalesce(sum(cache_creation_1h_tokens), 0), round(sum(list_price_usd), 9), sum(is_unpriced),
+       sum(output_tokens + unrecorded_tokens), round(sum(list_price_usd + unrecorded_usd), 9)
 from (
     select timestamp, session_id, agent_id, model, project, home, 1 as is_call, output_is_lower_bound as is_lower_bound,
            input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens, cache_creation_1h_tokens,
-           null as list_price_usd, 0 as is_unpriced
+           null as list_price_usd, 0 as is_unpriced, 0 as unrecorded_tokens, null as unrecorded_usd
     from api_calls where session_id in touched_sessions
     union all
     select timestamp, session_id, agent_id, model, project, home, 0, 0,
-           input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens, cache_creation_1h_tokens, null, 0
+           input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens, cache_creation_1h_tokens, null, 0, 0, null
     from advisor_calls where session_id in touched_sessions
     union all
     select timestamp, session_id, agent_id, model, project, home, 0, 0, 0, 0, 0, 0, 0,
-           list_price_usd, list_price_usd is null
+           list_price_usd, list_price_usd is null and tokens > 0, unrecorded_output_tokens, unrecorded_usd
     from call_costs where session_id in touched_sessions
 )
 group by session_id, quarter, agent_id, model, project, home;

@@ -19,3 +19,10 @@ _COUNTS = {
 
 def totals(db: sqlite3.Connection) -> dict[str, int]:
     return {name: db.execute(sql).fetchone()[0] for name, sql in _COUNTS.items()}
+
+
+def estimates(db: sqlite3.Connection) -> dict[str, float | None]:
+    """Each is None if no call gives it: a history of unpriced models has no price, which is not $0."""
+    names = ("estimated_output_tokens", "list_price_usd", "estimated_price_usd")
+    sums = db.execute(f"select {', '.join(f'sum({name})' for name in names)} from usage_rollup").fetchone()
+    return {name: value and round(value, 6) for name, value in zip(names, sums, strict=True)}
