@@ -12,11 +12,13 @@ from backtrail.archive.scan import open_source
 from backtrail.archive.store import Archive, DamagedChunk, File, read_archive
 from backtrail.errors import BacktrailError
 from backtrail.masking import Secret, mask_text
+from backtrail.masking.known import applying
 from backtrail.masking.lines import mask_line
 from backtrail.parser.claims import Unit
 from backtrail.parser.decoding import Record, decode_text
 from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder
+from backtrail.privacy.known_secrets import known_secrets
 
 __all__ = ["DamagedChunk", "Evidence", "File", "MaskedLine", "open_evidence"]
 
@@ -111,7 +113,8 @@ class Evidence:
 
 @contextmanager
 def open_evidence(folder: DataFolder) -> Iterator[Evidence]:
-    with read_archive(folder) as archive:
+    """Whatever is masked within the block loses every known secret too."""
+    with read_archive(folder) as archive, applying(known_secrets(archive)):
         yield Evidence(archive)
 
 

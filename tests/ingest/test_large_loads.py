@@ -59,7 +59,8 @@ def test_a_second_process_gives_the_same_index_and_ends_with_the_load(large, chi
         patch.setattr(file_reader, "FileReader", lambda *_: pytest.fail("The first process read a file"))
         large.ingest()
     assert len(children) == 1 and children[0].returncode is not None
-    assert large.sql("select distinct text from messages") == [("use [masked: github-token] \ufffd",)]
+    ((fingerprint,),) = large.sql("select distinct fingerprint from secret_sightings")
+    assert large.sql("select distinct text from messages") == [(f"use [masked: github-token {fingerprint}] \ufffd",)]
     read_ahead = content_of(large.folder)
     monkeypatch.setattr(loader, "READ_AHEAD_ABOVE", 1 << 30)
     large.ingest(rebuild=True)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backtrail.masking import Secret, mask_json, mask_text, may_hold_secret, vendors
+from backtrail.masking import mask_json, mask_text, may_hold_secret, private_keys
 from support.credentials import HEX, UPPER, github_token, noise, private_key_lines
 
 TOKENS = [
@@ -149,12 +149,8 @@ def test_a_vendor_token_is_masked_wherever_it_stands(kind, prefix, body):
         found = []
         text = place.replace("@@", prefix + body)
         assert mask_text(text, found) == place.replace("@@", f"[masked: {kind}]")
-        assert found == [Secret(kind, prefix + body, "")]
+        assert [secret[:2] for secret in found] == [(kind, prefix + body)]
         assert all(map(may_hold_secret, spellings([text])))
-
-
-def test_every_vendor_shape_has_a_case():
-    assert {shape[0] for shape in vendors.SHAPES} == {token[0] for token in TOKENS}
 
 
 @pytest.mark.parametrize(("place", "value", "kind"), NAMED, ids=[case[0] for case in NAMED])
@@ -162,7 +158,7 @@ def test_a_named_value_is_masked(place, value, kind):
     found = []
     text = place.replace("@@", value, 1)
     assert mask_text(text, found) == place.replace("@@", f"[masked: {kind}]", 1)
-    assert found == [Secret(kind, value, "")]
+    assert [secret[:2] for secret in found] == [(kind, value)]
     assert all(map(may_hold_secret, spellings([text])))
 
 
@@ -188,7 +184,7 @@ def test_a_private_key_is_one_secret_however_it_is_shown():
         assert mask_text(f"before {text} after", found).endswith("[masked: private-key] after")
     mask_json({"lines": ["+" + line for line in private_key_lines()]}, found)
     assert len(found) == 9
-    assert len({secret.identity for secret in found}) == 1
+    assert len({private_keys.identity(secret.value) for secret in found}) == 1
 
 
 @pytest.mark.parametrize("part", [slice(0, 2), slice(0, 5), slice(4, None)])

@@ -29,6 +29,10 @@ def watch_rewording(db: sqlite3.Connection, table: Table) -> None:
         when ({_text(table, "old.")}) is not ({_text(table, "new.")})
             and old.rowid not in (select id from {name}_reworded)
         begin insert into {name}_reworded values (old.rowid, {_text(table, "old.")}); end""")
+    db.execute(f"""
+        create temp trigger if not exists {name}_is_removed after delete on {name}
+        when old.rowid not in (select id from {name}_reworded)
+        begin insert into {name}_reworded values (old.rowid, {_text(table, "old.")}); end""")
 
 
 def update_search(db: sqlite3.Connection, table: Table) -> None:
@@ -45,19 +49,42 @@ def update_search(db: sqlite3.Connection, table: Table) -> None:
         _add(db, table, f"rowid > {last}")
 
 
+def clear_old_words(db: sqlite3.Connection, table: Table) -> None:
+    """As `update_search`, and drop the words of reworded rows, which FTS5 otherwise only marks as deleted."""
+    name, fts = table.name, f"{table.name}_fts"
+    old_texts = db.execute(f"select {_as_bytes(table)} from {name}_reworded").fetchall()
+    update_search(db, table)
+    db.execute(f"insert into {fts} ({fts}) values ('optimize')")
+    if any(needs_spacing(text) for (text,) in old_texts):
+        db.execute(f"insert into {fts}_spaced ({fts}_spaced) values ('delete-all')")
+        _add_spaced(db, table, "true")
+
+
 def _add(db: sqlite3.Connection, table: Table, condition: str) -> None:
     name, columns = table.name, _columns(table)
-    rows = f"select rowid, {_text(table)} from {name} where {{}} order by rowid"
-    db.execute(f"insert into {name}_fts (rowid, {columns}) {rows.format(condition)}")
-    as_bytes = " || ".join(f"coalesce({column}, '')" for column in table.search + table.search_json)
-    found = db.execute(f"select rowid, cast({as_bytes} as blob) from {name} where {condition}")
+    rows = f"select rowid, {_text(table)} from {name} where {condition} order by rowid"
+    db.execute(f"insert into {name}_fts (rowid, {columns}) {rows}")
+    _add_spaced(db, table, condition)
+
+
+def _add_spaced(db: sqlite3.Connection, table: Table, condition: str) -> None:
+    name = table.name
+    found = db.execute(f"select rowid, {_as_bytes(table)} from {name} where {condition}")
     unspaced = [rowid for rowid, text in found if needs_spacing(text)]
     # A reworded row keeps its old words in the spaced index, so a search checks what it finds there against the row.
-    texts = db.execute(rows.format("rowid in (select value from json_each(?))"), [str(unspaced)])
+    texts = db.execute(
+        f"select rowid, {_text(table)} from {name} where rowid in (select value from json_each(?)) order by 1",
+        [str(unspaced)],
+    )
     db.executemany(
         f"insert into {name}_fts_spaced (rowid, text) values (?, ?)",
         ((rowid, spaced("\n".join(str(part) for part in parts if part is not None))) for rowid, *parts in texts),
     )
+
+
+def _as_bytes(table: Table) -> str:
+    joined = " || ".join(f"coalesce({column}, '')" for column in table.search + table.search_json)
+    return f"cast({joined} as blob)"
 
 
 def _columns(table: Table) -> str:

@@ -52,7 +52,8 @@ create table secret_sightings (
     session_id text references sessions (id),
     project text,
     home text,
-    PROVENANCE
+    PROVENANCE,
+    name text
 ) strict;
 create index secret_sightings_by_fingerprint on secret_sightings (fingerprint);
 

@@ -1,18 +1,20 @@
 """From archived files to rows: decode, mask, parse, and stamp each row with its line."""
 
-import hmac
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 from io import BytesIO
-from typing import Any
 
 import orjson
 
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.index.upserts import Layout
 from backtrail.ingest.row_batches import Bookmark, Placed, Position, RowBatch
-from backtrail.masking import Secret, mask_json, may_hold_secret
+from backtrail.masking import Secret, mask_json, mask_text
+from backtrail.masking.known import KNOWN_KIND, Clue, Learning, applying
+from backtrail.masking.lines import unescaped
+from backtrail.masking.text import has_hint
 from backtrail.parser import Fields, Parser, Source, identity
 from backtrail.parser.claims import SESSION_ROLES, Claim, Unit
 from backtrail.parser.decoding import (
@@ -26,6 +28,7 @@ from backtrail.parser.decoding import (
     sound_record,
 )
 from backtrail.parser.registry import Parsers
+from backtrail.privacy.known_secrets import known_secrets
 
 # Writing many rows to one table before the next keeps its indexes in the processor's cache.
 ROW_BATCH_BYTES = 8 << 20
@@ -33,16 +36,25 @@ ROW_BATCH_BYTES = 8 << 20
 _TOO_LONG = ("too_long", f"It is longer than {LONGEST_LINE >> 20} MiB. It is archived, and was not read")
 
 
-def read_files(archive: Archive, parsers: Parsers, layout: Layout, bookmarks: Iterable[Bookmark]) -> Iterator[RowBatch]:
+def read_files(
+    archive: Archive,
+    parsers: Parsers,
+    layout: Layout,
+    bookmarks: Iterable[Bookmark],
+    only_lines: Container[int] | None = None,
+) -> Iterator[RowBatch]:
     """The rows of each file, from its bookmark to its end."""
+    secrets = Learning(known_secrets(archive))
     batch = RowBatch()
     for mark in bookmarks:
         (file,) = archive.files("id = ?", mark.id)
         unread = file.size - mark.indexed_bytes
         if claim := parsers.claim_of(file):
-            reader = FileReader(archive, file, claim, parsers.reading(claim), mark)
+            reader = FileReader(archive, file, claim, parsers.reading(claim), mark, secrets, only_lines)
             for size in reader.read():
                 batch.add(layout, reader.rows, mark.id, mark.home, reader.source.project)
+                batch.clues |= reader.clues
+                reader.clues.clear()
                 if reader.source.copied_until:
                     batch.copied_until[mark.id] = reader.source.copied_until
                 batch.size += min(size, unread)
@@ -59,6 +71,14 @@ def read_files(archive: Archive, parsers: Parsers, layout: Layout, bookmarks: It
     yield batch
 
 
+def whole_text(archive: Archive, file: File) -> bytes:
+    """The bytes of a file that no parser reads, or none if it is not text."""
+    with suppress(DamagedChunk):
+        if 0 < file.size <= LONGEST_LINE and b"\0" not in (start := next(archive.stream(file))):
+            return start if len(start) == file.size else archive.read(file)
+    return b""
+
+
 def problem_row(path: str, position: Position, kind: str, detail: str, raw: bytes = b"") -> Placed:
     # The same fault at the same line of two versions is one problem.
     key = identity(path, position[0], kind, zlib.crc32(raw))
@@ -68,8 +88,21 @@ def problem_row(path: str, position: Position, kind: str, detail: str, raw: byte
 class FileReader:
     """Reads one file, from the line at which the last pass stopped."""
 
-    def __init__(self, archive: Archive, file: File, claim: Claim, parsers: list[Parser], mark: Bookmark) -> None:
+    def __init__(
+        self,
+        archive: Archive,
+        file: File,
+        claim: Claim,
+        parsers: list[Parser],
+        mark: Bookmark,
+        secrets: Learning,
+        only_lines: Container[int] | None,
+    ) -> None:
         self.archive = archive
+        self._secrets = secrets
+        self._only_lines = only_lines
+        # Of the secrets that this file is the first to name.
+        self.clues: set[Clue] = set()
         self.file = file
         self.claim = claim
         self.parsers = parsers
@@ -95,7 +128,9 @@ class FileReader:
         """Adds to `rows`, and pauses after each chunk to give its size."""
         if self.claim.unit is Unit.LINES:
             yield from self._read_lines()
-        elif self.claim.unit is not Unit.BYTES:
+        elif self.claim.unit is Unit.BYTES:
+            self._search_for_secrets()
+        else:
             self._read_whole()
         yield 0
 
@@ -149,8 +184,9 @@ class FileReader:
 
     def _take_lines(self, lines: bytes) -> None:
         for raw in BytesIO(lines):
-            record = None if may_hold_secret(raw) else sound_record(raw)
-            if record is None:
+            if self._only_lines is not None and self.line not in self._only_lines:
+                pass
+            elif self._may_hold_secret(raw) or (record := sound_record(raw)) is None:
                 self._take_line(raw[:-1])
             else:
                 wrong_fields: list[str] = []
@@ -180,6 +216,7 @@ class FileReader:
             if records:
                 detail += f". Whole records salvaged from it: {len(records)}"
             self._take(records, [(kind, detail)], raw)
+            self._note_secrets_in(unescaped(decode_text(raw)[0]), self.source.session_id)
 
     def _read_whole(self) -> None:
         if self.file.size > LONGEST_LINE:
@@ -198,18 +235,36 @@ class FileReader:
             record, faults = decode_record(raw)
             faults = [("damaged_file" if kind == "damaged_line" else kind, detail) for kind, detail in faults]
             self._take([] if record is None else [record], faults, raw)
+            if record is None:
+                self._note_secrets_in(unescaped(decode_text(raw)[0]), self.source.session_id)
+
+    def _search_for_secrets(self) -> None:
+        """Its text stays out of the index, but a secret in it is counted, and masked wherever else it stands."""
+        raw = whole_text(self.archive, self.file)
+        self.lines = raw.count(b"\n") + (raw[-1:] not in b"\n")
+        if self._may_hold_secret(raw):
+            owner = self._owner(Fields({}, []), self.source) if self._owner else None
+            self._note_secrets_in(decode_text(raw)[0], owner.session if owner else None)
+
+    def _may_hold_secret(self, raw: bytes) -> bool:
+        return has_hint(raw) or self._secrets.known.occurs_in(raw)
 
     def _take(self, records: list[Record], faults: list[Fault], raw: bytes) -> None:
+        if self._only_lines is not None and self.line not in self._only_lines:
+            return
         # A repair can join up a secret that the raw bytes do not show. A whole file is always masked.
-        suspect = bool(faults) or self.claim.unit is not Unit.LINES or may_hold_secret(raw)
+        suspect = bool(faults) or self.claim.unit is not Unit.LINES or self._may_hold_secret(raw)
         wrong_fields: list[str] = []
         for piece, record in enumerate(records):
             secrets: list[Secret] = []
             # Parsers see masked records only, so none can leak a secret or cut one short.
-            masked = mask_json(record, secrets) if suspect else record
+            with applying(self._secrets.known):
+                masked = mask_json(record, secrets) if suspect else record
             faults = faults + self._parse(masked, piece, wrong_fields)
             if secrets:
-                self._note_secrets(secrets, masked, (self.line, self.offset, piece))
+                fields = Fields(masked, [])
+                session_id = self.source.session_id or fields.text("sessionId")
+                self._note_secrets(secrets, piece, session_id, fields.time("timestamp") or fields.time("ts"))
         self._report_all(faults, wrong_fields, raw)
 
     def _parse(self, record: Record, piece: int, wrong_fields: list[str]) -> list[Fault]:
@@ -239,15 +294,22 @@ class FileReader:
         for kind, detail in faults:
             self._report((self.line, self.offset, 0), kind, detail, raw)
 
-    def _note_secrets(self, secrets: list[Secret], record: dict[str, Any], position: Position) -> None:
-        key = self.archive.fact("fingerprint_key")
-        fields = Fields(record, [])
-        for secret in secrets:
+    def _note_secrets_in(self, text: str, session_id: str | None) -> None:
+        secrets: list[Secret] = []
+        with applying(self._secrets.known):
+            mask_text(text, secrets)
+        self._note_secrets(secrets, 0, session_id, None)
+
+    def _note_secrets(self, secrets: list[Secret], piece: int, session_id: str | None, timestamp: str | None) -> None:
+        self.clues |= self._secrets.add(secrets)
+        # Of the sightings in one field, the last is kept: let that be one that says what the secret is.
+        for secret in sorted(secrets, key=lambda secret: (secret.kind != KNOWN_KIND, bool(secret.name))):
             sighting = {
                 "kind": secret.kind,
-                "fingerprint": hmac.digest(key, secret.identity.encode(), "sha256").hex()[:12],
+                "name": secret.name or None,
+                "fingerprint": secret.fingerprint,
                 "field": secret.field,
-                "timestamp": fields.time("timestamp") or fields.time("ts"),
-                "session_id": self.source.session_id or fields.text("sessionId"),
+                "timestamp": timestamp,
+                "session_id": session_id,
             }
-            self.rows["secret_sightings"].append((position, sighting))
+            self.rows["secret_sightings"].append(((self.line, self.offset, piece), sighting))

@@ -13,16 +13,18 @@ from backtrail.archive.changes import batch_size
 from backtrail.archive.store import Archive
 from backtrail.derived.runner import create_derived
 from backtrail.index.database import get_meta, set_meta
-from backtrail.index.full_text import update_search, watch_rewording
+from backtrail.index.full_text import clear_old_words, update_search, watch_rewording
 from backtrail.index.schema import columns_of, tables_of
 from backtrail.index.upserts import Inserts, Layout
 from backtrail.ingest import catalog
 from backtrail.ingest.file_reader import problem_row, read_files
+from backtrail.ingest.late_secrets import OutdatedRows
 from backtrail.ingest.row_batches import Bookmark, RefusedRow, RowBatch
 from backtrail.ingest.settling import settle
 from backtrail.ingest.worker import Worker, start_worker
 from backtrail.parser import Table
 from backtrail.parser.registry import Parsers
+from backtrail.privacy.known_secrets import remember
 
 # Less than this is read sooner than a second process could start and make up for it.
 READ_AHEAD_ABOVE = 24 << 20
@@ -111,6 +113,25 @@ class Loader:
             self._settle(may_defer=False)
         set_meta(self.db, generation=get_meta(self.db, "generation") + 1)
 
+    def mask_again(self, lines_by_source: dict[int, set[int]]) -> None:
+        """Parse these lines again, now that a secret in them is known, within the caller's transaction."""
+        for source_id, lines in lines_by_source.items():
+            outdated = OutdatedRows(self.db, self._layout, source_id, lines)
+            marks = self._bookmarks("path = (select path from sources where id = ?) order by version", source_id)
+            # A line can be parsed alone unless its rows depend on earlier lines, or on other versions.
+            only_lines = None if len(marks) > 1 or marks[0].memory else lines
+            marks = [mark._replace(resume_offset=0, resume_line=1, memory=None) for mark in marks]
+            for batch in read_files(self.archive, self.parsers, self._layout, marks, only_lines):
+                batch.bookmarks.clear()
+                outdated.spare(batch)
+                self._write_batch(batch)
+            outdated.delete()
+            self.db.executemany("insert or ignore into touched_sources values (?)", [[mark.id] for mark in marks])
+        settle(self.db, self.parsers, self._layout, may_defer=False)
+        for table in self._searched:
+            clear_old_words(self.db, table)
+        set_meta(self.db, generation=get_meta(self.db, "generation") + 1)
+
     def _settle(self, may_defer: bool) -> None:
         settle(self.db, self.parsers, self._layout, may_defer)
         for table in self._searched:
@@ -166,6 +187,7 @@ class Loader:
 
     def _write_batch(self, batch: RowBatch) -> set[int]:
         """Returns the files that must be read again."""
+        remember(self.archive, batch.clues)
         overtaken: set[int] = set()
         for source_id, copied_until in batch.copied_until.items():
             overtaken |= catalog.demote(self.db, self.archive, self.parsers, source_id, copied_until)

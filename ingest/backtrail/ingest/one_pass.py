@@ -23,12 +23,14 @@ from backtrail.index.database import (
 from backtrail.index.schema import create_schema, recipe
 from backtrail.ingest import catalog
 from backtrail.ingest.roots import other_roots, remember_roots
+from backtrail.masking.known import applying
 from backtrail.parser.claims import CLAUDE_HOME, Root
 from backtrail.parser.registry import Parsers, installed_parsers
 from backtrail.places import DataFolder
 from backtrail.privacy.erase import scrub
 from backtrail.privacy.exclusions import exclude
 from backtrail.privacy.filter import REWRITES, PrivacyFilter, lift
+from backtrail.privacy.known_secrets import known_secrets, lists_kept
 from backtrail.times import now
 
 if TYPE_CHECKING:
@@ -186,6 +188,16 @@ class _Pass:
             remove_database(self.aside)
 
     def _fill(self, db: sqlite3.Connection) -> None:
+        with applying(known_secrets(self.archive)):
+            bytes_read = self._read(db)
+        with applying(known_secrets(self.archive)):
+            self._conclude(db, bytes_read)
+        if get_meta(db, "traces"):
+            from backtrail.ingest.late_secrets import clear_traces
+
+            clear_traces(db)
+
+    def _read(self, db: sqlite3.Connection) -> int:
         if _is_blank(db):
             begin_index(db, self.archive, self.parsers)
         elif get_meta(db, "derived_recipe") != derived_recipe():
@@ -195,8 +207,12 @@ class _Pass:
         self.outcome.homes = named[CLAUDE_HOME]
         bytes_read = self._keep_and_load(db, [Root(CLAUDE_HOME, home) for home in named[CLAUDE_HOME]])
         others = other_roots(self.archive, db, self.parsers, named, own_homes, discover)
-        bytes_read += self._keep_and_load(db, others)
+        return bytes_read + self._keep_and_load(db, others)
+
+    def _conclude(self, db: sqlite3.Connection, bytes_read: int) -> None:
         db.execute("begin immediate")
+        if get_meta(db, "clue_lists") != lists_kept(self.archive):
+            self._mask_late_secrets(db)
         if self._must_catch_up(db):
             self._loader(db).catch_up()
         for parser in self.parsers.all:
@@ -217,6 +233,21 @@ class _Pass:
         self.outcome.bytes_indexed = bytes_read
         self.outcome.sessions = db.execute("select count(*) from sessions").fetchone()[0]
         self.outcome.problems = db.execute("select count(*) from problems").fetchone()[0]
+
+    def _mask_late_secrets(self, db: sqlite3.Connection) -> None:
+        """Those that became known since the last pass ended may stand in what was indexed before."""
+        from backtrail.ingest.late_secrets import lines_in_clear, note_traces
+
+        new = known_secrets(self.archive, after=get_meta(db, "clue_lists"))
+        set_meta(db, clue_lists=lists_kept(self.archive))
+        lines = lines_in_clear(db, self.archive, self.parsers, new)
+        if lines:
+            self._loader(db).mask_again(lines)
+        if lines or any(new.occurs_in(body.encode()) for (body,) in db.execute("select body from journal").fetchall()):
+            # The journal is mirrored again, and `conclude` steps work out again what they kept, as after an upgrade.
+            db.execute("delete from journal")
+            set_meta(db, code_digest=None)
+            note_traces(db)
 
     def _ingested_at(self, db: sqlite3.Connection) -> str:
         if not self.is_working_copy:
@@ -282,6 +313,7 @@ def begin_index(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> N
     create_schema(db, parsers)
     create_derived(db)
     set_meta(db, basis=_basis_of(archive, parsers), revision=0, generation=0, files_waiting=0)
+    set_meta(db, clue_lists=lists_kept(archive))
     mark_up_to_date(db)
     db.execute("commit")
 

@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from backtrail.index.upserts import Layout, RowForm
+from backtrail.masking.known import Clue
 from backtrail.parser import Table
 
 Position = tuple[int, int, int]
@@ -56,6 +57,8 @@ class RowBatch:
     refused: list[RefusedRow] = field(default_factory=list)
     # The time of the latest copy seen so far, by source id.
     copied_until: dict[int, str] = field(default_factory=dict)
+    # By which to recognise the secrets that these lines are the first to name.
+    clues: set[Clue] = field(default_factory=set)
     # One for each file that was read to its end.
     bookmarks: list[Bookmark] = field(default_factory=list)
 

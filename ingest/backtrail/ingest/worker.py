@@ -15,8 +15,10 @@ from backtrail.archive.store import Archive, read_archive
 from backtrail.index.upserts import Layout
 from backtrail.ingest.file_reader import read_files
 from backtrail.ingest.row_batches import Bookmark, RowBatch
+from backtrail.masking.known import applying
 from backtrail.parser.registry import Parsers, built_in_parsers
 from backtrail.places import DataFolder
+from backtrail.privacy.known_secrets import known_secrets
 
 # Enough to go on reading while the first process derives tables and commits, and what bounds the memory.
 _BATCHES_AHEAD = 6
@@ -87,8 +89,10 @@ def _serve(batch_pipe: int) -> None:
     with read_archive(folder) as archive:
         parsers = Parsers(built_in_parsers(), {})
         while True:
-            for batch in read_files(archive, parsers, layout, _each_on_a_new_snapshot(archive, requests.get())):
-                pickles.put(pickle.dumps(batch, pickle.HIGHEST_PROTOCOL))
+            bookmarks = requests.get()
+            with applying(known_secrets(archive)):
+                for batch in read_files(archive, parsers, layout, _each_on_a_new_snapshot(archive, bookmarks)):
+                    pickles.put(pickle.dumps(batch, pickle.HIGHEST_PROTOCOL))
             pickles.put(pickle.dumps(None))
 
 

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from backtrail.masking import Secret, mask_json, mask_text, may_hold_secret
-from backtrail.masking.text import marker
+from backtrail.masking import Secret, mask_json, mask_text, may_hold_secret, private_keys
+from backtrail.masking.rule import any_of, decoded, encoded
 from backtrail.parser.decoding import Record, decode_record, decode_text
 from backtrail.parser.fields import Fields
 
@@ -23,16 +23,22 @@ def mask_line(raw: bytes, spanning: list[Secret]) -> tuple[str, Record | None, b
         text = as_json
     elif record is None or spanning or may_hold_secret(raw):
         # A torn record, or a key that parsing drops as a repeat, still holds escapes that hide where a secret starts.
-        mask_text(original.replace("\\n", "\n").replace("\\t", "\t").replace('\\"', '"'), secrets)
+        mask_text(unescaped(original), secrets)
         text = mask_text(_without(original, spanning + secrets))
     return text, record, text != original
 
 
+def unescaped(torn_record: str) -> str:
+    return torn_record.replace("\\n", "\n").replace("\\t", "\t").replace('\\"', '"')
+
+
 def _without(text: str, secrets: list[Secret]) -> str:
     """Also takes out a single line of a key whose other lines are elsewhere."""
-    for secret in secrets:
-        text = text.replace(secret.value, marker(secret.kind))
-        for run in set(_KEY_MATERIAL.findall(text)):
-            if run and run in secret.value:
-                text = text.replace(run, marker(secret.kind))
-    return text
+    markers = {encoded(secret.value): secret.marker for secret in reversed(secrets)}
+    if keys := {secret.value: secret.marker for secret in secrets if secret.kind == private_keys.KIND}:
+        for run in set(_KEY_MATERIAL.findall(text)) - {""}:
+            if marker := next((marker for key, marker in keys.items() if run in key), None):
+                markers[run.encode()] = marker
+    if not markers:
+        return text
+    return decoded(any_of(markers).sub(lambda found: markers[found[0]].encode(), encoded(text)))

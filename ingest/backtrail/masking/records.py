@@ -4,12 +4,16 @@ import re
 from collections.abc import Generator
 from typing import Any
 
-from backtrail.masking import named, private_keys
-from backtrail.masking.rule import decoded, encoded
-from backtrail.masking.text import Secret, marker, mask_text
+from backtrail.masking import known, names, private_keys
+from backtrail.masking.rule import Secret, decoded, encoded
+from backtrail.masking.text import mask_once, secret_of, with_own_values
 
 _BINARY_FIELDS = frozenset({"data", "base64", "signature"})
 _SHORTEST_BINARY = 200
+# What ties records together. Were a known value masked here, `TOKEN=<an id>` could cut a call from its result.
+_STRUCTURE = re.compile(r"(?:id|uuid|hash|type|role|name|model|cwd|slug|timestamp|base|.*(?:_id|Id|ID|Uuid|UUID|Hash))")
+# Below these, a tool chose the keys.
+_PAYLOADS = frozenset({"input", "tool_input", "toolUseResult", "tool_response", "arguments", "mcpMeta"})
 
 # A path is a chain of (parent, key), spelled out only for a secret.
 Path = tuple["Path", str | int] | None
@@ -19,9 +23,12 @@ Visit = Generator[tuple[Any, Path], Any, Any]
 
 def mask_json(value: Any, found: list[Secret] | None = None) -> Any:
     """`value` with every secret masked, in keys too. What holds none is shared with `value`, which is not changed."""
-    found = [] if found is None else found
+    return with_own_values(_mask_value, value, found)
+
+
+def _mask_value(value: Any, found: list[Secret]) -> Any:
     if isinstance(value, str):
-        return mask_text(value, found)
+        return mask_once(value, found)
     if not isinstance(value, dict | list):
         return value
     # A stack of our own, since JSON can nest deeper than Python recurses.
@@ -50,7 +57,7 @@ def _visit_object(original: dict[str, Any], path: Path, found: list[Secret]) -> 
     changed = False
     previous = None
     for key, value in original.items():
-        new_key = _mask_string(key, path, found)
+        new_key = _mask_string(key, path, found, is_structure=key.isidentifier())
         new_value = value
         if isinstance(value, str):
             # {"name": "DB_PASSWORD", "value": "..."}
@@ -86,9 +93,9 @@ def _without_private_keys(items: list[Any], path: Path, found: list[Secret]) -> 
     pieces = []
     position = 0
     for span in private_keys.find(text):
-        found.append(Secret(span.kind, decoded(span.value), _dotted(path)))
+        found.append(secret_of(span)._replace(field=_dotted(path)))
         line_count = text.count(b"\n", span.start, span.end) + 1
-        pieces += [decoded(text[position : span.start]), "\n".join([marker(span.kind)] * line_count)]
+        pieces += [decoded(text[position : span.start]), "\n".join([found[-1].marker] * line_count)]
         position = span.end
     return "".join([*pieces, decoded(text[position:])]).split("\n") if pieces else items
 
@@ -96,19 +103,36 @@ def _without_private_keys(items: list[Any], path: Path, found: list[Secret]) -> 
 def _mask_member(name: str, value: str, path: Path, found: list[Secret]) -> str:
     if name in _BINARY_FIELDS and len(value) >= _SHORTEST_BINARY and re.fullmatch(r"[A-Za-z0-9+/]+=*", value):
         return value
-    masked = _mask_string(value, path, found)
-    if masked is value and (kind := named.kind_of_named(name, value)):
-        found.append(Secret(kind, value, _dotted(path)))
-        return marker(kind)
+    count = len(found)
+    masked = _mask_string(value, path, found, is_structure=_STRUCTURE.fullmatch(name) is not None)
+    if (kind := names.kind_of_named(name, value)) and all(secret.kind == known.KNOWN_KIND for secret in found[count:]):
+        fingerprint = known.in_force().fingerprint(value)
+        found[count:] = [Secret(kind, value, _dotted(path), names.as_shown(name), fingerprint)]
+        return found[-1].marker
     return masked
 
 
-def _mask_string(text: str, path: Path, found: list[Secret]) -> str:
+def _mask_string(text: str, path: Path, found: list[Secret], is_structure: bool = False) -> str:
     secrets: list[Secret] = []
-    masked = mask_text(text, secrets)
+    masked = mask_once(text, secrets)
+    if (
+        secrets
+        and is_structure
+        and all(secret.kind == known.KNOWN_KIND for secret in secrets)
+        and not _is_payload(path)
+    ):
+        return text
     for secret in secrets:
         found.append(secret._replace(field=_dotted(path)))
     return masked
+
+
+def _is_payload(path: Path) -> bool:
+    while path is not None:
+        path, key = path
+        if key in _PAYLOADS:
+            return True
+    return False
 
 
 def _dotted(path: Path) -> str:

@@ -1,16 +1,19 @@
-"""What every masking rule is made of."""
+"""What every masking rule is made of, and the one module that knows which engine runs its patterns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
 MARKER_START = "[masked: "
+# Its groups are the kind and the fingerprint.
+MARKER = r"\[masked: ([a-z0-9-]{1,30})(?: ([0-9a-f]{12}))?\]"
 
 # Pattern pieces that match alike in plain text and under any depth of JSON escaping.
 SLASH = r"\\*/"
 QUOTE = r"""\\*["'`]"""
 BLANK = r"(?:[ \t]|\\+t)"
 SPACE = r"(?:\s|\\+[fnrt])"
+LINE_NUMBER = r"(?:[0-9]+(?:[^ -~]|\\+t|\\+u2192)+)?"
 # What may stand before a word: no letter or digit, unless it ends an escape or a terminal colour.
 WORD_START = r"(?:^|[^A-Za-z0-9]|\\[bfnrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|\[[0-9;]*[mK])"
 
@@ -22,6 +25,22 @@ class Span(NamedTuple):
     end: int
     kind: str
     value: bytes
+    # What the text calls it, such as DB_PASSWORD.
+    name: str = ""
+    # Given for a value that is known from elsewhere.
+    fingerprint: str = ""
+
+
+class Secret(NamedTuple):
+    kind: str
+    value: str
+    field: str  # the dotted JSON path, or "" in plain text
+    name: str = ""
+    fingerprint: str = ""
+
+    @property
+    def marker(self) -> str:
+        return f"{MARKER_START}{self.kind} {self.fingerprint}]" if self.fingerprint else f"{MARKER_START}{self.kind}]"
 
 
 class Rule(NamedTuple):
@@ -31,23 +50,42 @@ class Rule(NamedTuple):
     find: Callable[[bytes], Iterator[Span]]
 
 
-def byte_options() -> Any:
-    """RE2 options under which a pattern reads bytes, valid UTF-8 or not."""
+@cache
+def compiled(pattern: str) -> Any:
+    """RE2 takes linear time, whatever a transcript holds. The result has `search` and `finditer`, over bytes."""
+    import re2
+
+    return re2.compile(pattern.encode(), _byte_options())
+
+
+def any_of(literals: Iterable[bytes]) -> Any:
+    """A compiled pattern for any of these, the longest first."""
+    import re2
+
+    return re2.compile(b"|".join(map(re2.escape, sorted(literals, reverse=True))), _byte_options())
+
+
+def which_of(patterns: Iterable[str]) -> Callable[[bytes], list[int] | None]:
+    """A function that gives, in one pass over some bytes, the numbers of the patterns that match, or None."""
+    import re2
+
+    together = re2.Set.SearchSet(_byte_options())
+    for pattern in patterns:
+        together.Add(pattern.encode())
+    together.Compile()
+    match: Callable[[bytes], list[int] | None] = together.Match
+    return match
+
+
+def _byte_options() -> Any:
+    """Options under which a pattern reads bytes, valid UTF-8 or not."""
     import re2
 
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
-    options.max_mem = 16 << 20
+    options.max_mem = 48 << 20
     options.log_errors = False
     return options
-
-
-@cache
-def compiled(pattern: str) -> Any:
-    """RE2 takes linear time, whatever a transcript holds."""
-    import re2
-
-    return re2.compile(pattern.encode(), byte_options())
 
 
 def decoded(data: bytes) -> str:

@@ -1,79 +1,105 @@
 """Run the rules over text: one pass finds the few that could apply, and only those look closer."""
 
+import re
+from bisect import bisect_right
+from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import TypeVar
 
-from backtrail.masking import named, private_keys, vendors
-from backtrail.masking.rule import MARKER_START, Span, byte_options, decoded, encoded
+from backtrail.masking import known, named, placed, private_keys, vendors
+from backtrail.masking.rule import MARKER, Secret, Span, decoded, encoded, which_of
 
 # Where two rules find the same bytes, the earlier one names the kind.
-_RULES = [*private_keys.RULES, *vendors.RULES, *named.RULES]
+_RULES = [*private_keys.RULES, *vendors.RULES, *placed.RULES, *named.RULES]
 # JSON may spell any character as an escape, which no rule's hint would recognise.
 # NUL is among them: a line with no hint is decoded without being searched for one.
 _ESCAPED_ASCII = r"\\u00(?:[2-7][0-9a-fA-F]|0[09aAcCdD])"
-_HINTS = [*(rule.hint for rule in _RULES), _ESCAPED_ASCII]
+_MARKER = re.compile(MARKER.encode())
 
-
-class Secret(NamedTuple):
-    kind: str
-    value: str
-    field: str  # the dotted JSON path, or "" in plain text
-
-    @property
-    def identity(self) -> str:
-        """What is fingerprinted: equal for two sightings of one secret."""
-        return private_keys.identity(self.value) if self.kind == private_keys.KIND else self.value
+Maskable = TypeVar("Maskable")
 
 
 @cache
-def _hints() -> Any:
-    import re2
+def _hints() -> Callable[[bytes], list[int] | None]:
+    return which_of([*(rule.hint for rule in _RULES), _ESCAPED_ASCII])
 
-    hints = re2.Set.SearchSet(byte_options())
-    for hint in _HINTS:
-        hints.Add(hint.encode())
-    hints.Compile()
-    return hints
+
+def has_hint(raw: bytes) -> bool:
+    """False only if no rule would find anything in `raw`, a line of JSON or plain text. Much faster than masking."""
+    return _hints()(raw) is not None
 
 
 def may_hold_secret(raw: bytes) -> bool:
-    """False only if masking would leave `raw`, a line of JSON or plain text, as it is. Much faster than masking."""
-    return _hints().Match(raw) is not None
+    """False only if masking would leave `raw` as it is."""
+    return has_hint(raw) or known.in_force().occurs_in(raw)
 
 
-def marker(kind: str) -> str:
-    return f"{MARKER_START}{kind}]"
+def mask_text(text: str, found: list[Secret] | None = None) -> str:
+    """`text` with a marker in place of each secret, which is added to `found`. Masking again changes nothing."""
+    return with_own_values(mask_once, text, found)
 
 
-def _spans(text: bytes) -> list[Span]:
-    """The secrets in `text`, in order, with those that overlap joined."""
-    if not (hinted := _hints().Match(text)):
+def with_own_values(
+    mask: Callable[[Maskable, list[Secret]], Maskable], original: Maskable, found: list[Secret] | None
+) -> Maskable:
+    """Mask as if the secrets that `original` itself names were known already."""
+    secrets: list[Secret] = []
+    masked = mask(original, secrets)
+    if secrets and (clues := known.in_force().new_clues(secrets)):
+        secrets = []
+        with known.applying(known.in_force().including(clues)):
+            masked = mask(original, secrets)
+    if found is not None:
+        found += secrets
+    return masked
+
+
+def mask_once(text: str, found: list[Secret]) -> str:
+    data = encoded(text)
+    by_rule, by_value = _found_by_rules(data), _outside_markers(data, list(known.in_force().spans(data)))
+    if not by_rule and not by_value:
+        return text
+    # A marker can set free a secret that was glued to the one before it.
+    while by_rule or by_value:
+        data = _replaced(data, by_rule + by_value, found)
+        by_rule, by_value = _found_by_rules(data), []
+    return decoded(data)
+
+
+def secret_of(span: Span) -> Secret:
+    value = decoded(span.value)
+    identity = private_keys.identity(value) if span.kind == private_keys.KIND else value
+    return Secret(span.kind, value, "", span.name, span.fingerprint or known.in_force().fingerprint(identity))
+
+
+def _found_by_rules(text: bytes) -> list[Span]:
+    """In order, with those that overlap joined."""
+    if not (hinted := _hints()(text)):
         return []
     rules = [_RULES[number] for number in sorted(hinted) if number < len(_RULES)]
+    spans = _outside_markers(text, [span for rule in rules for span in rule.find(text)])
     joined: list[Span] = []
-    for span in sorted((span for rule in rules for span in rule.find(text)), key=lambda span: span.start):
+    for span in sorted(spans, key=lambda span: span.start):
         if joined and span.start < joined[-1].end:
-            joined[-1] = joined[-1]._replace(end=max(span.end, joined[-1].end))
+            joined[-1] = joined[-1]._replace(end=max(span.end, joined[-1].end), name=joined[-1].name or span.name)
         else:
             joined.append(span)
     return joined
 
 
-def mask_text(text: str, found: list[Secret] | None = None) -> str:
-    """`text` with a marker in place of each secret, which is added to `found`. Masking again changes nothing."""
-    data = encoded(text)
-    spans = _spans(data)
-    if not spans:
-        return text
-    # A marker can set free a secret that was glued to the one before it.
-    while spans:
-        pieces = []
-        position = 0
-        for span in spans:
-            pieces += [data[position : span.start], encoded(marker(span.kind))]
-            position = span.end
-            if found is not None:
-                found.append(Secret(span.kind, decoded(span.value), ""))
-        data = b"".join([*pieces, data[position:]])
-        spans = _spans(data)
-    return decoded(data)
+def _outside_markers(text: bytes, spans: list[Span]) -> list[Span]:
+    edges = [edge for marker in _MARKER.finditer(text) for edge in marker.span()] if spans else []
+    return [span for span in spans if bisect_right(edges, span.start) % 2 == 0]
+
+
+def _replaced(text: bytes, spans: list[Span], found: list[Secret]) -> bytes:
+    """Spans that overlap get one marker. What a rule found is reported even so, whichever values are known."""
+    pieces = []
+    position = 0
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if span.end > position or span.kind != known.KNOWN_KIND:
+            found.append(secret_of(span))
+        if span.start >= position:
+            pieces += [text[position : span.start], encoded(found[-1].marker)]
+        position = max(position, span.end)
+    return b"".join([*pieces, text[position:]])
