@@ -53,7 +53,7 @@ def test_every_area_is_searched_and_names_its_line(home, either_plan):
     home.ingest(session)
 
     found = find(home, "heron")
-    assert found.counts == {**dict.fromkeys(AREAS, 1), "tool_output": 2}
+    assert found.counts == {**dict.fromkeys(AREAS, 1), "tool_output": 2, "changes": 0}
     assert all(marked(hit) == ["heron"] for hit in found.hits)
     times = [hit.timestamp for hit in found.hits]
     assert len(times) == 11 and times == sorted(times, reverse=True)

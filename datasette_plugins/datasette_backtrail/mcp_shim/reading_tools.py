@@ -6,6 +6,7 @@ from typing import Any
 
 from backtrail.books.report import latest_verdicts
 from backtrail.conversation import Conversation, Part
+from backtrail.conversation.changes import change_counts
 from backtrail.conversation.tool_calls import input_as_text
 from backtrail.errors import BacktrailError
 from backtrail.index.own_calls import OWN_TOOLS
@@ -19,6 +20,7 @@ from datasette_backtrail.mcp_shim.screen import Row
 
 _TEXT_TABLES = ("messages", "tool_calls", "tool_results", "injections")
 _FACTS = ("timestamp", "name", "tool", "status", "refused_by", "event", "outcome", "error", "tokens_before")
+_FACTS_OF_CHANGES = ("change", "type", "fields", "old_text", "new_text", "noticed_at")
 _FACTS_OF_MARKS = ("other_session", "prompts")
 
 
@@ -36,7 +38,8 @@ def search(
 ) -> str:
     """Search past sessions for words or a "phrase", newest first, including those that Claude Code has deleted.
 
-    where narrows it to: prompts, answers, thinking, tool_input, tool_output, injections, memory, plans, tasks, history.
+    where narrows it to: prompts, answers, thinking, tool_input, tool_output, injections, memory, plans, tasks, history,
+    changes (lines that were edited, removed or inserted after they were archived).
     since and until are days, as YYYY-MM-DD. For more, pass `next` as after. Read around a hit with read_session.
     """
     gaps = [NOT_SEARCHED, *not_measured(call.db, _TEXT_TABLES)]
@@ -63,6 +66,7 @@ def search(
     names = "label", "timestamp", "project", "session_id", "agent_id", "source_id", "source_line"
     hits = [
         call.cited({"text": hit.snippet.text[:400]} | {name: getattr(hit, name) for name in names}, is_own=True)
+        | ({"no_longer_in_file": True} if hit.superseded else {})
         for hit in found.hits
     ]
     data = {
@@ -102,6 +106,12 @@ def read_session(
     stretch = list(islice(parts, offset, offset + limit + 1))
     page = RowPage([_as_row(call, part) for part in stretch[:limit]], offset, more=len(stretch) > limit)
     data = {"session_id": conversation.session_id, "agent_id": agent_id or None, "project": project}
+    if counts := change_counts(call.db, conversation.session_id):
+        data["warning"] = (
+            "This session's files were changed after they were archived. Lines: "
+            + ", ".join(f"{count} {change}" for change, count in counts.items())
+            + ". A record is given as first archived; each change is a row of kind line_change."
+        )
     return call.answer(data, {"all": "measured"}, not_measured(call.db, _TEXT_TABLES), page, max_chars)
 
 
@@ -146,6 +156,11 @@ def _as_row(call: Call, part: Part) -> Row:
     }
     if part.kind == "tool_call":
         quoted["input"] = input_as_text(stored["input"])
+    if part.kind == "line_change":
+        quoted |= {name: stored[name] or None for name in _FACTS_OF_CHANGES}
+        quoted["differs_in_hidden_text"] = bool(stored["partly_hidden"]) or None
+    elif stored.get("superseded"):
+        quoted["no_longer_in_file"] = True
     # History that a fork copied stays the text of the project that it came from.
     screened = call.screen.row(quoted | {"project": stored.get("project")})
     cited = call.cited({"kind": part.kind, **screened, "source_id": part.line[0], "source_line": part.line[1]})

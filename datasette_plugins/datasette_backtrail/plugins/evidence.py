@@ -3,16 +3,20 @@
 import hashlib
 import sqlite3
 from functools import partial
+from typing import Any
 
 from datasette import NotFound, Response
 
 from backtrail.conversation import location_of
+from backtrail.conversation.changes import read_change
 from backtrail.evidence import Evidence, File, MaskedLine, open_evidence
 from backtrail.index.rows import rows
 from backtrail.lenses.display import printable
 from backtrail.lenses.gaps import Gap
 from backtrail.parser.claims import Unit
+from backtrail.parser.comparing import is_compared, record_digest
 from backtrail.parser.decoding import decode_record
+from backtrail.parser.registry import installed_parsers
 from backtrail.search.query import parse_query
 from backtrail.search.snippets import with_matches
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
@@ -55,6 +59,7 @@ def archived_line(visit: Visit) -> Context:
             "line_on_disk": line and evidence.on_disk(file, line),
             "digest_command": digest_command(file.path, number if is_log else None),
             "versions": versions,
+            **_line_history(visit.db, evidence, file, versions, number if is_log else 1),
             "location": location,
             "session": location
             and next(iter(rows(visit.db, "select * from sessions where id = ?", location.session_id)), None),
@@ -133,6 +138,55 @@ def register_routes() -> Routes:
     return [(f"^/-/evidence/{line}$", archived_line), (f"^/-/image/{line}/(?P<number>[0-9]{{1,6}})$", image)]
 
 
+def _line_history(db: sqlite3.Connection, evidence: Evidence, file: File, versions: list[File], number: int) -> Context:
+    """`changes` are those made to this line. `differs_from` is an earlier version that does not have it so."""
+    if len(versions) == 1:
+        return {"changes": [], "differs_from": None}
+    earlier = [version for version in versions if version.version < file.version]
+    query = "select id from line_changes where later_source_id = ? and earlier_source_id = ? and earlier_line = ?"
+    since = [id for version in versions for (id,) in db.execute(query, [version.id, file.id, number])]
+    claim = installed_parsers().claim_of(file)
+    is_indexed = db.execute("select 1 from sources where id = ? and indexed_bytes = ?", [file.id, file.size]).fetchone()
+    made: list[int] = []
+    if evidence.unit(file) is not Unit.LINES:
+        own = _file_digest(evidence, file)
+        other = next((version for version in reversed(earlier) if _file_digest(evidence, version) != own), None)
+        made = [id for (id,) in db.execute("select id from line_changes where later_source_id = ?", [file.id])]
+    else:
+        own = next((record_digest(raw) for _, _, raw in evidence.exact_lines(file, number)), b"")
+        if claim and is_compared(claim) and is_indexed:
+            made = [id for version in (*earlier[1:], file) for id in _changes_giving(db, evidence, version, own)]
+            other = None
+        else:
+            other = _version_without(evidence, file, earlier, own)
+    changes: list[dict[str, Any]] = [read_change(db, id).row for id in (*made, *since)]
+    if made:
+        other = next((version for version in reversed(earlier) if version.version < changes[0]["version"]), other)
+    return {"changes": changes, "differs_from": other}
+
+
+def _file_digest(evidence: Evidence, file: File) -> bytes:
+    return record_digest(evidence.exact_bytes(file).replace(b"\r\n", b"\n"))
+
+
+def _changes_giving(db: sqlite3.Connection, evidence: Evidence, version: File, digest: bytes) -> list[int]:
+    """A line stays a changed one in every later version that carries it along."""
+    query = "select later_line, id from line_changes where later_source_id = ? and later_line is not null"
+    changed = dict(map(tuple, db.execute(query, [version.id])))
+    lines = evidence.exact_lines(version, min(changed)) if changed else ()
+    return [changed[number] for number, _, raw in lines if number in changed and record_digest(raw) == digest]
+
+
+def _version_without(evidence: Evidence, file: File, earlier: list[File], digest: bytes) -> File | None:
+    """For a log that has no rows in `line_changes`. One that shares no line with this was rotated, not rewritten."""
+    own = {record_digest(raw) for _, _, raw in evidence.exact_lines(file)}
+    for version in reversed(earlier):
+        theirs = {record_digest(raw) for _, _, raw in evidence.exact_lines(version)}
+        if digest not in theirs and own & theirs:
+            return version
+    return None
+
+
 def _comparison(evidence: Evidence, file: File, versions: list[File], against: str) -> Context:
     """With the version asked for, or else the one before, or else the one after."""
     others = [version for version in versions if version.id != file.id]
@@ -145,7 +199,7 @@ def _comparison(evidence: Evidence, file: File, versions: list[File], against: s
         return {"old": old, "new": new, "diff": diffs.diff_texts(evidence.text(old), evidence.text(new))}
 
     def digests(version: File) -> list[bytes]:
-        return [hashlib.sha256(raw.removesuffix(b"\r")).digest() for _, _, raw in evidence.exact_lines(version)]
+        return [record_digest(raw) for _, _, raw in evidence.exact_lines(version)]
 
     def masked(version: File, index: int) -> str:
         return evidence.lines(version, index + 1)[0].text

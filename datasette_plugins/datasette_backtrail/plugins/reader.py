@@ -10,6 +10,7 @@ from datasette import NotFound, Response
 from jinja2 import Environment
 
 from backtrail.conversation import Conversation, Page, Part, location_of
+from backtrail.conversation.changes import change_counts, inserted_records
 from backtrail.conversation.pages import UnknownConversation
 from backtrail.conversation.parts import read_part
 from backtrail.errors import BacktrailError
@@ -19,7 +20,7 @@ from backtrail.lenses.display import counted
 from backtrail.lenses.gaps import Gap
 from backtrail.search.query import parse_query
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
-from datasette_backtrail.reader import markup, tools
+from datasette_backtrail.reader import diffs, markup, tools
 from datasette_backtrail.reader.commands import restore_command, resume_command
 from datasette_backtrail.reader.navigation import context_bars, sessions_around, short_time
 from datasette_backtrail.rendering.addresses import evidence_url, reader_url, rows_url
@@ -29,6 +30,8 @@ _LEFT_OUT = (
     ("session_records", "understood", 0, "record", "Not shown: {} of a type that Backtrail does not know."),
     ("api_calls", "purpose", "compact", "compaction call", "In the totals, but not shown as a turn: {}."),
 )
+_CHANGED_AGENTS = """select agent_id, description from agents where session_id = ?1
+                     and agent_id in (select agent_id from line_changes where session_id = ?1) order by started_at"""
 _GAPS = [
     Gap(
         "The system prompt and the tool descriptions are not turns. Where Claude Code recorded a request, its link "
@@ -55,6 +58,8 @@ def session(visit: Visit) -> Context:
         "session": found[0] if found else None,
         "project": place["project"],
         "agent": agent,
+        "change_counts": change_counts(visit.db, session_id),
+        "changed_agents": rows(visit.db, _CHANGED_AGENTS, session_id),
         "bars": context_bars(conversation, shown),
         "resume": resume_command(session_id, place["project"], place["home"]),
         "restore": restore_command(session_id, place["home"]),
@@ -127,7 +132,14 @@ def _turns(visit: Visit, conversation: Conversation, shown: Page) -> Context:
         query = parse_query(visit.argument("q"))
         text = "\n".join(texts).replace("\\n", "\n")
         sought = sorted(query.found_in(text) or query.loosened().found_in(text), key=len, reverse=True)
-    return {"conversation": conversation, "page": shown, "spawned": spawned, "spilled": spilled, "sought": sought}
+    return {
+        "conversation": conversation,
+        "page": shown,
+        "spawned": spawned,
+        "spilled": spilled,
+        "sought": sought,
+        "inserted": inserted_records(conversation.thread),
+    }
 
 
 def _own_gaps(visit: Visit, session_id: str) -> Iterator[Gap]:
@@ -152,7 +164,7 @@ def prepare_jinja2_environment(env: Environment) -> None:
         first_line=tools.first_line,
         short_time=short_time,
     )
-    env.globals.update(tools=tools)
+    env.globals.update(change_diff=diffs.change_diff, tools=tools)
 
 
 @hookimpl

@@ -4,8 +4,8 @@ import difflib
 import itertools
 import os
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
 
@@ -55,6 +55,11 @@ def lines_of(text: str) -> list[str]:
 def diff_texts(old: str, new: str, most_rows: int = 3000) -> Diff:
     old_lines, new_lines = lines_of(old), lines_of(new)
     return diff(list(steps(old_lines, new_lines)), old_lines.__getitem__, new_lines.__getitem__, most_rows)
+
+
+def change_diff(change: Mapping[str, Any]) -> Diff:
+    """Of a row of `line_changes`."""
+    return diff_texts(change["old_text"], change["new_text"], 3000 if change["change"] == "edited" else 100)
 
 
 def diff(all_steps: list[Step], old_line: Callable[[int], str], new_line: Callable[[int], str], most_rows: int) -> Diff:

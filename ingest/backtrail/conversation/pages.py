@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from backtrail.conversation.branches import fork_point, forks_taken, rewinds
+from backtrail.conversation.changes import change_places, read_change
 from backtrail.conversation.parts import Part, as_json, parts_between
 from backtrail.conversation.thread import SourceLine, Thread, is_known
 from backtrail.conversation.turns import Turn, group_turns
@@ -77,6 +78,11 @@ class Conversation:
         return fork_point(self.thread)
 
     @cached_property
+    def changes(self) -> dict[int, int]:
+        """The position of each row of `line_changes` that is shown here, by its id."""
+        return change_places(self.thread)
+
+    @cached_property
     def agents(self) -> list[dict[str, Any]]:
         """The session's rows of `agents`, and those spawned in the history that it copied."""
         query = """select agents.*, call.source_id as call_source_id, call.source_line as call_line
@@ -105,6 +111,9 @@ class Conversation:
     def pages(self) -> int:
         return len(self.page_starts)
 
+    def page_number(self, position: int) -> int:
+        return bisect.bisect_right(self.page_starts, position)
+
     def page(self, number: int = 1) -> Page:
         if not 1 <= number <= self.pages:
             raise UnknownConversation(f"There is no page {number}: this conversation has {self.pages}.")
@@ -112,6 +121,7 @@ class Conversation:
         typed = [prompt.position for prompt in self.prompts if prompt.kind == "prompt"]
         forks = [fork for fork in (self.fork_point, *forks_taken(self.thread)) if fork and start <= fork.position < end]
         parts = [*rewinds(self.thread, typed, start, end), *parts_between(self.thread, start, end), *forks]
+        parts += [read_change(self.db, id, at) for id, at in self.changes.items() if start <= at < max(end, 1)]
         turns = group_turns(self.db, sorted(parts, key=lambda part: part.position))
         for turn in turns:
             turn.duration_ms = self._duration(turn)
@@ -123,7 +133,7 @@ class Conversation:
         exact, position = self._shown_at((source_id, line))
         if position is None:
             raise UnknownConversation(f"Line {line} of source {source_id} is not part of this conversation.")
-        page = self.page(bisect.bisect_right(self.page_starts, position))
+        page = self.page(self.page_number(position))
         # A mark, such as that of a fork, is no row and borrows the line of a record.
         parts = [part for turn in page.turns for part in turn.parts or [turn.first] if "id" in part.row]
         target = min(parts, key=lambda part: (part.line != exact, abs(part.position - position)), default=None)

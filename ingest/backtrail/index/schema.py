@@ -15,11 +15,12 @@ from backtrail.parser.registry import Parsers
 # Raise it when the same bytes would give other parsed rows or search tables, and no one parser is the cause.
 LOADING_VERSION = 1
 PROVENANCE = "source_id integer references sources (id), source_line integer, source_offset integer"
-CORE_SCHEMA = sql_beside(__file__, "schema.sql") + sql_beside(__file__, "agent_tables.sql")
+CORE_SCHEMA = "".join(sql_beside(__file__, name) for name in ("schema.sql", "agent_tables.sql", "line_changes.sql"))
 AGENT_LINKS = sql_beside(__file__, "agent_links.sql")
 CORE_TABLES = (
     Table("problems", key=("identity",), unindexed=FEW_ROWS),
     Table("secret_sightings", key=("source_id", "source_line", "fingerprint", "field"), unindexed=FEW_ROWS),
+    Table("line_changes", ("source_id", "source_line", "later_source_id"), search=("old_text", "new_text")),
     *AGENT_TABLES,
 )
 # Indexed in every table that has them.

@@ -8,6 +8,7 @@ from backtrail.archive.store import Archive, File
 from backtrail.index.database import get_meta, set_meta
 from backtrail.masking import mask_json
 from backtrail.parser.claims import Change, Claim
+from backtrail.parser.comparing import is_compared
 from backtrail.parser.registry import Parsers
 
 
@@ -32,6 +33,9 @@ def mirror(db: sqlite3.Connection, archive: Archive, parsers: Parsers) -> None:
         home = file.root if file.root_kind in parsers.homes else None
         _mirror_file(db, file, claim, home)
         _report_replacement(db, file, claim, home)
+        if not file.size and file.version > 1 and claim and is_compared(claim):
+            # An emptied file has no bytes to wait for, and must still be compared with the version before it.
+            db.execute("update sources set indexed_bytes = -1 where id = ?", [file.id])
     db.execute("delete from problems where source_id is null")
     db.executemany(
         "insert into problems (path, kind, detail, home) values (?, ?, ?, (select home from sources where root = ?))",

@@ -13,6 +13,7 @@ AREAS = {
     "plans": "Plans",
     "tasks": "Tasks",
     "history": "Only in history",
+    "changes": "Changed lines",
 }
 
 
@@ -101,5 +102,14 @@ AREA_TABLES = (
         text="coalesce(text, '') || char(10) || coalesce(pasted_text, '')",
         only=_NOT_IN_A_TRANSCRIPT,
         agent_id="null",
+    ),
+    AreaTable(
+        "changes",
+        "line_changes",
+        "'line ' || change || ' after it was archived'",
+        text="""case change when 'edited' then 'Was ' || old_text || char(10) || 'Now ' || new_text
+                else old_text || new_text end""",
+        # The spaced index still offers rows that were deleted.
+        only="id is not null",
     ),
 )
