@@ -1,12 +1,14 @@
 """Data folders that releases wrote. The expected figures are counted from the story in tests/data/archives/make.py."""
 
 import json
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
 import pytest
 
-from backtrail.archive.store import read_archive
+from backtrail.archive.store import FORMAT, read_archive
 from support.homes import Transcript
 
 RELEASED = sorted((Path(__file__).parents[1] / "data" / "archives").glob("*.zip"))
@@ -91,3 +93,30 @@ def test_its_journal_is_whole_and_still_in_force(unpacked, home):
         transcript.prompt("Hello again")
     home.ingest(*newcomers)
     assert home.sql("select session_id from messages where text = 'Hello again'") == [("new-diary",)]
+
+
+KILLED_AT = """
+import os, sqlite3, sys
+from backtrail.archive.store import write_archive
+from backtrail.places import DataFolder
+
+def connect(*arguments, connect=sqlite3.connect, **options):
+    db = connect(*arguments, **options)
+    db.set_trace_callback(lambda statement: sys.argv[1] in statement.lower() and os._exit(9))
+    return db
+
+sqlite3.connect = connect
+with write_archive(DataFolder.default()):
+    pass
+"""
+
+
+@pytest.mark.parametrize("statement", ["create index", "user_version = 2", 'insert into "_sqlite_migrations"'])
+def test_a_migration_that_is_killed_is_finished_by_the_next_ingest(scratch_home, home, statement):
+    with zipfile.ZipFile(RELEASED[0]) as fixture:
+        fixture.extractall(scratch_home)
+    assert subprocess.run([sys.executable, "-c", KILLED_AT, statement]).returncode == 9
+    home.run("check", home.folder.archive)
+    assert home.ingest().sessions == 4
+    with read_archive(home.folder) as archive:
+        assert archive.db.execute("pragma user_version").fetchone() == (FORMAT,)

@@ -100,7 +100,7 @@ class _Choice:
         asked_for = {file.path: file for file in self.versions if wanted and file.version <= wanted}
         best, *rest = self._best_first(list(asked_for.values()) or self.versions)
         damaged = []
-        for file in best, *rest:
+        for file in best, *(file for file in rest if file.size):
             try:
                 self._write(self.archive.stream(file), target)
             except DamagedChunk as error:

@@ -194,7 +194,7 @@ def read_archive(folder: DataFolder, copy: Path | None = None) -> Iterator[Archi
     with closing(connect_read_only(path)) as db:
         db.execute("begin")
         found = _format_of(db, path)
-        if not found:
+        if not found or not db.execute("select 1 from sqlite_master where name = 'chunks'").fetchone():
             raise BacktrailError(f"{copy} is not a Backtrail archive.") if copy else missing
         try:
             if found == 1:

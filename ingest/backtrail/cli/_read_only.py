@@ -20,7 +20,7 @@ from backtrail.places import DataFolder
 
 # These need no index, or change something that must last. In a copy they would report a success that is none.
 _NEVER_IN_A_COPY = (
-    *("backup", "check", "demo", "restore", "show", "status", "tail"),
+    *("backup", "check", "demo", "restore", "status", "tail"),
     *("acknowledge", "exclusions", "forget", "hooks", "ingest", "record", "scope", "service", "setup"),
 )
 # These write as they read: a token, a lock, or what they found. None is `backtrail` alone.

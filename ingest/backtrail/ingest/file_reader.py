@@ -79,9 +79,9 @@ def whole_text(archive: Archive, file: File) -> bytes:
     return b""
 
 
-def problem_row(path: str, position: Position, kind: str, detail: str, raw: bytes = b"") -> Placed:
-    # The same fault at the same line of two versions is one problem.
-    key = identity(path, position[0], kind, zlib.crc32(raw))
+def problem_row(path: str, position: Position, kind: str, detail: str, raw: bytes = b"", name: str = "") -> Placed:
+    # The same fault at the same line of two versions is one problem. So it is in two homes' files of one `name`.
+    key = identity(name or path, position[0], kind, zlib.crc32(raw))
     return position, {"kind": kind, "path": path, "detail": detail, "identity": key}
 
 
@@ -105,6 +105,7 @@ class FileReader:
         self.clues: set[Clue] = set()
         self.file = file
         self.claim = claim
+        self._name_in_home = f"{file.root_kind}/{file.name}" if mark.home else ""
         self.parsers = parsers
         self._for_any_type = [parser for parser in parsers if not parser.record_types]
         self._for_type = {
@@ -147,7 +148,7 @@ class FileReader:
         )
 
     def _report(self, position: Position, kind: str, detail: str, raw: bytes = b"") -> None:
-        self.rows["problems"].append(problem_row(self.file.path, position, kind, detail, raw))
+        self.rows["problems"].append(problem_row(self.file.path, position, kind, detail, raw, self._name_in_home))
 
     def _read_lines(self) -> Iterator[int]:
         begun: list[bytes] = []
