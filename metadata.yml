@@ -418,7 +418,7 @@ databases:
         sort_desc: started_at
         facets: [project, model, version, home]
         columns:
-          title: The name you gave it, else the title Claude Code made, else its first prompt.
+          title: The name you gave it, else the title Claude Code made, else the first words that say what it was for. `session_titles` says which.
           project: The directory that it started in.
           prompts: Prompts that were typed or sent by a script, those queued mid-turn included.
           tool_errors: Results marked as errors, refusals included.
@@ -433,7 +433,7 @@ databases:
         facets: [kind, project, home]
         fts_table: messages_fts
         columns:
-          kind: "`prompt` and `queued_prompt` are yours; `agent_prompt` is what a subagent was told; `notice` was written by the client, not the model."
+          kind: "`prompt` and `queued_prompt` are yours; `agent_prompt` is what a subagent was told; `notice` was written by the client, not the model; `document` is a PDF or another attached file; `other_block` is encrypted or of an unknown type."
           superseded: 1 if the file was rewritten and its latest version no longer holds this.
       api_calls:
         description: One row for each response, with the largest usage on any of the lines and files that repeat it.
@@ -521,8 +521,30 @@ databases:
         description: Requests that failed or were retried, and usage limits that were hit.
         sort_desc: timestamp
         facets: [kind, status, project, home]
+        columns:
+          kind: "`limit` is a usage limit of your plan; `throttled` is a busy server or the API's limit per minute; `retried`; `failed`."
+          limit_type: Such as `five_hour`, `seven_day` or `seven_day_opus`.
+          reset_basis: "`recorded` if `resets_at` is a field of the record; `wording` if it was read from the text."
+      pull_requests:
+        description: The pull requests that Claude Code linked to a session, each once for each session.
+        sort_desc: timestamp
+        facets: [repository, project, home]
+        columns:
+          timestamp: When it was first linked.
+      team_roles:
+        description: What transcripts say of agent teams. `teammates` ties each teammate to its lead from these.
+        columns:
+          role: "`teammate` or `lead` if the session's records name the team; `created` or `spawned` for a call that made it or added the teammate `name`."
+      teammates:
+        description: Each session that was a teammate in an agent team, with the session that led it.
+        columns:
+          lead_session_id: Inferred - the session that last spawned a teammate of this name before it began, or else last made or led a team of this name. Empty if none is on record.
+      session_titles:
+        description: The title that each session goes by, and where it was taken from.
+        facets: [basis]
       notices:
-        description: Claude Code's other system records, such as model fallbacks and turn durations.
+        description: Claude Code's other system records, such as recaps, blocked prompts, model fallbacks and turn durations.
+        fts_table: notices_fts
         sort_desc: timestamp
         facets: [kind, project, home]
       titles:
@@ -682,7 +704,10 @@ databases:
       spend:
         description: Tokens, list prices and the client's own figures together, each in rows of its own, to be summed.
       limits_reached:
-        description: Each time that a usage or rate limit was reached, with the number of calls that it turned away.
+        description: Each time that a usage limit was reached, with its window and the number of calls that it turned away.
+        columns:
+          opened_at: When the limit's window opened, `window_hours` before it resets.
+          window_basis: "`recorded` if the refusal's record has the limit's type and reset; `wording` if either was read from its text or from the wait; `assumed` if no reset is known, so that the window is taken to end at the hit."
       context_parts:
         description: For each conversation, the growth of its context shared out among what entered it (estimated).
         sort_desc: tokens
@@ -1162,12 +1187,13 @@ databases:
         group: Spend
         essential: [hit_at, kind, what, list_price_usd, share_pct]
         description: >-
-          For each time that a limit was reached, the five sessions, prompts and subagents that spent most in the five
-          hours before; set `hours` to 168 for a weekly limit. A prompt includes its subagents, and a session its
-          prompts. Filters pick the hits; what led to them is counted across all projects of that Claude home.
+          For each time that a usage limit was reached, the five sessions, prompts and subagents that spent most since
+          the limit's window opened. Set `hours` to look back that far from the hit instead. A prompt includes its
+          subagents, and a session its prompts. Filters pick the hits; what led to them is counted across all projects
+          of that Claude home.
         sql: |-
           with hit as materialized (
-            select *, strftime('%Y-%m-%dT%H:%M:%fZ', timestamp, -coalesce(nullif(:hours, ''), 5) || ' hours') as opened_at
+            select *, iif(:hours = '', opened_at, strftime('%Y-%m-%dT%H:%M:%fZ', timestamp, -:hours || ' hours')) as since
             from limits_reached
             where (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
@@ -1177,7 +1203,8 @@ databases:
             select hit.timestamp as hit_at, hit.home, cost.session_id, agent_id, prompt_id,
                    sum(not is_advisor) as calls, sum(tokens) as tokens, sum(list_price_usd) as usd
             from hit cross join call_costs as cost
-            where cost.timestamp between opened_at and hit.timestamp
+            where cost.timestamp between since and hit.timestamp
+              and iif(limit_type in ('seven_day_opus', 'seven_day_sonnet'), instr(lower(model), substr(limit_type, 11)), 1)
             group by 1, 2, 3, 4, 5
             -- A session that two homes hold is credited to only one of them.
             having max(cost.home is hit.home)
@@ -1204,7 +1231,8 @@ databases:
                  coalesce(placed.session_id, hit.session_id) as session_id,
                  iif(rank is null, hit.project, coalesce(sessions.project, agents.project)) as project, hit.text as notice,
                  coalesce(messages.source_id, agents.source_id, sessions.source_id, hit.source_id) as source_id,
-                 coalesce(messages.source_line, agents.source_line, sessions.source_line, hit.source_line) as source_line
+                 coalesce(messages.source_line, agents.source_line, sessions.source_line, hit.source_line) as source_line,
+                 since as window_opened_at, iif(:hours = '', window_basis, 'as asked') as window_basis
           from hit
           left join placed on hit_at = hit.timestamp and placed.home is hit.home and rank <= 5
           left join sessions on sessions.id = placed.session_id
@@ -1213,12 +1241,13 @@ databases:
           order by hit.timestamp desc, hit.home, instr('session prompt subagent', placed.kind), rank
         totals: select count(distinct hit_at) as hits, max(hit_at) as last_seen from lens
         grades:
-          hit_at: "inferred: refusals within ten minutes, or with the same wording within five hours, are one hit"
+          hit_at: &one_hit "inferred: refusals that name the same reset, or else follow each other closely, are one hit"
+          window_opened_at: "inferred: five hours or seven days before the limit resets; `window_basis` says how that is known"
           calls: measured
           tokens: "measured: input, output, cache read and cache creation together"
           list_price_usd: &list_price "estimated: tokens at list price"
-          share_pct: "estimated: of the list price of all calls in those hours"
-          hits: "inferred: refusals within ten minutes, or with the same wording within five hours, are one hit"
+          share_pct: "estimated: of the list price of all calls in the window"
+          hits: *one_hit
           rank: "estimated: by list price"
         chart:
           transform:
@@ -1232,10 +1261,11 @@ databases:
         links:
           hit_at: /backtrail/api_errors?kind=limit&timestamp__gte={hit_at}&_sort=timestamp
         not_measured:
-          - The limit's own formula and when its window opened. Neither is on disk, so list price stands in for weight.
+          - The limit's own formula. It is not on disk, so list price stands in for weight.
+          - Where `window_basis` is `assumed`, when the window opened. The five hours or seven days before the hit stand in.
           - Use of the same account on other machines, or in Claude's other apps.
         about: [call_costs]
-        empty: No limit was reached in any recorded session.
+        empty: No usage limit was reached in any recorded session. A busy server's refusals are in api_errors, as `throttled`.
         worth_a_look:
           level: warning
           sql: select count(distinct hit_at) as n, date(max(hit_at), 'localtime') as last from lens

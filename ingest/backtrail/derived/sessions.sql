@@ -1,5 +1,5 @@
 -- Each session, with its title, its totals and the session that it was forked from.
--- needs: agents, session_extents, usage_rollup
+-- needs: agents, session_extents, session_titles, usage_rollup
 
 create table sessions (
     id text primary key,
@@ -33,12 +33,6 @@ create index sessions_by_end on sessions (ended_at);
 create index sessions_by_project on sessions (project);
 
 -- also touched:
--- A title may be for a session whose own files did not change.
-insert or ignore into touched_sessions
-select file.session_id from titles
-cross join records as leaf on leaf.uuid = titles.leaf_uuid cross join sources as file on file.id = leaf.source_id
-where titles.source_id in touched_sources and file.session_id is not null;
-
 -- A fork that names no original may have found a better one than that which just lost its rows.
 insert or ignore into touched_sessions
 select id from sessions where fork_basis = 'shared responses' and fork_parent in touched_sessions;
@@ -54,32 +48,9 @@ cross join records as first on first.id = (
 where file.session_id in touched_sessions and file.role = 'conversation'
 group by file.session_id;
 
-create temp table session_titles as
-select session_id, title, min(standing) from (
-    select titles.session_id, title,
-           printf('%d %s %010d', case titles.kind
-               when 'custom-title.json' then 0 when 'custom-title' then 1 when 'ai-title' then 2 else 4
-           end, sources.rank, 1000000000 - source_line) as standing
-    from titles cross join sources on sources.id = titles.source_id
-    where titles.session_id in touched_sessions
-    union all
-    select file.session_id, title, printf('3 %010d %s', 1000000000 - leaf.source_line, title)
-    from titles cross join records as leaf on leaf.uuid = titles.leaf_uuid cross join sources as file on file.id = leaf.source_id
-    where titles.session_id is null and +file.session_id in touched_sessions and leaf.agent_id is null
-)
-group by session_id;
-
 insert into sessions
 select file.session_id,
-       coalesce(
-           (select title from session_titles where session_id = file.session_id),
-           (
-               select replace(substr(trim(text), 1, 120), char(10), ' ') || iif(chars > 120, '…', '') from messages
-               where session_id = file.session_id and +kind in ('prompt', 'command', 'shell_input') and text != ''
-               order by kind != 'prompt', superseded, timestamp, source_line
-           ),
-           'Untitled'
-       ),
+       coalesce((select title from session_titles where session_id = file.session_id), 'Untitled'),
        (select project from session_extents where session_id = file.session_id),
        coalesce(
            (
@@ -138,4 +109,3 @@ set (fork_parent, fork_basis) = (
 where id in touched_sessions and fork_parent is null;
 
 drop table session_files;
-drop table session_titles;

@@ -78,6 +78,7 @@ create table api_calls (
     requested_model text,
     effort text,
     speed text,
+    inference_geo text,
     skill text,
     cache_miss_reason text,
     cache_missed_tokens integer,
@@ -176,6 +177,7 @@ create table tool_results (
     home text,
     chars integer not null,
     images integer not null,
+    web_searches integer,
     spawned text,
     spawn_status text,
     spilled_file text,
@@ -298,6 +300,9 @@ create table api_errors (
     status integer,
     error text,
     attempt integer,
+    limit_type text,
+    resets_at text,
+    reset_basis text,
     timestamp text,
     session_id text references sessions (id),
     agent_id text,
@@ -340,6 +345,35 @@ create table titles (
     superseded integer not null default 0,
     identity integer not null
 ) strict;
+
+create table pull_requests (
+    id integer primary key,
+    repository text,
+    number integer,
+    url text,
+    timestamp text,
+    session_id text references sessions (id),
+    project text,
+    home text,
+    PROVENANCE,
+    superseded integer not null default 0,
+    identity integer not null
+) strict;
+
+create table team_roles (
+    id integer primary key,
+    team text not null,
+    role text not null,
+    name text,
+    timestamp text,
+    session_id text references sessions (id),
+    project text,
+    home text,
+    PROVENANCE,
+    superseded integer not null default 0,
+    identity integer not null
+) strict;
+create index team_roles_by_team on team_roles (team);
 
 create table reported_costs (
     id integer primary key,

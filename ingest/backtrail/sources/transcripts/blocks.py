@@ -31,7 +31,7 @@ def image_labels(blocks: list[Fields]) -> str:
 def other_block_rows(blocks: list[Fields], context: Context) -> Iterator[Row]:
     """A message for each of a prompt's blocks that is neither text nor an image."""
     for number, block in enumerate(blocks):
-        if block.raw.get("type") not in _PLAIN:
+        if block.raw.get("type", "text") not in _PLAIN:
             # After the prompt, which is block 0 whatever its place.
             yield block_row(block, number + 1, context)
 
@@ -66,7 +66,7 @@ def _text(value: Any, depth: int = 0) -> str:
         return value
     if type(value) is list and depth < _DEEPEST:
         return "\n".join(filter(None, (_text(item, depth + 1) for item in value)))
-    if type(value) is not dict or (kind := str(value.get("type"))) == "image":
+    if type(value) is not dict or (kind := str(value.get("type", "text"))) == "image":
         return ""
     if kind == "text":
         return text if type(text := value.get("text")) is str else ""

@@ -23,8 +23,7 @@ def blocks_of(holder: Fields, name: str = "content") -> list[Fields]:
 
 
 def text_of(blocks: list[Fields]) -> str:
-    """A tool that ToolSearch loaded stands as its name."""
-    return "\n".join(filter(None, (block.text("text") or block.text("tool_name") for block in blocks)))
+    return "\n".join(filter(None, (block.text("text") for block in blocks if block.raw.get("type", "text") == "text")))
 
 
 def count_images(blocks: list[Fields]) -> int:

@@ -1,4 +1,4 @@
-"""Records about a conversation rather than in it: system events, progress, titles and cost."""
+"""Records about a conversation rather than in it: system events, progress, titles, pull requests and cost."""
 
 from collections.abc import Iterator
 
@@ -47,6 +47,18 @@ def title_rows(record: Fields, context: Context) -> Iterator[Row]:
         session_id = None if kind == "summary" else context.source.session_id
         values = {"session_id": session_id, "kind": kind, "title": title, "leaf_uuid": leaf}
         yield "titles", {**values, "identity": identity(*values.values())}
+
+
+def pull_request_rows(record: Fields, context: Context) -> Iterator[Row]:
+    values = {
+        # A fork's copy names the session that it came from.
+        "session_id": record.text("sessionId") or context.session_id,
+        "repository": record.text("prRepository"),
+        "number": record.count("prNumber"),
+        "url": record.text("prUrl"),
+    }
+    if values["url"] or values["number"]:
+        yield "pull_requests", {**values, "timestamp": context.timestamp, "identity": identity(*values.values())}
 
 
 def cost_rows(record: Fields, context: Context) -> Iterator[Row]:

@@ -131,7 +131,7 @@ def _spoken_rows(blocks: list[Fields], context: Context) -> Iterator[Row]:
     parts: list[str] = []
     injected: list[Added] = []
     for block in blocks:
-        text = block.text("text") or ""
+        text = text_of([block])
         if joined_reminders and OPEN in text:
             rest, reminders = split_reminders(text)
             # The harness breaks the line after the tag, or gives the reminder a block to itself.

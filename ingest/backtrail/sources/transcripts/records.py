@@ -10,6 +10,7 @@ from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.prompts import user_rows
 from backtrail.sources.transcripts.repeated_ids import note_input
 from backtrail.sources.transcripts.responses import assistant_rows
+from backtrail.sources.transcripts.team_roles import member_rows
 
 _ROWS_BY_TYPE: dict[str, Callable[[Fields, Context], Iterable[Row]]] = {
     "assistant": assistant_rows,
@@ -17,18 +18,26 @@ _ROWS_BY_TYPE: dict[str, Callable[[Fields, Context], Iterable[Row]]] = {
     "progress": events.progress_rows,
     "attachment": attachment_rows,
     "system": events.system_rows,
+    "pr-link": events.pull_request_rows,
     "cost-state": events.cost_rows,
     **dict.fromkeys(events.TITLE_FIELDS, events.title_rows),
 }
 # Understood, and of no use beyond their row in `records` or to another parser.
 _BOOKKEEPING = frozenset(
     {
+        "agent-color",
+        "agent-setting",
         "api-request",
         "api-request-blob",
+        "api-request-resumed",
         "api-request-route",
         "api-request-shape",
         "atis-latch",
+        "attribution-snapshot",
+        "bridge-session",
         "call-started",
+        "content-replacement",
+        "continued-in",
         "declined-call",
         "file-history-delta",
         "file-history-snapshot",
@@ -41,6 +50,13 @@ _BOOKKEEPING = frozenset(
         "worktree-state",
     }
 )
+_SUBTYPE_FIELDS = {
+    "system": "subtype",
+    "permission-mode": "permissionMode",
+    "agent-color": "agentColor",
+    "agent-setting": "agentSetting",
+    "continued-in": "continuedInSessionId",
+}
 _UNDERSTOOD = dict.fromkeys([*_ROWS_BY_TYPE, *_BOOKKEEPING], 1)
 
 
@@ -65,6 +81,8 @@ def record_rows(record: Fields, source: Source) -> Iterator[Row]:
     )
     if record_type == "user":
         note_input(record, context)
+    if speaks and "teamName" in record.raw:
+        yield from member_rows(record, context)
     if other_rows := _ROWS_BY_TYPE.get(record_type):
         yield from other_rows(record, context)
 
@@ -78,6 +96,4 @@ def _subtype(record: Fields, record_type: str) -> str | None:
         return record.object("data").text("type")
     if record_type == "attachment":
         return record.object("attachment").text("type")
-    if record_type == "permission-mode":
-        return record.text("permissionMode")
-    return record.text("subtype") if record_type == "system" else None
+    return record.text(_SUBTYPE_FIELDS[record_type]) if record_type in _SUBTYPE_FIELDS else None

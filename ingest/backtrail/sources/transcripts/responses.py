@@ -1,24 +1,21 @@
 """`assistant` records: one for each content block of a response, each repeating its usage."""
 
-import re
 from collections.abc import Iterator
 from copy import copy
 
 from backtrail.parser import Fields, Row
+from backtrail.sources.transcripts.blocks import SERVER_CALLS, as_tool_result, block_row
 from backtrail.sources.transcripts.content import blocks_of, text_of
 from backtrail.sources.transcripts.context import Context
+from backtrail.sources.transcripts.limits import failure_columns
 from backtrail.sources.transcripts.repeated_ids import echo_suffix, follow_response
 from backtrail.sources.transcripts.text_rows import message
-from backtrail.sources.transcripts.tools import call_rows
+from backtrail.sources.transcripts.tools import call_rows, result_rows
 
 _WRITTEN_LOCALLY = "<synthetic>"
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _ONE_PASS: dict[str, int | None] = dict.fromkeys(
     ("last_pass_tokens", "last_pass_cached_tokens", "first_pass_read_tokens")
-)
-# For versions that do not say `rate_limit`.
-_LIMIT_WORDING = re.compile(
-    r"(?:Claude AI usage|[\w -]{1,24}) limit reached|You've hit your [\w ]*limit|API Error: 429"
 )
 
 
@@ -31,8 +28,12 @@ def assistant_rows(record: Fields, context: Context) -> Iterator[Row]:
         yield from _api_call_rows(record, answer, context, message_id or context.uuid or str(context.identity()))
     for number, block in enumerate(blocks_of(answer)):
         kind = block.text("type")
-        if kind == "tool_use":
+        if kind == "tool_use" or kind in SERVER_CALLS:
             yield from call_rows(block, number, message_id, context)
+        elif kind and kind.endswith("tool_result"):
+            yield from result_rows(as_tool_result(block), number, context)
+        elif kind not in ("text", "thinking"):
+            yield block_row(block, number, context, message_id)
         elif kind == "thinking" and (text := block.text("thinking")):
             yield message(context, "thinking", text, number, message_id=message_id)
         elif kind == "text" and not written_locally and (text := block.text("text")):
@@ -102,6 +103,7 @@ def _api_call_rows(
         "thinking_tokens": usage.object("output_tokens_details").count("thinking_tokens"),
         "web_searches": usage.object("server_tool_use").count("web_search_requests"),
         "speed": usage.text("speed"),
+        "inference_geo": usage.text("inference_geo") or None,
         "cache_miss_reason": cache_miss.text("type"),
         "cache_missed_tokens": cache_miss.count("cache_missed_input_tokens"),
         "skill": record.text("attributionSkill"),
@@ -140,12 +142,11 @@ def _local_notice_rows(record: Fields, context: Context) -> Iterator[Row]:
     yield message(context, "notice", text)
     error, status = record.text("error"), record.count("apiErrorStatus")
     if record.flag("isApiErrorMessage") or error:
-        hit_limit = error == "rate_limit" or status == 429 or _LIMIT_WORDING.match(text)
         yield (
             "api_errors",
             {
                 **context.columns,
-                "kind": "limit" if hit_limit else "failed",
+                **failure_columns(record, text, context.timestamp),
                 "status": status,
                 "error": record.text("apiErrorType") or error,
                 "version": record.text("version"),

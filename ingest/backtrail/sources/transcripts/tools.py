@@ -6,6 +6,7 @@ from typing import Any
 
 from backtrail.parser import Fields, Row
 from backtrail.parser.fields import one_line
+from backtrail.sources.transcripts.blocks import document_rows, full_text_of
 from backtrail.sources.transcripts.claims import SIDE_CALLS
 from backtrail.sources.transcripts.content import (
     ATTACHMENTS_SINCE,
@@ -14,11 +15,11 @@ from backtrail.sources.transcripts.content import (
     count_images,
     reminder_kind,
     split_reminders,
-    text_of,
 )
 from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.hook_runs import blocked_call_rows
 from backtrail.sources.transcripts.repeated_ids import call_occurrence, result_occurrence
+from backtrail.sources.transcripts.team_roles import team_call_rows
 from backtrail.sources.transcripts.text_rows import POSITION, injection
 
 # The input that says most about a call, best first.
@@ -74,6 +75,8 @@ def call_rows(block: Fields, number: int, message_id: str | None, context: Conte
             "input": as_json,
         },
     )
+    if "team_name" in given:
+        yield from team_call_rows(tool, given, context)
     if tool in ("Skill", "SlashCommand") and (called := _first_text(given, ("skill", "command"))):
         skill, _, arguments = called.removeprefix("/").partition(" ")
         use = {"skill": skill, "via": "called", "arguments": _first_text(given, ("args",)) or arguments or None}
@@ -89,7 +92,8 @@ def result_rows(block: Fields, number: int, context: Context) -> Iterator[Row]:
         images = 0
     else:
         parts = blocks_of(block)
-        text, images = text_of(parts), count_images(parts)
+        text, images = full_text_of(parts), count_images(parts)
+        yield from document_rows(parts, 1000 * (number + 1), context)
     # One character is found many times faster than several, and most texts lack it.
     if "<" in text and OPEN in text:
         text, reminders = _without_reminders(blocks_of(block), own_output, context)
@@ -101,6 +105,8 @@ def result_rows(block: Fields, number: int, context: Context) -> Iterator[Row]:
     if refused_by == "hook":
         yield from blocked_call_rows(tool_use_id, text, context)
     spawned = _first_text(own_output, ("agentId", "runId")) if type(own_output) is dict else None
+    if type(own_output) is dict and own_output.get("status") == "teammate_spawned":
+        yield from team_call_rows("Agent", own_output, context)
     decision = record.object("permissionDecision")
     spilled = _SPILLED_FILE.search(text[:1000]) if text.startswith("<persisted-output>") else None
     yield (
@@ -116,6 +122,7 @@ def result_rows(block: Fields, number: int, context: Context) -> Iterator[Row]:
             "refusal_basis": refusal_basis,
             "decided_by": decision.text("source"),
             "decision_reason": decision.text("reasonCode") or decision.text("reasonType"),
+            "web_searches": _searches(own_output) if type(own_output) is dict and "query" in own_output else None,
             "spawned": spawned,
             "spawn_status": spawned and _first_text(own_output, ("status",)),
             "spilled_file": spilled.group(1) if spilled else None,
@@ -130,6 +137,15 @@ def result_rows(block: Fields, number: int, context: Context) -> Iterator[Row]:
             yield from _patch_rows(own_output, tool_use_id, occurrence)
 
 
+def _searches(output: dict[str, Any]) -> int | None:
+    """WebSearch runs in a side call that has no line, so only its result says how often it searched."""
+    if type(output.get("results")) is not list:
+        return None
+    fields = Fields(output, [])
+    count = fields.count("searchCount")
+    return sum("tool_use_id" in result.raw for result in fields.objects("results")) if count is None else count
+
+
 def _first_text(fields: dict[str, Any], names: Iterable[str]) -> str | None:
     """A tool's input and output can have any shape, so another type is no fault here."""
     for name in names:
@@ -142,7 +158,7 @@ def _without_reminders(parts: list[Fields], own_output: Any, context: Context) -
     """A tag that is in the tool's own output came from a file or a command, and is no reminder."""
     texts, found = [], []
     for part in parts:
-        text = part.text("text") or ""
+        text = full_text_of([part])
         if own_output is not None or () < context.version < ATTACHMENTS_SINCE:
             rest, reminders = split_reminders(text)
             added = [reminder for reminder in reminders if not _holds(own_output, reminder)]
