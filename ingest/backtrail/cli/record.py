@@ -61,7 +61,7 @@ def command(event: str, hook: str, session: str | None, from_stdin: bool, **fiel
 def _read_payload() -> dict[str, Any]:
     try:
         payload = json.loads(sys.stdin.buffer.read())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise BacktrailError(f"Standard input is not a hook payload: {error}.") from error
     if not isinstance(payload, dict):
         raise BacktrailError("Standard input is not a hook payload: it is not a JSON object.")

@@ -50,7 +50,7 @@ class Follower:
                 return
             try:
                 record = json.loads(line)
-            except ValueError:
+            except (ValueError, RecursionError):
                 continue  # `verify` and the problems table report damage
             if isinstance(record, dict):
                 yield record

@@ -15,6 +15,7 @@ from typing import Any
 
 from backtrail.errors import BacktrailError
 
+_LARGEST = 10_000_000
 _SEPARATORS = re.compile(r"[\s,:]*")
 
 
@@ -148,6 +149,11 @@ def _same(one: Any, other: Any) -> bool:
 
 def _read_bytes(path: Path) -> bytes | None:
     try:
+        # A repo may be someone else's, and hold a link to a device or a pipe.
+        if not stat.S_ISREG((status := path.stat()).st_mode):
+            raise BacktrailError(f"Cannot read {path}: it is not a regular file.")
+        if status.st_size > _LARGEST:
+            raise BacktrailError(f"Cannot read {path}: it is larger than 10 MB.")
         return path.read_bytes()
     except FileNotFoundError:
         return None

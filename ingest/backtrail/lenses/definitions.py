@@ -11,17 +11,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
-
 from backtrail.errors import BacktrailError
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
+from backtrail.parser.user_yaml import LARGEST, read_yaml
 from backtrail.places import DataFolder
 
 GRADES = ("measured", "estimated", "inferred")
-_QUOTED_OR_COMMENT = re.compile(r"'[^']*'|\"[^\"]*\"|--[^\n]*|/\*(?s:.*?)\*/")
+_QUOTED_OR_COMMENT = re.compile(r"'[^']*'|\"[^\"]*\"|--[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 _READ_FROM = re.compile(r"(?i)\b(?:from|join)\s+((?:\w+(?:\s+as)?(?:\s+\w+)?\s*,\s*)*\w+)")
 _OWN_GROUP = "Your own"
-_LARGEST_FILE = 1_000_000
 _NAME = re.compile(r"[a-z][a-z0-9_-]*")
 _TEXTS = ("title", "sql", "description", "group", "totals", "empty")
 _MAPPINGS_OF_TEXT = ("grades", "links", "worth_a_look")
@@ -117,7 +115,7 @@ def _own_lenses(folder: DataFolder) -> _OwnLenses:
     """A fault costs the lens that has it, and no other."""
     try:
         with folder.lenses.open("rb") as file:
-            return _loaded(folder.lenses, file.read(_LARGEST_FILE + 1))
+            return _loaded(folder.lenses, file.read(LARGEST + 1))
     except FileNotFoundError:
         return _OwnLenses({}, [])
     except OSError as error:
@@ -149,18 +147,7 @@ def _loaded(path: Path, content: bytes) -> _OwnLenses:
 
 
 def _definitions(content: bytes) -> dict[Any, Any]:
-    if len(content) > _LARGEST_FILE:
-        raise BacktrailError("it is larger than 1 MB")
-    tree: Any
-    try:
-        definitions, tree = yaml.safe_load(content), yaml.compose(content, yaml.SafeLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}" if error.problem_mark else "it"
-        raise BacktrailError(f"{line} is not valid YAML ({error.problem})") from error
-    except yaml.YAMLError as error:
-        raise BacktrailError("it is not text in UTF-8 or UTF-16") from error
-    except (ValueError, RecursionError) as error:
-        raise BacktrailError(f"it is not valid YAML ({error})") from error
+    definitions, tree = read_yaml(content)
     # The lenses may stand at the top, or where metadata.yml has them.
     for key in "databases", DATABASE, "queries":
         if isinstance(definitions, dict) and list(definitions) == [key]:

@@ -17,7 +17,7 @@ from backtrail.sources.transcripts.listings import OWN, Entry
 # From a listing's category to a profile's.
 PROFILE_KEY = {"skill": "skills", "agent": "agents", "instruction": "instructions", "tool": "tools"}
 # Not a YAML parser: Claude Code accepts front matter that one would refuse, such as a colon in a description.
-_FRONT_MATTER = re.compile(r"\A---\s*\n(.*?)^---\s*$\n?", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?)^---\s*$\n?", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w-]+):[ \t]*(?:[|>][+-]?[ \t]*$)?(.*(?:\n+[ \t]+.*)*)", re.MULTILINE)
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _IMPORT = re.compile(r"(?:^|\s)@((?:\\ |[^\s#])+)")

@@ -18,6 +18,10 @@ HOST_TOOLS = ("ToolSearch", "StructuredOutput", "EndConversation")
 class BrokenScopeFile(BacktrailError):
     """A repo file or a profile that the Mod would not apply."""
 
+    def __init__(self, why: str) -> None:
+        # It may quote a key that holds half of a surrogate pair, which SQLite cannot store.
+        super().__init__(why.encode(errors="backslashreplace").decode())
+
 
 @dataclass(frozen=True)
 class Rule:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from backtrail.books.folders import find_books, owner_of
+from backtrail.errors import BacktrailError
 from backtrail.parser import (
     Change,
     Claim,
@@ -44,7 +45,7 @@ PROJECT_CHAINS = Claim(
 USER_CHAINS = Claim("user_skill_chains", (NAME,), Change.SNAPSHOT, Unit.TEXT, root="user skill chains")
 CATALOGUE = Claim("harness_skill", ("*/skills/*/SKILL.md",), Change.SNAPSHOT, Unit.TEXT, root="harness plugins")
 
-_NAME_IN_FRONT_MATTER = re.compile(r"---\s*\n(?:(?!---).*\n)*?name:[ \t]*[\"']?([^\"'\s]+)")
+_NAME_IN_FRONT_MATTER = re.compile(r"---[ \t]*\n(?:(?!---).*\n)*?name:[ \t]*[\"']?([^\"'\s]+)")
 
 
 def find_declarations(surroundings: Surroundings) -> Iterator[Root]:
@@ -75,7 +76,7 @@ def declared_rows(record: Fields, source: Source) -> Iterator[Row]:
 
 
 def _hops(text: str, source: Source, folder: str | None) -> Iterator[Row]:
-    import yaml
+    from backtrail.parser.user_yaml import read_yaml
 
     def problem(why: str) -> Row:
         path = os.path.join(source.root, source.name)
@@ -83,10 +84,9 @@ def _hops(text: str, source: Source, folder: str | None) -> Iterator[Row]:
         return "problems", {"kind": "damaged_file", "path": path, "detail": why, "identity": key}
 
     try:
-        # This loader reads every value as text, so a skill called `no` keeps its name.
-        document = yaml.load(text, Loader=yaml.BaseLoader) or {}
-    except (yaml.YAMLError, RecursionError) as error:
-        yield problem(f"It is not valid YAML: {' '.join(str(error).split())}")
+        document = read_yaml(text.encode(), as_text=True)[0] or {}
+    except BacktrailError as error:
+        yield problem(f"Its chains were left out: {error}")
         return
     chains = document.get("chains") or [] if isinstance(document, dict) else None
     if not isinstance(chains, list):
