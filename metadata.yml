@@ -671,6 +671,7 @@ databases:
           basis: What showed it - chain, checkpoint, witness (the archive's earlier copy), telemetry, anchor or archive.
           records: How many records it concerns.
           undone: 1 if the file has since been put back as it was. The finding still counts.
+          changed_again: 1 if the lines have changed again since, so that the finding does not show what the file holds now.
           excerpts: As JSON, the lines as they were and as they are, and those before and after.
           was_source_id: The archived version that holds the lines as they were.
           now_source_id: The archived version in which the fault was found.

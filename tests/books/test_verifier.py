@@ -200,7 +200,7 @@ def test_a_finding_keeps_its_key_while_the_book_grows():
 
 def test_a_change_that_was_taken_back_still_counts():
     verdict, findings = judge(harness_book("intact"), harness_book("altered-line"), harness_book("intact"))
-    assert (verdict, [finding.undone for finding in findings]) == ("broken", [True, False])
+    assert (verdict, [finding.undone for finding in findings]) == ("broken", [True])
 
 
 def test_a_file_full_of_faults_makes_few_findings_that_count_them_all():

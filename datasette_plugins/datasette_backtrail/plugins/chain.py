@@ -11,7 +11,7 @@ from datasette import NotFound
 
 from backtrail.books.findings import MEANINGS, worst
 from backtrail.books.folders import owner_of
-from backtrail.books.records import Unreadable, read_object
+from backtrail.books.records import Unreadable, clock_time, read_object
 from backtrail.books.report import changed_fields, latest_verdicts, marked
 from backtrail.books.tables import trace_file_of
 from backtrail.lenses.display import printable
@@ -104,7 +104,7 @@ def _neighbour(line: Mapping[str, Any]) -> Context:
         record = read_object(line["text"].encode())
     except Unreadable:
         return _spelled_out(line)
-    texts = {name: printable(str(value)) for name, value in record.items() if value}
+    texts = {name: printable(str(value)) for name, value in (record | {"ts": clock_time(record)}).items() if value}
     words = [texts[name] for name in ("event", "hook", "target", "status", "note") if name in texts]
     return {**line, "ts": texts.get("ts"), "words": words, "hash": texts.get("chain_hash", "")[:12]}
 

@@ -63,7 +63,9 @@ class Finding:
     """`key` tells it from others in its file, and stays the same while the book grows.
 
     `version` and `was_version` count the file's archived versions from 1. `was` is the archive's earlier text,
-    `now` the text at fault, `before` and `after` its neighbours. `undone` marks a change that was later taken back.
+    `now` the text at fault, `before` and `after` its neighbours. `undone` marks a change that was later taken back,
+    and `changed_again` one whose `now` is no longer on disk for another reason. One that only `restores` what was first
+    archived is not reported.
     """
 
     kind: str
@@ -77,6 +79,8 @@ class Finding:
     version: int | None = None
     was_version: int | None = None
     undone: bool = False
+    changed_again: bool = False
+    restores: bool = False
     was: Excerpt = field(default_factory=list)
     now: Excerpt = field(default_factory=list)
     before: Excerpt = field(default_factory=list)

@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -42,6 +43,10 @@ class TraceLine:
     @property
     def time(self) -> datetime | None:
         return parse_time(self.fields.get("ts"))
+
+    @property
+    def written_at(self) -> datetime | None:
+        return parse_time(clock_time(self.fields))
 
     def hash_after(self, previous: str) -> str:
         return hashlib.sha256(previous.encode() + self.content).hexdigest()
@@ -116,6 +121,12 @@ def parse_time(value: object) -> datetime | None:
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         return None
+
+
+def clock_time(fields: Mapping[str, Any]) -> object:
+    """When a record says it was written. After an event dated on a later day, the recorder puts that in `clock`."""
+    ts, clock = parse_time(fields.get("ts")), parse_time(fields.get("clock"))
+    return fields["clock"] if ts and clock and clock < ts and ts.time() == datetime.min.time() else fields.get("ts")
 
 
 def _depth(fields: dict[str, Any]) -> int:

@@ -32,13 +32,16 @@ def latest_verdicts(db: sqlite3.Connection, paths: Collection[str] | None = None
 
     findings = rows(db, f"select * from findings where {_AMONG.format('book')} order by book, id", wanted)
     for finding in findings:
-        finding |= json.loads(finding.pop("excerpts")) | {"undone": bool(finding["undone"])}
+        finding |= json.loads(finding.pop("excerpts")) | {
+            flag: bool(finding[flag]) for flag in ("undone", "changed_again")
+        }
     findings.sort(
         key=lambda finding: (
             finding["book"],
             _by_day(finding["file"]),
             finding["line"],
             list(KINDS).index(finding["kind"]),
+            finding["was_source_id"] or 0,
         )
     )
 

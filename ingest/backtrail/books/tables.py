@@ -124,6 +124,7 @@ def _finding_row(book: ArchivedBook, past: Past, id: str, finding: Finding) -> d
         "basis": kind.basis,
         "first_seen": past.findings[id].at,
         "undone": finding.undone,
+        "changed_again": finding.changed_again and not finding.undone,
         "acknowledged_at": acknowledged and acknowledged.at,
         "acknowledged_by": acknowledged and _safe(acknowledged.body["by"]),
         "reason": acknowledged and _safe(acknowledged.body["reason"]),

@@ -6,6 +6,7 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -93,13 +94,13 @@ def _verify_project(
 
     for book in traces:
         past = pasts[book.path]
-        current = {finding_id(book.path, finding): finding for finding in (*found[book.path], *book.out_of_reach())}
+        current = _as_first_seen(book.path, past, [*found[book.path], *book.out_of_reach()])
         for id, finding in current.items():
             if id not in past.findings:
                 journal.note(
                     archive, past, journal.FINDING, {"book": book.path, "id": id, "finding": journal.as_body(finding)}
                 )
-        current |= dict(_remembered(book, past, current))
+        current |= dict(_remembered(book, past, current, checks[book.path]))
         tables.write_book(db, book, past, checks[book.path], current)
     return settled
 
@@ -116,11 +117,41 @@ def _findings(archive: Archive, book: ArchivedBook, past: Past, checks: list[Fil
     return [finding for finding in found if finding.file not in book.damaged]
 
 
-def _remembered(book: ArchivedBook, past: Past, current: dict[str, Finding]) -> Iterator[tuple[str, Finding]]:
+def _as_first_seen(book: str, past: Past, findings: list[Finding]) -> dict[str, Finding]:
+    """By id. What happens elsewhere in a file does not make a finding a new one, nor one of another kind."""
+
+    def without_position(file: str, key: str) -> tuple[str, str, str]:
+        return file, key.partition(":")[0], key.rpartition(":")[2]
+
+    ids = [finding_id(book, finding) for finding in findings]
+    earlier = {id: Finding(**entry.body["finding"]) for id, entry in past.findings.items()}
+    # The key of a fault in the chain holds its position, which a line added or removed above it changes.
+    vacated = {
+        without_position(finding.file, finding.key): id
+        for id, finding in earlier.items()
+        if KINDS[finding.kind].basis == "chain" and id not in ids
+    }
+    current = {}
+    for id, finding in zip(ids, findings, strict=True):
+        if id not in earlier:
+            id = vacated.pop(without_position(finding.file, finding.key), id)
+        elif (earlier[id].kind, finding.kind) == ("removed", "changed"):
+            # The file was seen with its end cut off, so what stands there now came later, whatever its dates say.
+            finding = replace(finding, kind="removed", detail=earlier[id].detail, now=[], after=finding.now[:2])
+            finding.expected_hash = finding.stored_hash = None
+        current[id] = finding
+    return current
+
+
+def _remembered(
+    book: ArchivedBook, past: Past, current: dict[str, Finding], checks: list[FileCheck]
+) -> Iterator[tuple[str, Finding]]:
     """A deleted file or a cut tail that was put back leaves no mark in the archive's files, and still counts."""
     standing = {(finding.file, finding.was_version) for finding in current.values() if not finding.undone}
+    # The journal of version 0.1.0 has these as findings.
+    restoring = {finding_id(book.path, finding) for check in checks for finding in check.findings if finding.restores}
     for id, entry in past.findings.items():
-        if id not in current and KINDS[entry.body["finding"]["kind"]].basis == "witness":
+        if id not in current and id not in restoring and KINDS[entry.body["finding"]["kind"]].basis == "witness":
             finding = Finding(**entry.body["finding"])
             versions = book.trace.get(finding.file)
             on_disk = bool(versions and not versions[-1].gone_at) and finding.file not in book.damaged

@@ -69,7 +69,7 @@ def check_files(
 
 
 def findings_of(checks: Sequence[FileCheck], *, harness: bool = True) -> list[Finding]:
-    found = [finding for check in checks for finding in check.findings]
+    found = [finding for check in checks for finding in check.findings if not finding.restores]
     faulted = {finding.file for finding in found}
     days = [check for check in checks if not check.tag]
     for check, following in zip(days, [*days[1:], None], strict=False):
@@ -116,8 +116,10 @@ def _check(check: FileCheck, trace: History | None, closing: History | None, sta
     for finding in in_file:
         finding.version = len(versions) or None
 
-    witnessed = list(witness.changes(check.name, versions))
+    witnessed = witness.changes(check.name, versions)
     if trace and trace.gone:
+        for change in witnessed:
+            change.changed_again = True
         witnessed.append(witness.deletion(check.name, lines, len(versions)))
     check.findings = sorted(_merged(witnessed, in_file), key=lambda finding: finding.line) + of_checkpoint
     _describe(check, lines, start)
@@ -139,7 +141,7 @@ def _describe(check: FileCheck, lines: Sequence[TraceLine], start: Link) -> None
     if not start.chained:
         check.prefix = next((count for count, line in enumerate(records) if line.stored_hash), len(records))
     if records:
-        time = records[0].time
+        time = records[0].written_at
         check.first_time = time.isoformat() if time else None
         check.continues = bool(start.hash) and records[0].follows(start.hash)
     if check.present:
@@ -150,8 +152,12 @@ def _describe(check: FileCheck, lines: Sequence[TraceLine], start: Link) -> None
 def _merged(witnessed: list[Finding], in_file: list[Finding]) -> Iterator[Finding]:
     """Where the chain breaks at a change that the archive saw, the two are one finding."""
     yield from witnessed
+    standing = [change for change in witnessed if not (change.restores or change.undone)]
     for finding in in_file:
-        same = next((change for change in witnessed if _explains(change, finding)), None)
+        # Changes on neighbouring lines break the chain in one run.
+        run = range(finding.line, finding.line + finding.records)
+        along = sum(change.records for change in standing if change.line in run and change.version == finding.version)
+        same = next((change for change in standing if _explains(change, finding, along)), None)
         if not same:
             yield finding
         elif finding.kind == "unreadable" or "accents" in finding.detail:
@@ -160,14 +166,14 @@ def _merged(witnessed: list[Finding], in_file: list[Finding]) -> Iterator[Findin
             same.expected_hash, same.stored_hash = finding.expected_hash, finding.stored_hash
 
 
-def _explains(change: Finding, finding: Finding) -> bool:
+def _explains(change: Finding, finding: Finding, changed_along: int) -> bool:
     if change.version != finding.version or KINDS[finding.kind].verdict != "broken":
         return False
     # Faults in lines that were added since are no part of the change, and must not inherit its acknowledgement.
     covered = {change.line, *(number for number, _, _ in change.now[: change.records])}
     if change.kind in ("removed", "inserted", "reordered"):
         covered.update(number for number, _, _ in change.after[:1])
-    return finding.line in covered and finding.records <= change.records + 1
+    return finding.line in covered and finding.records <= max(change.records, changed_along) + 1
 
 
 def _read_checkpoint(day: str, history: History) -> tuple[Checkpoint | None, list[Finding]]:
@@ -175,6 +181,8 @@ def _read_checkpoint(day: str, history: History) -> tuple[Checkpoint | None, lis
     found: list[Finding] = []
     latest: Checkpoint | None = None
     seen: tuple[int, Checkpoint] | None = None
+    # What the checkpoint was before the changes that still stand.
+    original: Checkpoint | None = None
     fault = ""
     for number, data in enumerate(versions, start=1):
         try:
@@ -182,15 +190,23 @@ def _read_checkpoint(day: str, history: History) -> tuple[Checkpoint | None, lis
         except Unreadable as error:
             latest, fault = None, str(error)
             continue
+        standing = [change for change in found if not change.undone]
+        for change in standing if seen and latest != seen[1] else ():
+            change.undone, change.changed_again = latest == original, True
         # Racing writers may each close the day, the later one with a record more.
         if seen and latest != seen[1] and latest.record_count <= seen[1].record_count:
             detail = "This checkpoint differs from the one that was archived."
             change = Finding("changed", name, 1, detail, f"witness:{number}", version=number, was_version=seen[0])
             change.was, change.now = _text(versions[seen[0] - 1]), _text(data)
+            change.restores = change.undone = bool(standing) and latest == original
             found.append(change)
+        elif not standing:
+            original = latest
         seen = number, latest
 
     last = len(versions)
+    for change in found if history.gone or not latest else ():
+        change.changed_again = True
     if history.gone:
         detail = "This checkpoint was archived and is no longer on disk."
         found.append(

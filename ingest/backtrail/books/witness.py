@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
@@ -23,17 +24,114 @@ class _Stretch(NamedTuple):
     new_stop: int
 
 
-def changes(name: str, versions: Sequence[Sequence[TraceLine]]) -> Iterator[Finding]:
-    """Each version must begin with every record of the one before it."""
+@dataclass
+class _Change:
+    """A finding, followed through later versions. `start` and `stop` are where it lies in the one in hand."""
+
+    finding: Finding
+    became: Sequence[TraceLine]
+    start: int
+    stop: int
+
+    def meets(self, stretch: _Stretch) -> bool:
+        return _overlap(self.start, self.stop, stretch.old_start, stretch.old_stop)
+
+    def move(self, stretches: list[_Stretch], new: Sequence[TraceLine]) -> None:
+        met = [stretch for stretch in stretches if self.meets(stretch)]
+        above = [stretch for stretch in stretches if stretch not in met and stretch.old_stop <= self.start]
+        shift = above[-1].new_stop - above[-1].old_stop if above else 0
+        self.start += shift
+        if not met:
+            self.stop += shift
+            return
+        self.start = min(self.start, met[0].new_start)
+        self.stop = met[-1].new_stop + max(self.stop - met[-1].old_stop, 0)
+        # Changes close to each other make one stretch, which may hold this one untouched.
+        for start in range(self.start, self.stop - len(self.became) + 1) if self.became else ():
+            if self.stands_at(new, start):
+                self.start, self.stop = start, start + len(self.became)
+                return
+
+    def stands_at(self, lines: Sequence[TraceLine], start: int) -> bool:
+        part = "identity" if self.finding.kind == "rehashed" else "content"
+        return start + len(self.became) <= len(lines) and all(
+            getattr(line, part) == getattr(lines[at], part) for at, line in enumerate(self.became, start)
+        )
+
+
+def changes(name: str, versions: Sequence[Sequence[TraceLine]]) -> list[Finding]:
+    """Each version must begin with every record of the one before it. A change that stands is shown in the latest."""
+    found: list[Finding] = []
+    followed: list[_Change] = []
+    # Every record as it was first archived.
+    first = list(witnessed(versions[0])) if versions else []
     for number, (earlier, new) in enumerate(pairwise(versions), start=1):
         old = witnessed(earlier)
-        if _extends(new, old):
-            continue
-        undone = _extends(versions[-1], old)
-        for finding in _differences(name, old, new):
+        stretches = _stretches(old, new)
+        from_first = _stretches(first, new) if followed else stretches
+        arisen = list(_differences(name, old, new, stretches))
+        if followed:
+            _note_undoing(followed, arisen, first, old, new, from_first)
+        first += witnessed(new)[len(first) + (from_first[-1].new_stop - from_first[-1].old_stop if from_first else 0) :]
+        followed = [change for change in followed if not change.finding.undone]
+        for change, _ in arisen:
+            finding = change.finding
             finding.key = f"witness:{number}:{finding.key}"
-            finding.was_version, finding.version, finding.undone = number, number + 1, undone
-            yield finding
+            finding.was_version, finding.version = number, number + 1
+            found.append(finding)
+            if not finding.restores:
+                followed.append(change)
+    latest = versions[-1] if versions else []
+    for change in followed:
+        finding = change.finding
+        if _extends(latest, witnessed(versions[(finding.was_version or 1) - 1])):
+            finding.undone = True
+        elif change.stop - change.start != len(change.became) or not change.stands_at(latest, change.start):
+            finding.changed_again = True
+        elif finding.version != len(versions):
+            finding.version, finding.line = len(versions), line_at(latest, change.start)
+            finding.show(latest, change.start, change.stop)
+    return found
+
+
+def _note_undoing(
+    followed: list[_Change],
+    arisen: list[tuple[_Change, _Stretch | None]],
+    first: Sequence[TraceLine],
+    old: Sequence[TraceLine],
+    new: Sequence[TraceLine],
+    from_first: list[_Stretch],
+) -> None:
+    """Mark what only takes an earlier change back, and move the earlier changes on to `new`."""
+    rehashed = [at for _, at in _rehashed(first, new, from_first)]
+    lost = Counter(line.content for line in first) - Counter(line.content for line in new)
+
+    def is_as_first(start: int, stop: int) -> bool:
+        # A gap has no line of its own to judge, so its neighbours count.
+        low, high = (start - 1, stop + 1) if start == stop else (start, stop)
+        differs = any(_overlap(low, high, stretch.new_start, stretch.new_stop) for stretch in from_first)
+        return not differs and not any(start <= at < stop for at in rehashed)
+
+    for change, stretch in arisen:
+        if stretch is None:
+            change.finding.restores = not rehashed
+        elif any(earlier.meets(stretch) for earlier in followed) and is_as_first(change.start, change.stop):
+            change.finding.restores = not any(
+                line.content in lost for line in old[stretch.old_start : stretch.old_stop]
+            )
+    stretches = [stretch for _, stretch in arisen if stretch]
+    for earlier in followed:
+        is_met = any(map(earlier.meets, stretches))
+        earlier.move(stretches, new)
+        if earlier.finding.kind == "rehashed":
+            earlier.finding.undone = not rehashed and not is_met
+        else:
+            earlier.finding.undone = is_met and is_as_first(earlier.start, earlier.stop)
+
+
+def _overlap(start: int, stop: int, other_start: int, other_stop: int) -> bool:
+    """Two gaps at one place overlap too."""
+    return (start < other_stop and other_start < stop) or (start, stop) == (other_start, other_stop)
 
 
 def deletion(name: str, last_seen: Sequence[TraceLine], version: int) -> Finding:
@@ -51,16 +149,16 @@ def _extends(new: Sequence[TraceLine], old: Sequence[TraceLine]) -> bool:
     return len(new) >= len(old) and all(a.identity == b.identity for a, b in zip(old, new, strict=False))
 
 
-def _differences(name: str, old: Sequence[TraceLine], new: Sequence[TraceLine]) -> Iterator[Finding]:
-    """Content is aligned without the hashes, so that an edit stands out from the re-hashing that hides it."""
-    stretches = _stretches([line.content for line in old], [line.content for line in new])
+def _differences(
+    name: str, old: Sequence[TraceLine], new: Sequence[TraceLine], stretches: list[_Stretch]
+) -> Iterator[tuple[_Change, _Stretch | None]]:
     for stretch in stretches:
-        yield _edit(name, old, new, stretch)
-    rehashed = [(a, b) for a, b in _same_content(stretches, len(old)) if old[a].stored_hash != new[b].stored_hash]
-    if rehashed:
+        start, stop = stretch.new_start, stretch.new_stop
+        yield _Change(_edit(name, old, new, stretch), new[start:stop], start, stop), stretch
+    if rehashed := _rehashed(old, new, stretches):
         was, now = rehashed[0]
         what = "another hash" if new[now].stored_hash else "no hash"
-        yield Finding(
+        finding = Finding(
             "rehashed",
             name,
             new[now].number,
@@ -70,10 +168,31 @@ def _differences(name: str, old: Sequence[TraceLine], new: Sequence[TraceLine]) 
             expected_hash=old[was].stored_hash,
             stored_hash=new[now].stored_hash,
             was=excerpt([old[was]]),
-        ).show(new, now, now + 1)
+        )
+        yield _Change(finding.show(new, now, now + 1), [new[now]], now, now + 1), None
 
 
-def _stretches(old: list[bytes], new: list[bytes]) -> list[_Stretch]:
+def _rehashed(old: Sequence[TraceLine], new: Sequence[TraceLine], stretches: list[_Stretch]) -> list[tuple[int, int]]:
+    return [(a, b) for a, b in _same_content(stretches, len(old)) if old[a].stored_hash != new[b].stored_hash]
+
+
+def _stretches(old: Sequence[TraceLine], new: Sequence[TraceLine]) -> list[_Stretch]:
+    """Content is aligned without the hashes, so that an edit stands out from the re-hashing that hides it."""
+    found = _aligned([line.content for line in old], [line.content for line in new])
+    if found and (last := found[-1]).old_stop == len(old):
+        # No record marks where a changed end stops and growth begins. What was written after all of the old is growth.
+        was, stop = old[last.old_start :], last.new_stop
+        newest = max((time for line in was if (time := line.written_at)), default=None)
+        hashes = {line.stored_hash for line in was} - {None}
+        while newest and stop > last.new_start and (line := new[stop - 1]).stored_hash not in hashes:
+            if (line.written_at or newest) <= newest:
+                break
+            stop -= 1
+        found[-1] = last._replace(new_stop=stop)
+    return found
+
+
+def _aligned(old: list[bytes], new: list[bytes]) -> list[_Stretch]:
     """Where the two differ. What follows the last old record is growth, and no difference."""
     head = _common_length(old, new)
     if head == len(old):

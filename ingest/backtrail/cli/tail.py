@@ -25,6 +25,7 @@ def command(lines: int, follow: bool, book: str | None, session: str, output_for
 
     Example: backtrail tail --book trace
     """
+    from backtrail.books.records import clock_time
     from backtrail.hooks.follow import Follower
     from backtrail.places import DataFolder
 
@@ -41,7 +42,7 @@ def command(lines: int, follow: bool, book: str | None, session: str, output_for
             # The recorder's own trace records repeat hook events.
             if (book or record.get("hook") != "recorder") and str(record.get("session") or "").startswith(session)
         ]
-        return sorted(records, key=lambda record: str(record.get("ts")))
+        return sorted(records, key=lambda record: str(clock_time(record)))
 
     def show(records: list[dict[str, Any]]) -> None:
         for record in records:
@@ -58,8 +59,10 @@ def command(lines: int, follow: bool, book: str | None, session: str, output_for
 
 
 def _line(record: dict[str, Any]) -> str:
+    from backtrail.books.records import clock_time
+
     try:
-        when = f"{datetime.fromisoformat(str(record.get('ts'))).astimezone():%Y-%m-%d %H:%M:%S %Z}"
+        when = f"{datetime.fromisoformat(str(clock_time(record))).astimezone():%Y-%m-%d %H:%M:%S %Z}"
     except (ValueError, OverflowError):
         when = "(no time)"
     facts = [str(record[field]) for field in SHOWN if field in record]

@@ -106,7 +106,8 @@ def _say_finding(finding: dict[str, Any]) -> None:
     from backtrail.lenses.display import local_time
 
     say_heading(f"\n  {finding['file']}:{finding['line']}  {finding['title']}  [{finding['id']}]")
-    say(f"    {finding['detail']}" + (" It has since been put back." if finding["undone"] else ""))
+    since = "been put back" if finding["undone"] else "changed again" if finding["changed_again"] else None
+    say(f"    {finding['detail']}" + (f" It has since {since}." if since else ""))
     if finding["reason"]:
         when, reason = local_time(finding["acknowledged_at"]), " ".join(finding["reason"].split())
         say(f"    Acknowledged by {finding['acknowledged_by']} on {when}: {reason}")
@@ -118,5 +119,6 @@ def _say_finding(finding: dict[str, Any]) -> None:
     if finding["kind"] == "rehashed":
         return
     for part, colour in ("was", "red"), ("now", "green" if finding["was"] else None):
+        label = "then" if since and part == "now" else part
         for line in finding[part][:3]:
-            click.secho(printable(f"    {part} {line['line']:>4}  {line['text']}"), fg=colour)
+            click.secho(printable(f"    {label:4}{line['line']:>4}  {line['text']}"), fg=colour)

@@ -1,7 +1,9 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 
+from backtrail.hooks import recorder
 from support.books import event, harness_book, jsonl, lay
 from support.homes import Transcript
 
@@ -70,3 +72,17 @@ def test_one_folder_reached_two_ways_is_one_book_and_is_remembered(home, tmp_pat
     assert books(home) == [(str(state), "intact")]
     home.run("ingest", "--harness", state)
     assert books(home) == [(str(state), "intact")]
+
+
+def test_events_after_one_under_a_wrong_clock_keep_their_own_time(home):
+    home.folder.create()
+    for year in 2027, 2026:
+        recorder.record_trace(home.folder.state, "gate", "gate_block", None, datetime(year, 3, 2, 9, tzinfo=UTC), "dev")
+    home.ingest()
+    times = home.sql("select timestamp from trace_events order by source_line")
+    assert times == [("2027-03-02T09:00:00.000Z",), ("2026-03-02T09:00:00.000Z",)]
+    assert home.sql("select verdict from books") == [("intact",)]
+    assert [line[:16] for line in home.run("tail", "--no-follow").output.splitlines()] == [
+        "2026-03-02 09:00",
+        "2027-03-02 09:00",
+    ]

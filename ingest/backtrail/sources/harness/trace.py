@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from backtrail.archive.store import Archive
 from backtrail.books.folders import BOOKS, find_books, project_of
-from backtrail.books.records import TRACE_NAME
+from backtrail.books.records import TRACE_NAME, clock_time
 from backtrail.parser import Change, Claim, Fields, Parser, Role, Row, Source, Table, Unit, identity, sql_beside
 
 TRACE = Claim("trace", ("trace/trace-*.jsonl",), root=BOOKS, role=Role.CHAINED_LOG)
@@ -35,6 +35,8 @@ def parse(record: Fields, source: Source) -> Iterator[Row]:
         "dur_ms": lenient.number("dur_ms"),
     }
     other = {name: value for name, value in record.raw.items() if value is not None and values.get(name) is None}
+    if "clock" in other and clock_time(record.raw) == other["clock"]:
+        values["ts"], other["ts"] = record.time("clock"), record.raw["ts"]
     values["timestamp"], values["session_id"] = values.pop("ts"), values.pop("session") or None
     values |= {"book": source.root, "other_fields": Fields(other, record.faults).json() if other else None}
     yield "trace_events", values | {"identity": identity(source.root, source.name, sorted(values.items()))}

@@ -78,6 +78,7 @@ create table findings (
     book text not null references books (path),
     was_source_id integer references sources (id),
     now_source_id integer references sources (id),
-    PROVENANCE
+    PROVENANCE,
+    changed_again integer not null
 ) strict;
 create index findings_by_book on findings (book);
