@@ -45,7 +45,7 @@ def test_a_response_is_one_turn_with_its_results_and_tokens(home):
     session = Transcript()
     session.prompt("go")
     same = {"id": "msg-1"}
-    session.result(session.call("Read", message=same), "first")
+    session.result(session.call("Read", message={**same, "stop_reason": None}, tokens=(10, 1, 900, 0)), "first")
     session.attach("hook_additional_context", "careful")
     session.result(session.call("Bash", message=same, tokens=(10, 50, 900, 0)), "second")
     home.ingest(session)

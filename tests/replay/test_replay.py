@@ -61,7 +61,8 @@ def test_messages_are_assembled_from_lines_that_interleave(home):
         (digest(m), True, m) for m in sent
     ]
     assert (report["system"], report["tools"], report["status"]) == (session.shape["system"], [READ], "verified")
-    assert (report["call_before"], report["changes"]) == ("m1", {"kept": 1, "added": [2, 3], "others": []})
+    assert report["changes"] == {"kept": 1, "added": [2, 3], "others": []}
+    assert replayed(home, report["call_before"])["message_id"] == "m1"
 
 
 def test_a_message_that_was_edited_on_disk_is_missing_and_never_guessed(home):

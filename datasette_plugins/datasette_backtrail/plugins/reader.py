@@ -123,7 +123,7 @@ def _open(visit: Visit) -> tuple[Conversation, Page]:
 def _turns(visit: Visit, conversation: Conversation, shown: Page) -> Context:
     spawned = defaultdict(list)
     for agent in conversation.agents:
-        spawned[agent["tool_use_id"]].append(agent)
+        spawned[agent["parent_call_id"]].append(agent)
     spilled = shown.target and _spilled(visit, shown.target)
     sought = []
     if shown.target:

@@ -94,7 +94,7 @@ def cell(column: str, row: Row, labels: Labels, address: str | None = None, whol
         address = address or labels.selection.carried_to(reader_url(str(agent["session_id"]), value))
         return link(address, agent["label"], class_="clip", title=f"{agent['label']}\n{value}")
     if column == "message_id":
-        address = address or labels.selection.carried_to(request_url(value))
+        address = address or labels.selection.carried_to(request_url(row.get("call_id") or value))
         return link(address, value, class_="clip id", title="What the model was sent")
     if content := _short_form(column, value, labels, whole):
         return link(address, content) if address else content

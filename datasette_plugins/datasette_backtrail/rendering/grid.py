@@ -23,6 +23,16 @@ _INTERNAL = {
     *PROVENANCE,
     *("rowid", "id", "identity", "digest", "piece", "rank", "block", "uuid", "parent_uuid", "leaf_uuid", "prompt_id"),
     *("call_id", "request_id", "request_ref", "tool_use_id", "output_on_line", "usage_recorded", "inputs"),
+    *(
+        "occurrence",
+        "call_suffix",
+        "position",
+        "placed",
+        "lines_before",
+        "usage_standing",
+        "standing_on_line",
+        "memory",
+    ),
     *("indexed_bytes", "resume_offset", "resume_line", "copied_until", "root", "root_kind", "text_id"),
 }
 _TELLING_ONLY_IF_SET = ("superseded", "echoed", "images", "unfinished_bytes")

@@ -142,7 +142,7 @@ class Conversation:
     def _shown_at(self, line: SourceLine) -> tuple[SourceLine, int | None]:
         call = self.db.execute(
             """select call.source_id, call.source_line
-               from tool_results as result cross join tool_calls as call on call.tool_use_id = result.tool_use_id
+               from tool_results as result cross join tool_calls as call using (tool_use_id, occurrence)
                where result.source_id = ? and result.source_line = ?""",
             line,
         ).fetchone()

@@ -19,7 +19,8 @@ _QUERIES = {
                            result.source_id as result_source_id, result.source_line as result_source_line
                     from {} tool_calls as it left join tool_results as result on result.id = it.result_id""",
     "stray_result": """select it.* from {} tool_results as it
-                       left join tool_calls as call on call.tool_use_id = it.tool_use_id""",
+                       left join tool_calls as call on (call.tool_use_id, call.occurrence)
+                           = (it.tool_use_id, it.occurrence)""",
     "injection": "select it.*, (select text from injected_texts where id = text_id) as text from {} injections as it",
     "hook": "select it.* from {} hook_runs as it",
     "api_error": "select it.* from {} api_errors as it",
@@ -53,6 +54,12 @@ class Part:
         return self.row["source_id"], self.row["source_line"]
 
     @property
+    def key(self) -> str:
+        """What `read_part` finds it by. It outlasts a rebuild of the index, as a row's id does not."""
+        row = self.row
+        return f"{row['tool_use_id']}~{row['occurrence']}" if "occurrence" in row else str(row["identity"])
+
+    @property
     def text(self) -> str:
         return self.row.get("text") or ""
 
@@ -64,11 +71,15 @@ def parts_between(thread: Thread, start: int, end: int) -> list[Part]:
 
 
 def read_part(db: sqlite3.Connection, kind: str, key: str) -> Part | None:
-    """A `tool_call` or `stray_result` by its tool_use id, or a `message` or `injection` by its identity."""
-    column = {"tool_call": "tool_use_id", "stray_result": "tool_use_id", "message": "identity", "injection": "identity"}
-    if kind not in column:
+    """A `tool_call`, `stray_result`, `message` or `injection`, by its `Part.key`."""
+    if kind in ("tool_call", "stray_result"):
+        tool_use_id, _, occurrence = key.rpartition("~")
+        condition, values = "it.tool_use_id = ? and it.occurrence = ?", [tool_use_id, occurrence]
+    elif kind in ("message", "injection"):
+        condition, values = "it.identity = ?", [key]
+    else:
         return None
-    found = rows(db, f"{_QUERIES[kind].format('')} where it.{column[kind]} = ?", key)
+    found = rows(db, f"{_QUERIES[kind].format('')} where {condition}", *values)
     return _part(kind, 0, found[0]) if found else None
 
 

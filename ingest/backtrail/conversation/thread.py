@@ -6,6 +6,8 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
+from backtrail.index.positions import lines_of, merged
+
 SourceLine = tuple[int, int]
 """A source's id, and a line of it."""
 
@@ -46,9 +48,7 @@ class Thread:
         self.known_from_copies = not self._files and bool(copies := self._copies())
         if self.known_from_copies:
             self._files = copies
-        self.entries: list[Entry] = []
-        for entries in self._files.values():
-            self.entries = _merged(self.entries, entries)
+        self.entries = self._in_order()
         self.positions = {entry.key: position for position, entry in enumerate(self.entries)}
 
     @property
@@ -82,6 +82,16 @@ class Thread:
         holders = {row[0] for entry in self.entries[:1] for row in self.db.execute(opening, [entry.uuid])}
         return sorted({row[0] for row in ancestors} | named | holders)
 
+    def _in_order(self) -> list[Entry]:
+        """Worked out here and not read from `position`, which a long session gets only some time after its lines."""
+        first: dict[str | SourceLine, Entry] = {}
+        for entries in self._files.values():
+            for entry in entries:
+                first.setdefault(entry.key, entry)
+        if len(self._files) < 2:
+            return list(first.values())
+        return [first[line.key] for line in merged(lines_of(self.db, id) for id in self._files) if line.key in first]
+
     def _own_files(self) -> dict[int, list[Entry]]:
         return self._by_file(
             f"""select {_COLUMNS} from records where {_IN_CONVERSATION} and source_id in (
@@ -109,25 +119,6 @@ class Thread:
             files[row[0]].append(Entry._make(row))
         rank = "select rank from sources where id = ?"
         return {id: files[id] for id in sorted(files, key=lambda id: self.db.execute(rank, [id]).fetchone()[0])}
-
-
-def _merged(known: list[Entry], other: list[Entry]) -> list[Entry]:
-    """What only the other file holds goes after the last record that both hold."""
-    shared = {entry.key for entry in known}
-    seen = set(shared)
-    following: dict[str | SourceLine | None, list[Entry]] = defaultdict(list)
-    last_shared = None
-    for entry in other:
-        key = entry.key
-        if key in shared:
-            last_shared = key
-        elif key not in seen:
-            seen.add(key)
-            following[last_shared].append(entry)
-    merged = following[None]
-    for entry in known:
-        merged += [entry, *following.get(entry.key, ())]
-    return merged
 
 
 class Location(NamedTuple):

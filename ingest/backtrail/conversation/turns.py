@@ -44,7 +44,7 @@ def group_turns(db: sqlite3.Connection, parts: list[Part]) -> list[Turn]:
     responses: dict[str | int, Turn] = {}
     for part in parts:
         role = _ROLES.get(part.kind, "event")
-        response = part.row.get("message_id") or part.position
+        response = part.row.get("call_id") or part.position
         if role == "assistant" and response in responses:
             turn = responses[response]
         elif role == "harness" and turns and turns[-1].role == role:

@@ -36,11 +36,13 @@ _AGENTS = """
     left join last using (source_id, agent_id)
     left join tool_calls as call on call.id = parent_call_id
     left join tool_results as result on result.id = call.result_id
-    where agent.session_id = ?1 order by started_at, agent.agent_id
+    where agent.session_id = ?1
+    order by main_position nulls last, call.position, call.block, started_at, agent.agent_id
 """
 _NOTIFICATIONS = """
     select text from injections cross join injected_texts on injected_texts.id = text_id
-    where session_id = ? and +kind in ('task_notification', 'queued_command', 'reminder') order by timestamp, identity
+    where session_id = ? and +kind in ('task_notification', 'queued_command', 'reminder')
+    order by agent_id, position, block
 """
 _UNFINISHED = "select agent_id, sum(lower_bound_calls) from usage_rollup where session_id = ? group by agent_id"
 _OUTCOMES = {"ok": "completed", "error": "failed", "refused": "stopped", "no result": "no result"}

@@ -22,6 +22,7 @@ create table agents (
     parent_call_id integer references tool_calls (id),
     tool_use_id text,
     link_basis text,
+    main_position integer,
     home text,
     PROVENANCE,
     primary key (session_id, agent_id)
@@ -84,9 +85,12 @@ with recursive name (session_id, agent_id, name, rest) as (
     select session_id, agent_id, substr(rest, 1, instr(rest, '/') - 1), substr(rest, instr(rest, '/') + 1)
     from name where instr(rest, '/')
 )
-update agents set tool_use_id = result.tool_use_id, link_basis = 'recorded'
+update agents
+set tool_use_id = result.tool_use_id, link_basis = 'recorded',
+    parent_call_id = (select id from tool_calls where result_id = result.id)
 from (
-    select name.session_id, name.agent_id, tool_use_id, min(coalesce(timestamp, '') || ' ' || tool_use_id)
+    select name.session_id, name.agent_id, result.id, tool_use_id,
+           min(printf('%s %010d %s', coalesce(result.agent_id, ''), position, tool_use_id))
     from name cross join tool_results as result on result.session_id = name.session_id and spawned = name.name
     group by name.session_id, name.agent_id
 ) as result
@@ -98,32 +102,70 @@ select session_id, agent_id, (
 ) as prompt
 from agents where session_id in touched_sessions;
 
+-- The metadata names a call by its id alone, which a gateway may have given to others too.
+update agents set parent_call_id = best.id
+from (
+    select agent.session_id, agent.agent_id, call.id, row_number() over (
+        partition by agent.session_id, agent.agent_id
+        order by result.spawned is not agent.agent_id, result.spawned is not null,
+                 json_extract(call.input, '$.prompt') is not opening.prompt, call.session_id != agent.session_id,
+                 call.agent_id is not agent.parent_agent_id, call.timestamp > first.timestamp,
+                 abs(julianday(call.timestamp) - julianday(first.timestamp)), call.position, call.occurrence
+    ) as place
+    from agent_openings as opening
+    cross join agents as agent using (session_id, agent_id)
+    cross join records as first on first.source_id = agent.source_id and first.source_line = agent.source_line
+    cross join tool_calls as call on call.tool_use_id = agent.tool_use_id
+    left join tool_results as result on result.id = call.result_id
+    where agent.parent_call_id is null and (
+        call.occurrence = 0 or call.session_id = agent.session_id
+        or result.spawned = agent.agent_id or json_extract(call.input, '$.prompt') = opening.prompt
+    )
+) as best
+where best.place = 1 and agents.session_id = best.session_id and agents.agent_id = best.agent_id;
+
 -- Early versions record no link, but the agent opens with the prompt of the latest such call.
 create temp table agent_launches as
-select session_id, json_extract(input, '$.prompt') as prompt, timestamp, tool_use_id from tool_calls
+select session_id, json_extract(input, '$.prompt') as prompt, timestamp, tool_use_id, id, position, source_id, source_line
+from tool_calls
 where +tool in ('Task', 'Agent')
   and session_id in (select session_id from agents where session_id in touched_sessions and tool_use_id is null);
-create index temp.agent_launches_by_prompt on agent_launches (session_id, prompt, timestamp desc, tool_use_id);
+create index temp.agent_launches_by_prompt on agent_launches (session_id, prompt, position desc, tool_use_id);
 
 update agents
-set (tool_use_id, link_basis) = (
-    select tool_use_id, 'same prompt' from agent_launches
+set (tool_use_id, parent_call_id, link_basis) = (
+    select tool_use_id, id, 'same prompt' from agent_launches
     where session_id = agents.session_id and prompt = +opening.prompt
-      and timestamp <= (select max(timestamp) from records where source_id = agents.source_id and source_line = agents.source_line)
-    order by timestamp desc, tool_use_id
+      and iif(source_id = agents.source_id, source_line < agents.source_line, timestamp <= (
+          select max(timestamp) from records where source_id = agents.source_id and source_line = agents.source_line
+      ))
+    order by position desc, tool_use_id
 )
 from agent_openings as opening
 where opening.session_id = agents.session_id and opening.agent_id = agents.agent_id
   and agents.tool_use_id is null and opening.prompt != 'Warmup';
 
 update agents
-set parent_call_id = call.id,
-    parent_agent_id = coalesce(agents.parent_agent_id, call.agent_id),
+set parent_agent_id = coalesce(agents.parent_agent_id, call.agent_id),
     agent_type = coalesce(agents.agent_type, cast(json_extract(call.input, '$.subagent_type') as text)),
     description = coalesce(agents.description, cast(json_extract(call.input, '$.description') as text)),
     requested_model = coalesce(cast(json_extract(call.input, '$.model') as text), agents.requested_model)
 from tool_calls as call
-where agents.session_id in touched_sessions and call.tool_use_id = agents.tool_use_id;
+where agents.session_id in touched_sessions and call.id = agents.parent_call_id;
+
+-- Where the main conversation stood when it started the agent, or the agent that started it.
+with recursive started (session_id, agent_id, position) as (
+    select agent.session_id, agent.agent_id, call.position
+    from agents as agent cross join tool_calls as call on call.id = agent.parent_call_id
+    where agent.session_id in touched_sessions and +call.session_id = agent.session_id and +call.agent_id is null
+    union
+    select child.session_id, child.agent_id, started.position
+    from started
+    cross join tool_calls as call on call.agent_id = started.agent_id and call.session_id = started.session_id
+    cross join agents as child on child.parent_call_id = call.id and +child.session_id = started.session_id
+)
+update agents set main_position = started.position
+from started where agents.session_id = started.session_id and agents.agent_id = started.agent_id;
 
 update agents
 set description = coalesce(description, substr(opening.prompt, 1, 120)),

@@ -55,6 +55,7 @@ class Event(NamedTuple):
     source_line: int
     source_offset: int
     source_id: int
+    position: int
 
 
 def fill(db: sqlite3.Connection) -> None:
@@ -92,17 +93,17 @@ def _reminder_bursts(db: sqlite3.Connection) -> Iterator[list[Event]]:
            where session_id in touched_sessions and +kind glob '*reminder'
              and +kind not in ('total_tokens_reminder', 'critical_system_reminder')""",
     )
-    responses: dict[str, dict[str | None, list[str]]] = {}
+    responses: dict[str, dict[str | None, list[int]]] = {}
     for conversation in _conversations(reminders):
         if not any(_bursts(conversation, _REMINDERS)):
             continue
         session_id, agent_id = conversation[0][:2]
         if session_id not in responses:
-            responses = {session_id: _response_times(db, session_id)}
+            responses = {session_id: _response_positions(db, session_id)}
         # What arrives between the same two responses is one delivery.
         by_turn: dict[int, Event] = {}
         for event in conversation:
-            if turn := bisect_left(responses[session_id][agent_id], event.timestamp):
+            if turn := bisect_left(responses[session_id][agent_id], event.position):
                 by_turn.setdefault(turn, event)
         run: list[Event] = []
         for turn, event in by_turn.items():
@@ -112,11 +113,11 @@ def _reminder_bursts(db: sqlite3.Connection) -> Iterator[list[Event]]:
                 run = []
 
 
-def _response_times(db: sqlite3.Connection, session_id: str) -> dict[str | None, list[str]]:
+def _response_positions(db: sqlite3.Connection, session_id: str) -> dict[str | None, list[int]]:
     by_agent = defaultdict(list)
-    query = "select agent_id, timestamp from api_calls where session_id = ? and timestamp not null order by timestamp"
-    for agent_id, timestamp in db.execute(query, [session_id]):
-        by_agent[agent_id].append(timestamp)
+    query = "select agent_id, position from api_calls where session_id = ? and purpose = 'turn' order by 1, 2"
+    for agent_id, position in db.execute(query, [session_id]):
+        by_agent[agent_id].append(position)
     return by_agent
 
 
@@ -130,7 +131,7 @@ def _subagent_swarms(db: sqlite3.Connection) -> Iterator[list[Event]]:
     starts = _events(
         db,
         f"""select session_id, null as agent_id, started_at as timestamp, agent_type as subject, project,
-                  source_id, source_line, source_offset, agent_id as identity
+                  source_id, source_line, source_offset, agent_id as identity, 0 as position
            from agents where session_id in touched_sessions
              and coalesce(agent_type, '') not in {HOUSEKEEPING_AGENTS}""",
         tie_break="identity",
@@ -142,7 +143,8 @@ def _subagent_swarms(db: sqlite3.Connection) -> Iterator[list[Event]]:
 def _telemetry_bursts(db: sqlite3.Connection) -> Iterator[list[Event]]:
     retained = _events(
         db,
-        "select *, null as agent_id, event as subject from client_telemetry where session_id in touched_sessions",
+        """select *, null as agent_id, 0 as position, event as subject from client_telemetry
+           where session_id in touched_sessions""",
         tie_break="identity",
     )
     by_name: dict[tuple[str, str | None], list[Event]] = defaultdict(list)
@@ -186,12 +188,12 @@ def _worked_between(db: sqlite3.Connection, before: Event, after: Event) -> bool
     """Whether something may have changed, as when a test fails, is worked on and fails again."""
     found = db.execute(
         f"""select 1 from tool_calls
-            where session_id = ?1 and +agent_id is ?2 and timestamp between ?3 and ?4
+            where session_id = ?1 and +agent_id is ?2 and position between ?3 and ?4
               and +status = 'ok' and +tool not in {_READING_TOOLS}
             union all
             select 1 from messages
-            where session_id = ?1 and +agent_id is ?2 and timestamp between ?3 and ?4 and +kind = 'prompt'""",
-        [before.session_id, before.agent_id, before.timestamp, after.timestamp],
+            where session_id = ?1 and +agent_id is ?2 and position between ?3 and ?4 and +kind = 'prompt'""",
+        [before.session_id, before.agent_id, before.position, after.position],
     )
     return found.fetchone() is not None
 
@@ -199,8 +201,9 @@ def _worked_between(db: sqlite3.Connection, before: Event, after: Event) -> bool
 def _events(db: sqlite3.Connection, sql: str, *values: object, tie_break: str = "source_line") -> list[Event]:
     rows = db.execute(
         f"""select session_id, agent_id, {as_ms("timestamp")}, timestamp, subject, project,
-                   source_line, source_offset, source_id
-            from ({sql}) where timestamp is not null order by session_id, agent_id, timestamp, {tie_break}, subject""",
+                   source_line, source_offset, source_id, position
+            from ({sql}) where timestamp is not null
+            order by session_id, agent_id, position, timestamp, {tie_break}, subject""",
         values,
     )
     return list(map(Event._make, rows))
@@ -214,6 +217,7 @@ def _conversations(events: Iterable[Event]) -> Iterator[list[Event]]:
 def _bursts(events: list[Event], threshold: Threshold) -> Iterator[list[Event]]:
     """Stretches that reach the threshold. Those that share an event are one."""
     least, within = threshold
+    events = sorted(events, key=lambda event: event.time)
     start = end = 0
     for first in range(len(events) - least + 1):
         if events[first + least - 1].time - events[first].time <= within:

@@ -1,5 +1,5 @@
 -- Stretches of a session in which permission checks were bypassed.
--- needs: session_extents
+-- needs: agents, session_extents
 
 create table bypasses (
     started_at text not null,
@@ -8,54 +8,72 @@ create table bypasses (
     project text,
     calls integer not null,
     tools text,
+    from_position integer not null,
+    until_position integer,
     PROVENANCE
 ) strict;
 create index bypasses_by_session on bypasses (session_id);
 
+-- A subagent has the mode of the line that started it. Only the clock can tell of a change while it ran.
 create view bypassed_calls as
-select call.id, call.timestamp, tool, summary, status, call.session_id, agent_id, call.project,
-       bypass.started_at as bypassed_at, call.source_id, call.source_line, call.source_offset
+select call.id, call.timestamp, tool, summary, status, call.session_id, call.agent_id, call.project,
+       bypass.started_at as bypassed_at, from_position as bypassed_from,
+       call.source_id, call.source_line, call.source_offset
 from bypasses as bypass cross join tool_calls as call
+left join agents as agent on agent.session_id = call.session_id and agent.agent_id = call.agent_id
 where call.session_id = bypass.session_id and +status != 'refused'
-  and call.timestamp >= bypass.started_at and call.timestamp < coalesce(bypass.ended_at, '9');
+  and case
+      when call.agent_id is null then call.position >= from_position and coalesce(call.position < until_position, true)
+      when main_position is null then call.timestamp >= bypass.started_at and call.timestamp < coalesce(bypass.ended_at, '9')
+      else (from_position <= main_position or bypass.started_at > agent.started_at and bypass.started_at <= call.timestamp)
+          and not coalesce(
+              until_position <= main_position or bypass.ended_at > agent.started_at and bypass.ended_at <= call.timestamp, false
+          )
+  end;
 
 -- fill:
 -- The mode is written on prompts, and in records of its own. Those have no time, and take the next record's.
-insert into bypasses (started_at, ended_at, session_id, project, calls, source_id, source_line, source_offset)
+insert into bypasses (
+    started_at, ended_at, session_id, project, calls, from_position, until_position, source_id, source_line, source_offset
+)
 with mode as (
-    select timestamp, session_id, permission_mode = 'bypassPermissions' as bypassed, source_id, source_line, source_offset
+    select timestamp, session_id, permission_mode = 'bypassPermissions' as bypassed, position,
+           source_id, source_line, source_offset
     from messages indexed by messages_that_prompt
     where session_id in touched_sessions and kind in ('prompt', 'queued_prompt', 'command') and permission_mode is not null
+      and agent_id is null
     union all
     select (
                select timestamp from records as next
                where next.source_id = state.source_id and next.source_line > state.source_line and timestamp is not null
                order by next.source_line
            ),
-           session_id, subtype = 'bypassPermissions', source_id, source_line, source_offset
+           session_id, subtype = 'bypassPermissions', position, source_id, source_line, source_offset
     from session_records as state
     where session_id in touched_sessions and timestamp is null and +type = 'permission-mode' and subtype is not null
+      and agent_id is null
 ),
 -- Two versions of a file can hold the same line, and their rank settles which comes first.
 marked as (
     select mode.*, rank,
-           bypassed is not lag(bypassed) over (partition by mode.session_id order by timestamp, source_line, rank) as changes
+           bypassed is not lag(bypassed) over (partition by mode.session_id order by position, rank) as changes
     from mode cross join sources on sources.id = source_id
     where timestamp is not null and mode.session_id in (select session_id from mode where bypassed)
 ),
 stretch as (
-    select *, lead(timestamp) over (partition by session_id order by timestamp, source_line, rank) as ended_at
+    select *, lead(timestamp) over in_order as ended_at, lead(position) over in_order as until_position
     from marked where changes
+    window in_order as (partition by session_id order by position, rank)
 )
 select timestamp, ended_at, session_id, (select project from session_extents where session_id = stretch.session_id), 0,
-       source_id, source_line, source_offset
+       position, until_position, source_id, source_line, source_offset
 from stretch where bypassed;
 
 update bypasses
 set (calls, tools) = (
     select total(calls), group_concat(tool || ' ' || calls, ', ') from (
         select tool, count(*) as calls from bypassed_calls
-        where session_id = bypasses.session_id and bypassed_at = bypasses.started_at
+        where session_id = bypasses.session_id and bypassed_from = bypasses.from_position
         group by tool order by calls desc, tool
     )
 )

@@ -1,18 +1,21 @@
 -- The list price of each call, and the prompt that it worked for.
 -- needs: agents, output_estimates, prices
 
-create index messages_that_prompt on messages (session_id, timestamp desc, superseded, identity)
+create index messages_that_prompt on messages (session_id, position desc, superseded, identity)
 where kind in ('prompt', 'queued_prompt', 'command');
 
 -- A subagent works for the prompt under which it started, also if it runs on after the next.
+-- Only the clock can place a side call, or an agent whose start is not on record.
 create view call_prompts as
 select call.id as api_call_id, (
     select id from messages indexed by messages_that_prompt
     where session_id = call.session_id and kind in ('prompt', 'queued_prompt', 'command')
-      and timestamp <= coalesce(agent.started_at, call.timestamp)
-    order by timestamp desc, superseded, identity
+      and agent_id is null and position <= coalesce(iif(is_in_thread, call.position, agent.main_position), 1e18)
+      and (is_in_thread or agent.main_position is not null or timestamp <= coalesce(agent.started_at, call.timestamp))
+    order by position desc, superseded, identity
 ) as prompt_id
-from api_calls as call left join agents as agent using (session_id, agent_id);
+from (select *, agent_id is null and purpose = 'turn' as is_in_thread from api_calls) as call
+left join agents as agent using (session_id, agent_id);
 
 create table call_costs (
     timestamp text,

@@ -43,7 +43,11 @@ _TOTALS = """
         select session_id from reported_costs
         where counting_since in (select counting_since from reported_costs where session_id in touched_sessions)
     )
-    order by timestamp, total_usd, cost.identity
+"""
+# Sessions are set against each other by the clock, but the totals of one file keep the order of its lines.
+_TOTALS_IN_ORDER = f"""
+    select *, max(timestamp) over (partition by source_id order by source_line) as latest from ({_TOTALS})
+    order by latest, total_usd, identity
 """
 
 
@@ -54,7 +58,7 @@ class Total(NamedTuple):
 
 
 def fill(db: sqlite3.Connection) -> None:
-    totals = [_total(row) for row in rows(db, _TOTALS)]
+    totals = [_total(row) for row in rows(db, _TOTALS_IN_ORDER)]
     db.executemany("delete from client_costs where session_id = ?", {(total.row["session_id"],) for total in totals})
     earlier: dict[str | None, list[Total]] = {}
     added: list[Values] = []
@@ -85,7 +89,8 @@ def _starting_point(db: sqlite3.Connection, total: Total, earlier: list[Total]) 
     if not row["counting_since"] or not row["fork_parent"]:
         return {}
     first_call, own_tokens = db.execute(
-        "select min(timestamp), total(context_tokens) from api_calls where session_id = ? and timestamp <= ?",
+        """select min(timestamp), total(input_tokens + cache_read_tokens + cache_creation_tokens) from api_calls
+           where session_id = ? and timestamp <= ?""",
         [row["session_id"], row["timestamp"]],
     ).fetchone()
     inheritable = [

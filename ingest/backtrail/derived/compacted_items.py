@@ -3,23 +3,28 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 from backtrail.index.rows import Values, insert_rows, rows
 
 SCHEMA = """
 create view compaction_outcomes as
-select compaction.*, next.timestamp as next_call_at, next.context_tokens as next_call_tokens
+select compaction.*, next.timestamp as next_call_at, next.context_tokens as next_call_tokens,
+       next.position as next_call_position
 from compactions as compaction
 left join api_calls as next on next.id = (
     select id from api_calls
     where session_id = compaction.session_id and agent_id is compaction.agent_id
-      and timestamp > compaction.timestamp and purpose = 'turn' and context_tokens > 0
-    order by timestamp
+      and position > compaction.position and purpose = 'turn' and context_tokens > 0
+    order by position
 ) and not exists (
     select 1 from compactions as later
     where later.session_id = compaction.session_id and later.agent_id is compaction.agent_id
-      and later.timestamp > compaction.timestamp and later.timestamp < next.timestamp
+      and later.position > compaction.position and later.position < next.position
 );
 
 create table compacted_items (
@@ -42,52 +47,60 @@ _NAME = re.compile(r"[\w.-]*\w")
 _NO_SUMMARY = "summary not recorded"
 
 # What a compaction replaced is what its conversation held since the one before.
-# `first_at` spares each subagent's first compaction a search through all that the session did before the subagent.
 _COMPACTIONS = """
-    with compacted as (select session_id from compactions where session_id in touched_sessions and agent_id not null),
-    agent as materialized (
-        select session_id, agent_id, min(timestamp) as first_at from (
-            select session_id, agent_id, timestamp from messages where session_id in compacted
-            union all
-            select session_id, agent_id, timestamp from tool_calls where session_id in compacted
-        )
-        group by session_id, agent_id
-    )
-    select compaction.*, (select text from injected_texts where id = summary_id) as summary, first_at,
-           lag(timestamp, 1, '') over (partition by session_id, agent_id order by timestamp, uuid) as since
-    from compaction_outcomes as compaction left join agent using (session_id, agent_id)
-    where session_id in touched_sessions and timestamp is not null
+    select *, (select text from injected_texts where id = summary_id) as summary from compaction_outcomes
+    where session_id in touched_sessions and timestamp is not null order by session_id, position, uuid
 """
-_BEFORE = """session_id = :session_id and +agent_id is :agent_id and +timestamp > :since
-             and timestamp >= max(:since, coalesce(:first_at, '')) and timestamp < :timestamp"""
-_PROMPTS = f"""
-    select text, uuid, timestamp, source_id, source_line, source_offset from messages
-    where {_BEFORE} and (
+_PROMPTS = """
+    select agent_id, position, text, uuid, timestamp, source_id, source_line, source_offset from messages
+    where session_id = ? and (
         +kind in ('prompt', 'queued_prompt', 'agent_prompt')
         or +kind = 'command' and exists (
             select 1 from skill_uses where source_id = messages.source_id and source_line = messages.source_line
         )
     )
+    order by position desc
 """
-_FILES = f"""
-    select file_path, max(timestamp), source_id, source_line, source_offset from tool_calls
-    where {_BEFORE} and +file_path is not null and +status = 'ok' group by +file_path
+_FILES = """
+    select agent_id, position, file_path, timestamp, source_id, source_line, source_offset from tool_calls
+    where session_id = ? and +file_path is not null and +status = 'ok' order by position desc
 """
 _ATTACHED_AGAIN = """
     select name from injections
     where source_id = :source_id and source_line between :source_line and :source_line + 100
-      and +kind in ('file', 'compact_file_reference') and timestamp <= coalesce(:next_call_at, timestamp)
+      and +kind in ('file', 'compact_file_reference') and position <= coalesce(:next_call_position, position)
 """
+
+Item = tuple[Any, ...]
 
 
 def fill(db: sqlite3.Connection) -> None:
-    for compaction in rows(db, _COMPACTIONS):
-        insert_rows(db, "compacted_items", [*_prompt_rows(db, compaction), *_file_rows(db, compaction)])
+    for session_id, compactions in groupby(rows(db, _COMPACTIONS), itemgetter("session_id")):
+        prompts, files = (_by_agent(db.execute(query, [session_id])) for query in (_PROMPTS, _FILES))
+        for compaction in compactions:
+            agent_id, position = compaction["agent_id"], compaction["position"]
+            found = [
+                *_prompt_rows(compaction, _take_before(prompts[agent_id], position)),
+                *_file_rows(db, compaction, _take_before(files[agent_id], position)),
+            ]
+            insert_rows(db, "compacted_items", found)
 
 
-def _prompt_rows(db: sqlite3.Connection, compaction: Values) -> Iterator[Values]:
+def _by_agent(items: Iterable[Item]) -> dict[str | None, list[Item]]:
+    by_agent = defaultdict(list)
+    for item in items:
+        by_agent[item[0]].append(item[1:])
+    return by_agent
+
+
+def _take_before(latest_first: list[Item], position: int) -> Iterator[Item]:
+    while latest_first and latest_first[-1][0] < position:
+        yield latest_first.pop()[1:]
+
+
+def _prompt_rows(compaction: Values, prompts: Iterable[Item]) -> Iterator[Values]:
     summary, kept = compaction["summary"], json.loads(compaction["kept_uuids"] or "[]")
-    for text, uuid, *place in db.execute(_PROMPTS, compaction):
+    for text, uuid, *place in prompts:
         if isinstance(kept, list) and uuid in kept:
             fate = "kept"
         elif summary is None:
@@ -97,11 +110,11 @@ def _prompt_rows(db: sqlite3.Connection, compaction: Values) -> Iterator[Values]
         yield _row(compaction, "prompt", text[:_PROMPT_CHARS] + "…" * (len(text) > _PROMPT_CHARS), fate, *place)
 
 
-def _file_rows(db: sqlite3.Connection, compaction: Values) -> Iterator[Values]:
+def _file_rows(db: sqlite3.Connection, compaction: Values, uses: Iterable[Item]) -> Iterator[Values]:
     summary = compaction["summary"]
     attached = {name for (name,) in db.execute(_ATTACHED_AGAIN, compaction)}
     whole_names = set(_NAME.findall(summary or ""))
-    for path, *place in db.execute(_FILES, compaction):
+    for path, *place in {use[0]: use for use in uses}.values():
         name = path.replace("\\", "/").rpartition("/")[2]
         if path in attached:
             fate = "attached again"

@@ -62,32 +62,67 @@ from part cross join hook_events as hook
 where hook.session_id = part.session_id and hook.timestamp >= since and hook.timestamp < until and not hook.repeated
 group by part.session_id, since
 having not max(hook.event = 'PreToolUse' and hook.tool_use_id is null);
+create index temp.recorder_runs_by_session on recorder_runs (session_id);
+
+-- A gateway can give many calls one id. They are then matched by their number: the nth heard of is the nth on record.
+create temp table heard_calls as
+select *, min(timestamp) from (
+    select tool, target, timestamp, session_id, agent_id, project, tool_use_id, source_id, source_line, source_offset,
+           iif(
+               exists (select 1 from tool_calls where tool_use_id = hook.tool_use_id and occurrence = 0), 1,
+               row_number() over (
+                   partition by session_id, tool_use_id, event = 'PreToolUse' order by timestamp, source_line
+               )
+           ) as number
+    from hook_events as hook
+    where session_id in touched_sessions and not repeated and tool_use_id is not null
+      and +event in ('PreToolUse', 'PostToolUse', 'PostToolUseFailure', 'PermissionDenied')
+)
+group by session_id, tool_use_id, number;
+create index temp.heard_calls_by_id on heard_calls (tool_use_id, session_id, number);
+
+-- No hook hears of a call whose input is rejected, or that is cancelled while it waits behind another.
+create temp table calls_on_record as
+select *, row_number() over (
+    partition by session_id, tool_use_id order by not watched, stopped, agent_id, position, block
+) as number
+from (
+    select call.tool, call.summary, call.timestamp, call.session_id, call.agent_id, call.project, call.tool_use_id,
+           call.occurrence, call.position, call.block, call.source_id, call.source_line, call.source_offset,
+           result.id is null or result.refused_by is 'person' or (result.is_error and result.text glob '<tool_use_error>*')
+               as stopped,
+           exists (
+               select 1 from recorder_runs
+               where session_id = call.session_id and call.timestamp between started_at and ended_at
+           ) as watched
+    from tool_calls as call left join tool_results as result on result.id = call.result_id
+    where call.session_id in (select session_id from hook_event_counts where session_id in touched_sessions)
+);
+create index temp.calls_on_record_by_id on calls_on_record (tool_use_id, session_id, number);
 
 create temp table checked_calls as
 select case
-           when call.id is not null then 'in both'
-           when hook.session_id in (select id from sessions) then 'missing from the transcript'
+           when exists (select 1 from tool_calls where tool_use_id = hook.tool_use_id and occurrence = 0) or exists (
+               select 1 from calls_on_record
+               where tool_use_id = hook.tool_use_id and session_id = hook.session_id and number = hook.number
+           ) then 'in both'
+           when session_id in (select id from sessions) then 'missing from the transcript'
            else 'session has no transcript'
        end as finding,
-       hook.tool, hook.target as summary, min(hook.timestamp) as timestamp, hook.session_id, hook.agent_id, hook.project,
-       hook.tool_use_id, hook.source_id, hook.source_line, hook.source_offset
-from hook_events as hook left join tool_calls as call using (tool_use_id)
-where hook.session_id in touched_sessions and not hook.repeated and hook.tool_use_id is not null
-  and +hook.event in ('PreToolUse', 'PostToolUse', 'PostToolUseFailure', 'PermissionDenied')
-group by hook.session_id, hook.tool_use_id;
+       tool, target as summary, timestamp, session_id, agent_id, project, tool_use_id, source_id, source_line, source_offset
+from heard_calls as hook;
 
--- No hook hears of a call whose input is rejected, or that is cancelled while it waits behind another.
 insert into checked_calls
-select iif(
-           result.id is null or result.refused_by = 'person' or (result.is_error and result.text glob '<tool_use_error>*'),
-           'stopped before hooks run', 'missed by the recorder'
-       ),
-       call.tool, call.summary, call.timestamp, call.session_id, call.agent_id, call.project,
-       call.tool_use_id, call.source_id, call.source_line, call.source_offset
-from recorder_runs as run
-cross join tool_calls as call on call.session_id = run.session_id and call.timestamp between run.started_at and run.ended_at
-left join tool_results as result on result.id = call.result_id
-where not exists (select 1 from hook_events where tool_use_id = call.tool_use_id);
+select iif(stopped, 'stopped before hooks run', 'missed by the recorder'),
+       tool, summary, timestamp, session_id, agent_id, project, tool_use_id, source_id, source_line, source_offset
+from calls_on_record as call
+where watched and not iif(
+    occurrence = 0,
+    exists (select 1 from hook_events where tool_use_id = call.tool_use_id),
+    exists (
+        select 1 from heard_calls where tool_use_id = call.tool_use_id and session_id = call.session_id and number = call.number
+    )
+);
 
 insert into compared_calls
 select session_id, max(project),
@@ -100,4 +135,6 @@ select finding, tool, summary, timestamp, session_id, agent_id, project, tool_us
 from checked_calls where finding != 'in both';
 
 drop table checked_calls;
+drop table heard_calls;
+drop table calls_on_record;
 drop table recorder_runs;

@@ -13,7 +13,7 @@ select call.id, timestamp, file_path,
        case when created then 'created' when tool = 'Write' then 'written' else 'edited' end as change,
        lines_added, lines_removed,
        (select text from messages where id = (
-           select prompt_id from call_prompts where api_call_id = (select id from api_calls where call_id = call.message_id)
+           select prompt_id from call_prompts where api_call_id = (select id from api_calls where call_id = call.call_id)
        )) as prompt,
        coalesce(patch.diff, (
            select group_concat(
@@ -28,5 +28,5 @@ select call.id, timestamp, file_path,
            where edit.type = 'object'
        )) as diff,
        session_id, agent_id, project, call.source_id, call.source_line, call.source_offset
-from tool_calls as call left join patches as patch using (tool_use_id)
+from tool_calls as call left join patches as patch using (tool_use_id, occurrence)
 where tool in ('Edit', 'MultiEdit', 'Write', 'NotebookEdit') and status = 'ok';

@@ -72,22 +72,24 @@ class Replay:
 
 
 def replay(db: sqlite3.Connection, evidence: Evidence, wanted: str) -> Replay:
-    """`wanted` is the id of a response (msg_…), of a recorded request, or the API's id of one (req_…)."""
+    """`wanted` is a call's id, or that of its response (msg_…) or recorded request, or the API's id (req_…)."""
     call = _call(db, "call_id", wanted) or _call(db, "request_ref", wanted)
     request = _request(db, evidence, call["request_ref"] if call else wanted)
     if not (call or request):
-        call = _call(db, "request_id", wanted)
+        call = _only_call(db, wanted)
         if not call:
             raise UnknownCall(f"The index has no API call with the id {wanted}. Ids are in the api_calls table.")
         request = _request(db, evidence, call["request_ref"])
     if request is None:
         return Replay(call, None)
-    call_before = _call(db, "call_id", request.recovery.call_before)
+    message_id, request_ref = request.recovery.call_before or (None, None)
+    call_before = _call(db, "request_ref", request_ref) or _call(db, "call_id", message_id)
     before = _request(db, evidence, call_before["request_ref"]) if call_before else None
+    asked = call or db.execute("select * from records where source_id = ? and source_line = ?", request.line).fetchone()
     call_after = db.execute(
-        """select * from api_calls where session_id = ? and timestamp > ? and agent_id is ? and purpose = 'turn'
-           order by timestamp limit 1""",
-        [request.row["session_id"], (call or request.row)["timestamp"], request.row["agent_id"]],
+        """select * from api_calls where session_id = ? and position > ? and agent_id is ? and purpose = 'turn'
+           order by position limit 1""",
+        [request.row["session_id"], asked["position"], request.row["agent_id"]],
     ).fetchone()
     return Replay(call, request, call_before, changes_between(before, request) if before else None, call_after)
 
@@ -95,6 +97,15 @@ def replay(db: sqlite3.Connection, evidence: Evidence, wanted: str) -> Replay:
 def _call(db: sqlite3.Connection, column: str, value: str | None) -> sqlite3.Row | None:
     row: sqlite3.Row | None = db.execute(f"select * from api_calls where {column} = ?", [value]).fetchone()
     return row
+
+
+def _only_call(db: sqlite3.Connection, wanted: str) -> sqlite3.Row | None:
+    query = "select * from api_calls where ? in (message_id, request_id) order by timestamp desc, call_id limit 4"
+    calls: list[sqlite3.Row] = db.execute(query, [wanted]).fetchall()
+    if len(calls) > 1:
+        latest = ", ".join(call["call_id"] for call in calls)
+        raise UnknownCall(f"Several calls have the id {wanted}. Give a call_id from api_calls instead: {latest}.")
+    return calls[0] if calls else None
 
 
 def _request(db: sqlite3.Connection, evidence: Evidence, request_id: str | None) -> Request | None:

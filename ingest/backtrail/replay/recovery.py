@@ -16,6 +16,11 @@ class Found(NamedTuple):
     line: SourceLine
 
 
+class Answer(NamedTuple):
+    message_id: str | None
+    request_ref: str | None
+
+
 class Recovery:
     def __init__(self, evidence: Evidence, request_id: str, wanted: Iterable[str]) -> None:
         self.evidence = evidence
@@ -23,12 +28,12 @@ class Recovery:
         self.wanted = set(wanted)
         self.found: dict[str, Found] = {}
         self.request = Fields({}, [])
-        self.call_before: str | None = None
+        self.call_before: Answer | None = None
         self.answered = False
         self.origins = Origins()
         self.damage: set[str] = set()
         # Claude Code writes a line for each block of an answer, and for each tool result, in the order they finish.
-        self._answer_id: str | None = None
+        self._answer: Answer | None = None
         self._growing: dict[str, tuple[list[Json], SourceLine]] = {}
 
     @property
@@ -37,7 +42,7 @@ class Recovery:
 
     def read(self, source_id: int, first: int, enough: Callable[[], bool]) -> None:
         """Take what is wanted from an archived file, from line `first` until there is `enough`."""
-        self._answer_id, self._growing = None, {}
+        self._answer, self._growing = None, {}
         file = self.evidence.file(source_id)
         try:
             for number, _, raw in self.evidence.exact_lines(file, first) if file else ():
@@ -56,7 +61,7 @@ class Recovery:
         blocks = blocks_of(message.raw.get("content"))
         match record.text("type"):
             case "api-request" if record.text("id") == self.request_id and not self.request:
-                self.request, self.call_before = record, self._answer_id
+                self.request, self.call_before = record, self._answer
             case "api-request-shape" if record.text("shapeHash") in self.wanted:
                 self._offer(record.object("shape").raw, line)
             case "api-request-blob" if record.text("hash") in self.wanted:
@@ -67,8 +72,9 @@ class Recovery:
                 self._offer({"role": "assistant", "content": blocks}, line)
             case "assistant":
                 self.answered = bool(self.request)
-                if message.text("id") != self._answer_id:
-                    self._answer_id, self._growing = message.text("id"), {}
+                # A gateway can give every answer the same id.
+                if (answer := Answer(message.text("id"), record.text("requestRef"))) != self._answer:
+                    self._answer, self._growing = answer, {}
                 self._grow("assistant", blocks, line)
             case "user":
                 self.origins.learn_user(record, blocks, line)

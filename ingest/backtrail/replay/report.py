@@ -33,7 +33,8 @@ def as_json(replay: Replay) -> Json:
     call, request = replay.call, replay.request
     shape = (request and request.shape) or {}
     return {
-        "message_id": call["call_id"] if call else None,
+        "message_id": (call["message_id"] or call["call_id"]) if call else None,
+        "call_id": call["call_id"] if call else None,
         **{name: replay.facts[name] for name in ("session_id", "agent_id", "timestamp", "model", "version")},
         "context_tokens": call["context_tokens"] if call else None,
         "status": replay.status,

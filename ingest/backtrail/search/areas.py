@@ -69,7 +69,7 @@ AREA_TABLES = (
     AreaTable(
         "tool_output",
         "tool_results",
-        "coalesce((select tool from tool_calls where tool_use_id = tool_results.tool_use_id), 'tool') || ' output'",
+        "coalesce((select tool from tool_calls where result_id = tool_results.id), 'tool') || ' output'",
     ),
     AreaTable("tool_output", "messages", _MESSAGE_KIND, only="kind in ('command_output', 'shell_output')"),
     AreaTable(

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from backtrail.derived.conversations.steps import Conversation, SentRequest, Step, provenance
+from backtrail.derived.conversations.steps import Call, Conversation, SentRequest, Step, provenance
 from backtrail.index.agent_tables import sent_hashes
 from backtrail.index.rows import Values
 
@@ -23,6 +23,7 @@ create table cache_miss_calls (
     project text,
     api_call_id integer references api_calls (id),
     message_id text,
+    call_id text,
     PROVENANCE
 ) strict;
 create index cache_miss_calls_by_session on cache_miss_calls (session_id);
@@ -62,8 +63,7 @@ def cache_miss_rows(db: sqlite3.Connection, conversation: Conversation) -> Itera
     for step in conversation.steps:
         call = step.call
         recorded = None if call.cache_miss_reason in _NO_REASON else call.cache_miss_reason
-        cached = before.call.cache_read_tokens + before.call.cache_creation_tokens if before else None
-        missed = None if cached is None else max(min(cached, call.context_tokens) - call.cache_read_tokens, 0)
+        missed = _missed_tokens(before.call, call) if before else None
         if recorded or (missed or 0) >= LEAST_MISS_TOKENS:
             idle = _sent_at(step) - _sent_at(before) if before else None
             reason, detail = _cause(db, before, step, cache_life) if before else ("", None)
@@ -78,14 +78,23 @@ def cache_miss_rows(db: sqlite3.Connection, conversation: Conversation) -> Itera
                 "basis": "recorded" if recorded else "inferred",
                 "detail": detail,
                 "missed_tokens": missed,
-                "idle_ms": None if idle is None else round(idle.total_seconds() * 1000),
+                "idle_ms": None if idle is None or idle < timedelta() else round(idle.total_seconds() * 1000),
                 "api_call_id": call.id,
                 "message_id": call.message_id,
+                "call_id": call.call_id,
                 **provenance(call),
             }
         if call.cache_creation_tokens:
             cache_life = _LONG_LIFE if call.cache_creation_1h_tokens else _SHORT_LIFE
         before = step
+
+
+def _missed_tokens(before: Call, call: Call) -> int:
+    """What the last pass of the call before left in the cache, and the first pass of this one did not read."""
+    cached, read = before.last_pass_cached_tokens, call.first_pass_read_tokens
+    if cached is None:
+        cached = before.cache_read_tokens + before.cache_creation_tokens
+    return max(min(cached, call.context_tokens) - (call.cache_read_tokens if read is None else read), 0)
 
 
 def _sent_at(step: Step) -> datetime:

@@ -17,6 +17,8 @@ create table model_changes (
     served text not null,
     calls integer not null,
     call_before_at text not null,
+    position integer not null,
+    position_before integer not null,
     session_id text references sessions (id),
     agent_id text,
     project text,
@@ -33,17 +35,17 @@ with notice as (
 ),
 span as (
     select *, coalesce((
-        select timestamp from api_calls
-        where session_id = notice.session_id and agent_id is notice.agent_id and timestamp > notice.timestamp
+        select position from api_calls
+        where session_id = notice.session_id and agent_id is notice.agent_id and position > notice.position
           and purpose = 'turn' and instr(model, replace(fallback, '[1m]', '')) = 0
-        order by timestamp
-    ), '9') as ended_at
+        order by position
+    ), 1e18) as until_position
     from notice
 )
 select timestamp, requested, fallback, (
            select count(*) from api_calls
            where session_id = span.session_id and agent_id is span.agent_id and purpose = 'turn'
-             and timestamp > span.timestamp and timestamp < span.ended_at
+             and position > span.position and position < until_position
        ) as calls,
        text, session_id, agent_id, project, source_id, source_line, source_offset
 from span;
@@ -60,7 +62,7 @@ def model_change_rows(db: sqlite3.Connection, conversation: Conversation) -> Ite
             [conversation.session_id, conversation.agent_id],
         ).fetchone()
     answered = [step for step in conversation.steps if step.call.model]
-    model_before, call_before_at = None, ""
+    model_before, call_before = None, {"call_before_at": "", "position_before": 0}
     for (requested, served), same in groupby(answered, lambda step: (step.call.requested_model, step.call.model or "")):
         steps = list(same)
         found = None
@@ -71,8 +73,9 @@ def model_change_rows(db: sqlite3.Connection, conversation: Conversation) -> Ite
         elif not requested and model_before and _is_unasked_switch(model_before, steps[0]):
             found = "switched without /model", model_before
         if found:
-            yield _row(conversation, *found, served, steps) | {"call_before_at": call_before_at}
-        model_before, call_before_at = served, steps[-1].call.timestamp
+            yield _row(conversation, *found, served, steps) | call_before
+        last = steps[-1].call
+        model_before, call_before = served, {"call_before_at": last.timestamp, "position_before": last.position}
 
 
 @cache
@@ -94,6 +97,7 @@ def _row(conversation: Conversation, kind: str, requested: str, served: str, ste
     return {
         **conversation.columns,
         "timestamp": first.timestamp,
+        "position": first.position,
         "kind": kind,
         "requested": requested,
         "served": served,

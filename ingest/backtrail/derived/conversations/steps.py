@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ CONVERSATION, TOOL_RESULTS = "conversation", "tool results"
 class Call(NamedTuple):
     id: int
     agent_id: str | None
+    position: int
+    echoed: int
     timestamp: str
     model: str | None
     requested_model: str | None
@@ -22,10 +25,14 @@ class Call(NamedTuple):
     cache_read_tokens: int
     cache_creation_tokens: int
     cache_creation_1h_tokens: int | None
+    # Where an advisor made the model read its context twice.
+    first_pass_read_tokens: int | None
+    last_pass_cached_tokens: int | None
     output_tokens: int
     output_is_lower_bound: int
     cache_miss_reason: str | None
     message_id: str | None
+    call_id: str
     request_ref: str | None
     source_id: int
     source_line: int
@@ -35,6 +42,7 @@ class Call(NamedTuple):
 class Piece(NamedTuple):
     """Text that was put before the model: a prompt, a tool's result or an injection."""
 
+    position: int
     timestamp: str
     agent_id: str | None
     part: str
@@ -87,21 +95,22 @@ class Conversation(NamedTuple):
 _CALLS = f"""
     select {", ".join(Call._fields)} from api_calls
     where session_id = ? and timestamp is not null and purpose = 'turn' and context_tokens > 0
-    order by timestamp, call_id
+    order by agent_id, position, call_id
 """
 # A queued prompt reaches the model inside an injection, and a notice never does.
 _PIECES = f"""
-    select timestamp, agent_id, '{CONVERSATION}', iif(kind glob '*prompt', 'prompts', 'commands and their output'),
+    select position, timestamp, agent_id, '{CONVERSATION}',
+           iif(kind glob '*prompt', 'prompts', 'commands and their output'),
            chars, iif(kind = 'command', text, null), source_id, source_line, source_offset
     from messages
     where session_id = ?1 and timestamp is not null and +kind not in ('answer', 'thinking', 'notice', 'queued_prompt')
     union all
-    select result.timestamp, call.agent_id, '{TOOL_RESULTS}', tool, chars, status,
+    select result.position, result.timestamp, call.agent_id, '{TOOL_RESULTS}', tool, chars, status,
            result.source_id, result.source_line, result.source_offset
     from tool_calls as call cross join tool_results as result on result.id = call.result_id
     where call.session_id = ?1 and result.timestamp is not null
     union all
-    select timestamp, agent_id,
+    select position, timestamp, agent_id,
            case
                when kind in ('instructions', 'nested_memory') then 'instruction files'
                when kind in ('skill_listing', 'agent_listing_delta', 'deferred_tools_delta', 'mcp_instructions_delta')
@@ -112,9 +121,9 @@ _PIECES = f"""
     from injections where session_id = ?1 and timestamp is not null and +kind != 'side_call_prompt'
 """
 _OUTPUT_CHARS = """
-    select message_id, chars from messages where session_id = ?1 and +role = 'assistant'
+    select call_id, chars from messages where session_id = ?1 and +role = 'assistant'
     union all
-    select message_id, input_chars from tool_calls where session_id = ?1
+    select call_id, input_chars from tool_calls where session_id = ?1
 """
 _REQUESTS = """
     with request as (select * from requests where id in (select request_ref from api_calls where session_id = ?)),
@@ -140,48 +149,55 @@ def conversations_of(
         requests = {row[0]: SentRequest._make(row) for row in db.execute(_REQUESTS, [session_id])}
     output_chars: Counter[str | None] = Counter()
     if any(call.output_is_lower_bound for call in calls):
-        for message_id, chars in db.execute(_OUTPUT_CHARS, [session_id]):
-            output_chars[message_id] += chars
+        for call_id, chars in db.execute(_OUTPUT_CHARS, [session_id]):
+            output_chars[call_id] += chars
         output_chars[None] = 0
     steps: defaultdict[str | None, list[Step]] = defaultdict(list)
-    for call in calls:
-        steps[call.agent_id].append(Step(call, requests.get(call.request_ref), output_chars.get(call.message_id, 0)))
+    for call in _with_echoes_placed(calls):
+        steps[call.agent_id].append(Step(call, requests.get(call.request_ref), output_chars.get(call.call_id, 0)))
     pieces: defaultdict[str | None, list[Piece]] = defaultdict(list)
-    in_order = attrgetter("timestamp", "source_line", "source_offset", "name", "chars")
+    in_order = attrgetter("position", "source_offset", "name", "chars")
     for piece in sorted(map(Piece._make, db.execute(_PIECES, [session_id])), key=in_order):
         pieces[piece.agent_id].append(piece)
     compactions = defaultdict(list)
-    for agent_id, *boundary in db.execute(
-        """select agent_id, timestamp, source_id, source_line from compactions
-           where session_id = ? and timestamp is not null order by timestamp""",
-        [session_id],
+    for agent_id, boundary in db.execute(
+        "select agent_id, position from compactions where session_id = ?", [session_id]
     ):
         compactions[agent_id].append(boundary)
     for agent_id, own_steps in steps.items():
         unsent = _hand_out(pieces[agent_id], own_steps)
         for boundary in compactions[agent_id]:
-            _mark_compaction(own_steps, *boundary)
+            _mark_compaction(own_steps, boundary)
         yield Conversation(session_id, agent_id, project, is_fork and agent_id is None, own_steps, unsent)
+
+
+def _with_echoes_placed(calls: list[Call]) -> Iterator[Call]:
+    """A call known only from its echo in the parent's file has no line among the agent's, so its time must do."""
+    for _, same in groupby(calls, attrgetter("agent_id")):
+        own = list(same)
+        written = [call for call in own if not call.echoed]
+        if 0 < len(written) < len(own):
+            for echo in (call for call in own if call.echoed):
+                at = next((at for at, call in enumerate(written) if call.timestamp > echo.timestamp), len(written))
+                written.insert(at, echo._replace(position=written[at - 1].position if at else 0))
+        yield from written or own
 
 
 def _hand_out(pieces: list[Piece], steps: list[Step]) -> list[Piece]:
     """Give each piece to the first call after it. Returns those that no call followed."""
-    times, start = [piece.timestamp for piece in pieces], 0
+    positions, start = [piece.position for piece in pieces], 0
     for step in steps:
-        end = bisect_left(times, step.call.timestamp)
+        end = bisect_left(positions, step.call.position)
         step.pieces, start = pieces[start:end], end
     return pieces[start:]
 
 
-def _mark_compaction(steps: list[Step], timestamp: str, source_id: int, source_line: int) -> None:
-    position = bisect_left(steps, timestamp, key=lambda step: step.call.timestamp)
-    if position < len(steps):
-        step = steps[position]
+def _mark_compaction(steps: list[Step], boundary: int) -> None:
+    following = bisect_left(steps, boundary, key=lambda step: step.call.position)
+    if following < len(steps):
+        step = steps[following]
         step.follows_compaction = True
-        # By line, because a summary is often stamped a moment before its boundary.
-        step.pieces = [
-            piece for piece in step.pieces if piece.source_id != source_id or piece.source_line >= source_line
-        ]
+        step.pieces = [piece for piece in step.pieces if piece.position >= boundary]
 
 
 def provenance(of: Call | Piece | SentRequest) -> dict[str, int]:

@@ -110,12 +110,17 @@ _REQUESTS = f"""
         where session_id = ? and +event = 'PermissionRequest' and not repeated and timestamp is not null
           and tool not in {QUESTIONS}
     )
-    select {as_ms("timestamp")} as asked_at, coalesce(
-               (
-                   select min({as_ms("timestamp")} - duration_ms) from hook_events
+    select {as_ms("timestamp")} as asked_at, (
+               select answered_at from (
+                   select timestamp, {as_ms("timestamp")} - duration_ms as answered_at from hook_events
                    where tool_use_id = call and +event in ('PostToolUse', 'PostToolUseFailure') and not repeated
-               ),
-               (select {as_ms("timestamp")} from tool_results where tool_use_id = call and refused_by is not null)
+                     and +session_id = request.session_id and +timestamp >= request.timestamp
+                   union all
+                   select timestamp, {as_ms("timestamp")} from tool_results
+                   where tool_use_id = call and refused_by is not null
+                     and (occurrence = 0 or +session_id = request.session_id and +timestamp >= request.timestamp)
+               )
+               order by timestamp
            ) as answered_at, source_id, source_line, source_offset
     from request"""
 
