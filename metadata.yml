@@ -311,8 +311,8 @@ plugins:
         about: [secret_sightings]
         sql: |-
           select count(distinct path) as n from sources where role in ('session file', 'memory') and lines = 0 and bytes > 0
-        text: "{n:,} archived files, such as images and workflow scripts, are not read, so they were not searched for secrets."
-        one: One archived file, such as an image, is not read, so it was not searched for secrets.
+        text: "{n:,} archived files, such as images, are not text, so they were not searched for secrets."
+        one: One archived file, such as an image, is not text, so it was not searched for secrets.
         rows: /backtrail/sources?role__in=session+file,memory&lines=0&bytes__gt=0
       telemetry_records_lost:
         about: &telemetry
@@ -616,7 +616,11 @@ databases:
         description: Damaged lines, repaired text, rewritten files and paths that could not be read.
         facets: [kind, home]
       secret_sightings:
-        description: Each place where something shaped like a credential was masked. The value is never stored here.
+        description: Each place where a secret was masked. The value is never stored here.
+        columns:
+          kind: What marked it as a secret here; known-secret if only that the same value was masked elsewhere.
+          fingerprint: Stands for the value. The marker in the text has it too.
+          name: What the text calls it, such as the variable, or the host of a URL.
         sort_desc: timestamp
         facets: [kind, fingerprint, project, home]
       journal:
@@ -1802,11 +1806,12 @@ databases:
         title: Did a key land in a transcript, and where else?
         group: Trust
         description: >-
-          One row for each distinct secret that was masked, with a fingerprint in place of its value. Revoke any that
+          One row for each distinct secret that was masked, with a fingerprint in place of its value. The marker that
+          stands for it in the text has the same fingerprint. Revoke any that
           is real: masking does not take it out of the transcripts, or back from the API.
         sql: |-
           with sighting as (
-            select seen.kind, fingerprint, seen.session_id, seen.project, source_id, source_line,
+            select seen.kind, seen.name, fingerprint, seen.session_id, seen.project, source_id, source_line,
                    sources.path, sources.kind as file_kind, sources.state,
                    -- A home that was moved or copied holds the same places again.
                    substr(sources.path, iif(sources.home is null, 0, length(sources.root)) + 1) as file_name,
@@ -1815,17 +1820,25 @@ databases:
             from secret_sightings as seen join sources on sources.id = source_id
           ),
           ranked as (
-            select *, row_number() over (partition by fingerprint order by seen_at nulls last, path, source_line) as place
+            select *, row_number() over (partition by fingerprint order by seen_at nulls last, path, source_line) as place,
+                   first_value(kind) over (partition by fingerprint order by kind = 'known-secret', kind in (
+                     'password', 'named-secret', 'authorization', 'url-password', 'url-token', 'cookie'), kind) as best_kind
             from sighting
             -- A filter chooses secrets; each is still counted wherever it was seen.
             where fingerprint in (
               select fingerprint from sighting
-              where (:project = '' or project = :project)
+              where (:fingerprint = '' or fingerprint = :fingerprint)
+                and (:project = '' or project = :project)
                 and (:since = '' or date(seen_at, 'localtime') >= :since)
                 and (:until = '' or date(seen_at, 'localtime') <= :until)
             )
           )
-          select max(iif(place = 1, kind, null)) as kind, fingerprint,
+          select case
+                   when best_kind = 'known-secret' then 'Named only in what was forgotten'
+                   when count(name) = 0 then best_kind
+                   else replace(group_concat(distinct name), ',', ', ')
+                        || iif(best_kind = 'named-secret', '', ' (' || best_kind || ')')
+                 end as revoke, best_kind as kind, fingerprint,
                  min(seen_at) as first_seen, max(seen_at) as last_seen,
                  count(distinct file_name || ':' || source_line) as places,
                  count(distinct session_id) as sessions, count(distinct project) as projects,
@@ -1835,6 +1848,7 @@ databases:
           from ranked group by fingerprint order by last_seen desc, fingerprint
         totals: select count(*) as secrets, sum(files_on_disk > 0) as still_on_disk from lens
         grades:
+          revoke: "inferred: the names that stood beside the value, and the vendor whose format it has"
           kind: &by_shape "inferred: text is a secret if it has a credential's shape, or a name that says so"
           first_seen: &seen "measured: the record's time or, for a file that holds none, the file's"
           last_seen: *seen
@@ -1848,8 +1862,9 @@ databases:
           places: /backtrail/secret-places?fingerprint={fingerprint}&project=
         not_measured:
           - &shape_only >-
-            Detection is by shape. A secret with no known prefix and no telling name beside it is missed, as is one
-            that is encoded, split or in an image; a made-up value of the right shape is listed.
+            Detection is by shape. A secret that nowhere has a known prefix or a telling name beside it is missed, as
+            is one that is encoded, split or in an image; a made-up value of the right shape is listed.
+          - &common_words Other places of a password that is an everyday word or a short number, such as postgres.
           - Whether a secret is real, still valid, or was used by anyone else.
           - &not_archived Copies in files that are not archived, such as Claude Code's file-history and debug logs.
         empty: Nothing shaped like a credential was found.
@@ -1863,8 +1878,10 @@ databases:
         group: Trust
         description: Every line of the archive on which a secret was masked. A fingerprint narrows it to one secret.
         sql: |-
-          select seen.kind, fingerprint, timestamp, seen.session_id, sources.path, sources.state,
-                 group_concat(distinct nullif(field, 'text')) as fields, source_id, source_line, max(sources.version) as version
+          select seen.kind, group_concat(distinct seen.name) as name,
+                 fingerprint, timestamp, seen.session_id, sources.path, sources.state,
+                 group_concat(distinct nullif(nullif(field, 'text'), '')) as fields, source_id, source_line,
+                 max(sources.version) as version
           from secret_sightings as seen join sources on sources.id = source_id
           where (:fingerprint = '' or fingerprint = :fingerprint)
             and (:project = '' or seen.project = :project)
@@ -1876,7 +1893,7 @@ databases:
           kind: *by_shape
           state: "measured: as of the latest ingest"
           version: measured
-        not_measured: [*shape_only, *not_archived]
+        not_measured: [*shape_only, *common_words, *not_archived]
         empty: Nothing shaped like a credential was found, or none with this fingerprint.
 
       gates:

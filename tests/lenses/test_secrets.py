@@ -22,7 +22,7 @@ def test_each_secret_is_one_row_with_every_place_and_never_its_value(home):
     (home.path / first.name).unlink()
     home.ingest()
     spread, other = home.lens("secrets").rows
-    assert {name: spread[name] for name in list(spread)[2:8]} == {
+    assert {name: spread[name] for name in list(spread)[3:9]} == {
         "first_seen": "2026-03-02T10:00:00.000Z",
         "last_seen": "2026-03-05T10:00:00.000Z",
         "places": 5,

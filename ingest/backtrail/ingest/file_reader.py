@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from io import BytesIO
 
@@ -36,13 +36,7 @@ ROW_BATCH_BYTES = 8 << 20
 _TOO_LONG = ("too_long", f"It is longer than {LONGEST_LINE >> 20} MiB. It is archived, and was not read")
 
 
-def read_files(
-    archive: Archive,
-    parsers: Parsers,
-    layout: Layout,
-    bookmarks: Iterable[Bookmark],
-    only_lines: Container[int] | None = None,
-) -> Iterator[RowBatch]:
+def read_files(archive: Archive, parsers: Parsers, layout: Layout, bookmarks: Iterable[Bookmark]) -> Iterator[RowBatch]:
     """The rows of each file, from its bookmark to its end."""
     secrets = Learning(known_secrets(archive))
     batch = RowBatch()
@@ -50,7 +44,7 @@ def read_files(
         (file,) = archive.files("id = ?", mark.id)
         unread = file.size - mark.indexed_bytes
         if claim := parsers.claim_of(file):
-            reader = FileReader(archive, file, claim, parsers.reading(claim), mark, secrets, only_lines)
+            reader = FileReader(archive, file, claim, parsers.reading(claim), mark, secrets)
             for size in reader.read():
                 batch.add(layout, reader.rows, mark.id, mark.home, reader.source.project)
                 batch.clues |= reader.clues
@@ -89,18 +83,10 @@ class FileReader:
     """Reads one file, from the line at which the last pass stopped."""
 
     def __init__(
-        self,
-        archive: Archive,
-        file: File,
-        claim: Claim,
-        parsers: list[Parser],
-        mark: Bookmark,
-        secrets: Learning,
-        only_lines: Container[int] | None,
+        self, archive: Archive, file: File, claim: Claim, parsers: list[Parser], mark: Bookmark, secrets: Learning
     ) -> None:
         self.archive = archive
         self._secrets = secrets
-        self._only_lines = only_lines
         # Of the secrets that this file is the first to name.
         self.clues: set[Clue] = set()
         self.file = file
@@ -185,9 +171,7 @@ class FileReader:
 
     def _take_lines(self, lines: bytes) -> None:
         for raw in BytesIO(lines):
-            if self._only_lines is not None and self.line not in self._only_lines:
-                pass
-            elif self._may_hold_secret(raw) or (record := sound_record(raw)) is None:
+            if self._may_hold_secret(raw) or (record := sound_record(raw)) is None:
                 self._take_line(raw[:-1])
             else:
                 wrong_fields: list[str] = []
@@ -251,8 +235,6 @@ class FileReader:
         return has_hint(raw) or self._secrets.known.occurs_in(raw)
 
     def _take(self, records: list[Record], faults: list[Fault], raw: bytes) -> None:
-        if self._only_lines is not None and self.line not in self._only_lines:
-            return
         # A repair can join up a secret that the raw bytes do not show. A whole file is always masked.
         suspect = bool(faults) or self.claim.unit is not Unit.LINES or self._may_hold_secret(raw)
         wrong_fields: list[str] = []

@@ -1,7 +1,7 @@
 """Lines that were indexed before a secret in them was known: finding them, and clearing what they left behind.
 
-The archive is searched for the new values, which takes a small part of the time that parsing it would. Only the lines
-that hold one in clear are parsed again.
+The archive is searched for the new values, which takes a small part of the time that parsing it would. Only the files
+that hold one in clear are parsed again, and only the rows of those lines are written.
 """
 
 import sqlite3
@@ -100,6 +100,14 @@ def _holds_another(raw: bytes, unit: Unit, sighted: set[str]) -> bool:
     mask_json(record, secrets)
     # Records may have been salvaged from a damaged line.
     return record is None or any(secret.fingerprint not in sighted for secret in secrets)
+
+
+def keep_only(batch: RowBatch, layout: Layout, lines: set[int]) -> None:
+    for form, values in batch.values.items():
+        columns = layout.inserts(form).columns
+        width, line_at = len(columns), columns.index("source_line")
+        starts = [start for start in range(0, len(values), width) if values[start + line_at] in lines]
+        batch.values[form] = [value for start in starts for value in values[start : start + width]]
 
 
 class OutdatedRows:

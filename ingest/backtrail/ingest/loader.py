@@ -18,7 +18,7 @@ from backtrail.index.schema import columns_of, tables_of
 from backtrail.index.upserts import Inserts, Layout
 from backtrail.ingest import catalog
 from backtrail.ingest.file_reader import problem_row, read_files
-from backtrail.ingest.late_secrets import OutdatedRows
+from backtrail.ingest.late_secrets import OutdatedRows, keep_only
 from backtrail.ingest.row_batches import Bookmark, RefusedRow, RowBatch
 from backtrail.ingest.settling import settle
 from backtrail.ingest.worker import Worker, start_worker
@@ -114,15 +114,17 @@ class Loader:
         set_meta(self.db, generation=get_meta(self.db, "generation") + 1)
 
     def mask_again(self, lines_by_source: dict[int, set[int]]) -> None:
-        """Parse these lines again, now that a secret in them is known, within the caller's transaction."""
+        """Write the rows of these lines again, now that a secret in them is known, within the caller's transaction."""
         for source_id, lines in lines_by_source.items():
             outdated = OutdatedRows(self.db, self._layout, source_id, lines)
             marks = self._bookmarks("path = (select path from sources where id = ?) order by version", source_id)
-            # A line can be parsed alone unless its rows depend on earlier lines, or on other versions.
-            only_lines = None if len(marks) > 1 or marks[0].memory else lines
-            marks = [mark._replace(resume_offset=0, resume_line=1, memory=None) for mark in marks]
-            for batch in read_files(self.archive, self.parsers, self._layout, marks, only_lines):
+            # From the start, because a parser may remember something from one line to the next.
+            for batch in self._read_here(
+                [mark._replace(resume_offset=0, resume_line=1, memory=None) for mark in marks]
+            ):
                 batch.bookmarks.clear()
+                if len(marks) == 1:
+                    keep_only(batch, self._layout, lines)
                 outdated.spare(batch)
                 self._write_batch(batch)
             outdated.delete()
