@@ -18,7 +18,7 @@ TITLES = [
     ([CLEAR, REVIEW], "/review"),
     ([REVIEW + "<command-args>row two</command-args>", "Fix the first."], "/review row two"),
     ([MODEL, GOAL], "/goal no birds"),
-    ([CLEAR, MODEL, CLEAR, "/exit"], "No prompt: /clear, /model opus, /exit"),
+    ([CLEAR, MODEL, CLEAR, "\x15/exit"], "No prompt: /clear, /model opus, /exit"),
     (["[Image #1] What bird is this?"], "What bird is this?"),
     (['<pasted_content id="1">\nlog\n</pasted_content id="1">\nAnything odd?'], "Anything odd?"),
     (["<task>Count the pears.</task>"], "Count the pears."),

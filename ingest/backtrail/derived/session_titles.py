@@ -57,6 +57,7 @@ _HEADING = re.compile(r"(?m)^#{1,3} +(.+)")
 _PLAN_LABEL = re.compile(r"(?i)(?:implementation |revised )?plan\s*[:\u2013\u2014-]\s+")
 _SECTION_NAME = re.compile(r"(?i)(?:(?:implementation )?plan|context|overview|summary|goals?|problem|background):?")
 _FILLER = re.compile(r"(?i)\W*(?:\d*|h(?:i|ello|ey)(?: claude)?|continue|go on|resume|y|yes|no|ok|okay|clear|exit)\W*")
+_BARE_COMMAND = re.compile(r"[\x00-\x20]*(/[\w:-]+)\s*")
 _LEADING_ELEMENT = re.compile(r"\s*<([\w-]+)[^<>]*>.*</\1[^<>]*>", re.DOTALL)
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _ATTACHED = re.compile(r"\[(?:Image|Pasted text) #\d+[^\[\]]*\]")
@@ -94,8 +95,10 @@ def _candidates(db: sqlite3.Connection, session_id: str) -> Iterator[tuple[str, 
             commands.append(f"!{text}")
         elif kind == "command" and is_skill and " " in text:
             yield one_line(text, _LONGEST), "command"
-        elif kind == "command" or re.fullmatch(r"/[\w:-]+\s*", text):
-            (skills if is_skill else commands).append(text.strip())
+        elif kind == "command":
+            (skills if is_skill else commands).append(text)
+        elif sent_as_prompt := _BARE_COMMAND.fullmatch(text):
+            commands.append(sent_as_prompt[1])
         elif text.startswith(_PLAN):
             yield _plan_title(text.removeprefix(_PLAN)), "plan"
         elif _FILLER.fullmatch(title := _own_words(text)):

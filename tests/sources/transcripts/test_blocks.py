@@ -78,3 +78,23 @@ def test_an_unknown_block_leaves_a_placeholder(home):
     ]
     assert home.sql("select text from tool_results") == [(placeholder,)]
     assert home.sql("select count(*) from problems") == [(0,)]
+
+
+def test_a_pull_request_counts_once_for_its_session(home):
+    t, fork = Transcript(), Transcript("a-fork")
+    t.prompt("Open a pull request.")
+    link = {"prNumber": 7, "prUrl": "https://example.com/ada/orchard/pull/7", "prRepository": "ada/orchard"}
+    for hour in 12, 11:
+        fork.records.append(t.state("pr-link", timestamp=f"2026-03-02T{hour}:00:00.000Z", **link))
+    home.ingest(t, fork)
+    assert home.sql("select session_id, repository, number, timestamp, project from pull_requests") == [
+        ("s1", "ada/orchard", 7, "2026-03-02T11:00:00.000Z", "/home/dev/app")
+    ]
+
+
+def test_a_web_search_says_how_often_it_searched(home):
+    t = Transcript()
+    for output in {"results": [{"tool_use_id": "a"}, "words"]}, {"results": [], "searchCount": 3}, {}:
+        t.result(t.call("WebSearch"), toolUseResult={"query": "quince", **output})
+    home.ingest(t)
+    assert home.sql("select web_searches from tool_results order by position") == [(1,), (3,), (None,)]

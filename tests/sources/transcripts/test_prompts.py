@@ -104,3 +104,14 @@ def test_a_subagents_task_may_use_any_tag(home):
     agent.prompt("<your-task>Count.</your-task>")
     home.ingest(agent)
     assert home.sql("select kind from messages") == [("agent_prompt",)]
+
+
+def test_the_preview_of_a_message_leaves_out_its_tags(home):
+    t = Transcript()
+    t.prompt(f"Another Claude session sent a message:\n{TEAMMATE}")
+    t.prompt(NOTICE.replace("<status>", "<summary>The count is in</summary><status>"))
+    home.ingest(t)
+    assert home.sql("select preview from injections order by position") == [
+        ("Row two is picked.",),
+        ("The count is in",),
+    ]

@@ -1,9 +1,10 @@
 """Rows for the two sides of a conversation: what was said, and what the harness put in."""
 
+import re
 from collections.abc import Iterator
 
 from backtrail.parser import Row, identity
-from backtrail.parser.fields import one_line
+from backtrail.parser.fields import between, one_line
 from backtrail.sources.transcripts.context import Context
 
 # How an injection is known. The first is measured, the next two estimated, the last inferred.
@@ -12,6 +13,7 @@ REBUILT = "rebuilt from fields"
 NOT_STORED = "wording not stored"
 POSITION = "position"
 
+_TAGGED_KINDS = ("task_notification", "teammate_message", "ide_context")
 _ROLES = {"answer": "assistant", "thinking": "assistant", "notice": "client", "command_output": "client"}
 
 
@@ -65,7 +67,7 @@ def injection(
             "carrier": carrier,
             "basis": basis,
             "chars": None if basis == NOT_STORED else len(text),
-            "preview": one_line(text.removeprefix("<system-reminder>").removesuffix("</system-reminder>"), 160),
+            "preview": _preview(kind, text),
             "tool_use_id": tool_use_id,
             "block": block,
             "uuid": context.uuid,
@@ -73,3 +75,10 @@ def injection(
             "identity": context.identity(block, digest),
         },
     )
+
+
+def _preview(kind: str, text: str) -> str:
+    if kind in _TAGGED_KINDS:
+        tagged = text[max(text.find("<"), 0) :][:2000]
+        text = between(tagged, "summary") or re.sub(r"</?[a-z][^<>]*>", " ", tagged)
+    return one_line(text.removeprefix("<system-reminder>").removesuffix("</system-reminder>"), 160)
