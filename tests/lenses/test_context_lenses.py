@@ -2,51 +2,56 @@ from support.homes import Transcript
 from support.lenses import compact, pick, send, usage
 from support.listings import list_skills
 
+START_UP = ("start-up load", "system prompt and tools, not on record")
+ANSWERS = ("conversation", "answers, thinking and tool calls")
+
 
 def text_of(tokens):
-    return "x" * round(tokens * 3.5)
+    return "x" * tokens * 3
+
+
+def result_of(tokens):
+    return text_of(tokens - 30)
 
 
 def parts(report):
     return {(row["part"], row["name"]): row["tokens"] for row in report.rows}
 
 
-def test_growth_is_shared_out_and_the_rest_is_unattributed(home):
+def test_growth_is_shared_out_in_proportion_and_a_final_output_count_stands(home):
     t, agent = Transcript(), Transcript(agent="a1")
     t.prompt(text_of(10))
     t.attach("instructions", text_of(200))
     t.attach("skill_listing", text_of(300))
     t.attach("date", text_of(20))
     # As JSON, the tool takes 32 characters more than its description.
-    request = send(t, system=text_of(1000), tools={"Read": "x" * (7000 - 32)})
-    read = t.call("Read", **usage(0, 3600, output=50), **request)
-    result = t.result(read, text_of(4000))
-    never_sent = t.call("Bash", **usage(3600, 4100, output=30))
+    request = send(t, system=text_of(1000), tools={"Read": "x" * (6000 - 32)})
+    read = t.call("Read", **usage(0, 3883, output=50), **request)
+    result = t.result(read, result_of(4000))
+    never_sent = t.call("Bash", **usage(3883, 4850, output=30))
     t.result(never_sent, text_of(9000))
     agent.prompt(text_of(40))
     agent.answer(**usage(0, 40))
     home.ingest(t, agent)
     report = home.lens("context")
     assert parts(report) == {
-        ("tool results", "Read"): 4000,
-        ("tool schemas", "tool schemas"): 2000,
-        ("system prompt", "system prompt"): 1000,
-        ("listings", "skill_listing"): 300,
-        ("instruction files", "instructions"): 200,
-        ("unattributed", "at the start"): 70,
-        ("unattributed", "between calls"): 50,
+        ("tool results", "Read"): 4800,
+        ("tool schemas", "tool schemas"): 2200,
+        ("system prompt", "system prompt"): 1100,
+        ("listings", "skill_listing"): 330,
+        ("instruction files", "instructions"): 220,
         ("conversation", "answers, thinking and tool calls"): 50,
-        ("other injections", "date"): 20,
-        ("conversation", "prompts"): 10,
+        ("other injections", "date"): 22,
+        ("conversation", "prompts"): 11,
     }
-    assert report.totals == {"growth_tokens": 7700, "subagent_growth_tokens": 40, "unattributed_pct": 1.6}
+    assert report.totals == {"growth_tokens": 8733, "subagent_growth_tokens": 40, "unattributed_pct": 0}
     assert report.rows[0]["source_line"] == t.records.index(result) + 1
 
 
 def test_estimates_never_exceed_the_growth_and_a_compaction_starts_the_count_again(home):
     t = Transcript()
     first = t.call("Read", **usage(0, 1000))
-    t.result(first, text_of(600))
+    t.result(first, result_of(600))
     t.prompt(text_of(200))
     second = t.call("Grep", **usage(1000, 400))
     t.result(second, text_of(5000))
@@ -54,11 +59,39 @@ def test_estimates_never_exceed_the_growth_and_a_compaction_starts_the_count_aga
     t.answer(**usage(1000, 100))
     home.ingest(t)
     assert parts(home.lens("context")) == {
-        ("unattributed", "at the start: system prompt, tools or history not on record"): 2000,
+        START_UP: 2000,
         ("tool results", "Read"): 300,
         ("conversation", "prompts"): 100,
         ("other injections", "compact_summary"): 100,
         ("conversation", "answers, thinking and tool calls"): 0,
+    }
+
+
+def test_growth_far_beyond_what_entered_is_not_blamed_on_it(home):
+    t = Transcript()
+    t.result(t.call("Bash", **usage(0, 1000, output=50)), result_of(100))
+    t.answer(**usage(1000, 5000))
+    compact(t, text_of(100))
+    t.answer(**usage(0, 4000))
+    home.ingest(t)
+    assert parts(home.lens("context")) == {
+        START_UP: 2000,
+        ANSWERS: 50,
+        ("tool results", "Bash"): 100,
+        ("unattributed", "between calls"): 4850,
+        ("other injections", "compact_summary"): 100,
+        ("unattributed", "after a compaction"): 2900,
+    }
+
+
+def test_earlier_turns_are_not_taken_for_the_start_up_load(home):
+    t = Transcript()
+    t.prompt(text_of(10), parentUuid="in another file")
+    t.answer(**usage(0, 90_010))
+    home.ingest(t)
+    assert parts(home.lens("context")) == {
+        ("unattributed", "at the start, with earlier turns that are not on record"): 90_000,
+        ("conversation", "prompts"): 10,
     }
 
 

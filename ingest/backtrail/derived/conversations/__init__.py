@@ -6,7 +6,7 @@ from backtrail.derived.conversations import cache_miss_calls, context_parts, mod
 from backtrail.derived.conversations.steps import conversations_of
 from backtrail.index.rows import insert_rows
 
-NEEDS = ("agents", "call_costs", "prices", "session_extents", "sessions")
+NEEDS = ("agents", "call_costs", "output_estimates", "prices", "session_extents", "sessions")
 SCHEMA = cache_miss_calls.SCHEMA + context_parts.SCHEMA + model_changes.SCHEMA + version_figures.SCHEMA
 # Sessions share system prompts and tools, so a rewrite of one file's copy concerns them all.
 ALSO_TOUCHED = """
@@ -28,7 +28,7 @@ def fill(db: sqlite3.Connection) -> None:
     ).fetchall()
     for session in sessions:
         for conversation in conversations_of(db, *session):
-            insert_rows(db, "context_parts", list(context_parts.context_rows(conversation)))
+            insert_rows(db, "context_parts", list(context_parts.context_rows(db, conversation)))
             insert_rows(db, "cache_miss_calls", list(cache_miss_calls.cache_miss_rows(db, conversation)))
             insert_rows(db, "model_changes", list(model_changes.model_change_rows(db, conversation)))
             insert_rows(db, "version_figures", list(version_figures.version_rows(conversation)))

@@ -2,7 +2,7 @@
 
 import sqlite3
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -72,8 +72,8 @@ class SentRequest(NamedTuple):
 class Step:
     call: Call
     request: SentRequest | None
-    # The text, thinking and tool inputs of the call's own answer.
-    output_chars: int
+    # The final count of the call's own answer, or else an estimate.
+    output_tokens: int
     pieces: list[Piece] = field(default_factory=list)
     follows_compaction: bool = False
 
@@ -120,11 +120,7 @@ _PIECES = f"""
            kind, coalesce(chars, 0), null, source_id, source_line, source_offset
     from injections where session_id = ?1 and timestamp is not null and +kind != 'side_call_prompt'
 """
-_OUTPUT_CHARS = """
-    select call_id, chars from messages where session_id = ?1 and +role = 'assistant'
-    union all
-    select call_id, input_chars from tool_calls where session_id = ?1
-"""
+_ESTIMATES = "select api_call_id, output_tokens from output_estimates where session_id = ?"
 _REQUESTS = """
     with request as (select * from requests where id in (select request_ref from api_calls where session_id = ?)),
     shape as materialized (
@@ -147,14 +143,12 @@ def conversations_of(
     requests: dict[str | None, SentRequest] = {}
     if any(call.request_ref for call in calls):
         requests = {row[0]: SentRequest._make(row) for row in db.execute(_REQUESTS, [session_id])}
-    output_chars: Counter[str | None] = Counter()
-    if any(call.output_is_lower_bound for call in calls):
-        for call_id, chars in db.execute(_OUTPUT_CHARS, [session_id]):
-            output_chars[call_id] += chars
-        output_chars[None] = 0
+    estimated = dict(db.execute(_ESTIMATES, [session_id]))
     steps: defaultdict[str | None, list[Step]] = defaultdict(list)
     for call in _with_echoes_placed(calls):
-        steps[call.agent_id].append(Step(call, requests.get(call.request_ref), output_chars.get(call.call_id, 0)))
+        steps[call.agent_id].append(
+            Step(call, requests.get(call.request_ref), estimated.get(call.id, call.output_tokens))
+        )
     pieces: defaultdict[str | None, list[Piece]] = defaultdict(list)
     in_order = attrgetter("position", "source_offset", "name", "chars")
     for piece in sorted(map(Piece._make, db.execute(_PIECES, [session_id])), key=in_order):
