@@ -235,7 +235,14 @@ plugins:
           )
         text: "{n:,} calls have no list price for their model or speed, and are in no sum of money: {models}."
         one: "One call has no list price for its model or speed, and is in no sum of money: {models}."
-        rows: /backtrail/call_costs?list_price_usd__isnull=1
+        rows: /backtrail/call_costs?list_price_usd__isnull=1&tokens__gt=0
+      own_prices_unused:
+        about: [spend, call_costs, cost_rollup, cache_miss_calls, agent_branches, prices]
+        sql: select 1 as n, value as fault from meta where name = 'own_prices_fault' and value is not null
+        text: "Your own prices. {fault}"
+        one: "Your own prices. {fault}"
+        worth_a_look: {level: warning}
+        rows: /backtrail/prices
       sessions_without_client_cost:
         about: [spend, client_costs]
         sql: >-
@@ -443,6 +450,7 @@ databases:
         columns:
           purpose: "`turn`, or the kind of side call, such as `compact`."
           context_tokens: Input, cache read and cache creation together, which is all that the model was sent.
+          inference_geo: Where the call ran, if recorded. us is US-only inference, which costs more.
           output_is_lower_bound: 1 if no line has a stop reason, so the final count may never have been written.
           cache_creation_1h_tokens: The part of cache creation kept for an hour; blank if the tiers were not recorded.
           output_on_line: The output count on the line given as evidence.
@@ -681,11 +689,13 @@ databases:
           now_source_id: The archived version in which the fault was found.
       prices:
         description: >-
-          Anthropic's list prices for the models in the index, in US dollars for a million tokens or a thousand web
+          List prices, or your own, for the models in the index, in US dollars for a million tokens or a thousand web
           searches. A model that is not listed has one row, without prices.
         facets: [model, speed]
         columns:
           priced_as: The model's name in the price list.
+          us_only_factor: How many times the rates for tokens a call costs whose inference_geo is us.
+          price_list: The version of genai-prices, or prices.yml for your own.
           from_day: The first day, in UTC, on which these rates held.
           from_context_tokens: These rates apply to all the tokens of a call whose context is at least this large.
       call_costs:
@@ -693,7 +703,14 @@ databases:
         sort_desc: timestamp
         columns:
           tokens: Input, output, cache read and cache creation together.
-          list_price_usd: Blank if the model, or its speed, has no list price.
+          list_price_usd: Blank if the call has no recorded usage, or its model or speed has no price.
+          unrecorded_output_tokens: The output beyond the recorded count, for a call with no final one (estimated).
+          unrecorded_usd: The price of that output. It is not in list_price_usd.
+      output_estimates:
+        description: The output of each call with no final count, estimated from what it wrote.
+        facets: [basis]
+        columns:
+          basis: What decided it, which is the answer's length unless the next call's growth is less or the recorded count more.
       call_prompts:
         description: The prompt that each call worked for. For a subagent, that is the one under which it started.
       cost_rollup:
@@ -921,17 +938,19 @@ databases:
       usage:
         title: How many tokens did I use, and what would they cost?
         group: Spend
-        essential: [day, model, project, calls, output_tokens, list_price_usd]
+        essential: [day, model, project, calls, output_tokens, estimated_output_tokens, list_price_usd]
         description: >-
           Tokens by day, model and project, with their list price and the cost that Claude Code itself recorded. Each
-          response counts once, however many lines and files repeat it. The two sums of money are two views of the same
-          calls: do not add them.
+          response counts once, however many lines and files repeat it. Where a call's final output count was never
+          written, the estimated columns add what its length suggests. The sums of money are views of the same calls:
+          do not add them.
         sql: |-
           select date(timestamp, 'localtime') as day, model, project,
                  sum(api_calls) as calls, sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens,
                  sum(cache_read_tokens) as cache_read_tokens, sum(cache_creation_tokens) as cache_creation_tokens,
                  sum(list_price_usd) as list_price_usd, sum(client_cost_usd) as client_cost_usd,
-                 sum(lower_bound_calls) as lower_bound_calls, sum(unpriced_calls) as unpriced_calls
+                 sum(lower_bound_calls) as lower_bound_calls, sum(unpriced_calls) as unpriced_calls,
+                 sum(estimated_output_tokens) as estimated_output_tokens, sum(estimated_price_usd) as estimated_price_usd
           from spend
           where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
@@ -941,7 +960,8 @@ databases:
         totals: |-
           select sum(calls) as calls, sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens,
                  sum(cache_read_tokens) as cache_read_tokens, sum(cache_creation_tokens) as cache_creation_tokens,
-                 sum(list_price_usd) as list_price_usd, sum(client_cost_usd) as client_cost_usd
+                 sum(list_price_usd) as list_price_usd, sum(client_cost_usd) as client_cost_usd,
+                 sum(estimated_output_tokens) as estimated_output_tokens, sum(estimated_price_usd) as estimated_price_usd
           from lens
         grades:
           calls: measured
@@ -951,19 +971,21 @@ databases:
           cache_creation_tokens: measured
           lower_bound_calls: measured
           unpriced_calls: measured
-          list_price_usd: "estimated: each call at Anthropic's list price of its day, with 5-minute and 1-hour cache writes apart; too low where output is a lower bound"
+          list_price_usd: "estimated: each call at the list price of its day, or your own, with 5-minute and 1-hour cache writes apart; too low where output is a lower bound"
+          estimated_output_tokens: "estimated: final counts, and for other calls 3.3 characters a token and 60 tokens a tool call, calibrated on the session's final counts and bounded by the next call's growth"
+          estimated_price_usd: "estimated: the list price with that output"
           client_cost_usd: "measured: Claude Code's own reckoning, on the day that it wrote it, less what a fork inherited"
         chart:
           mark: bar
           encoding:
             x: {field: day, type: temporal, timeUnit: utcyearmonthdate}
-            y: {field: output_tokens, type: quantitative, aggregate: sum}
+            y: {field: estimated_output_tokens, type: quantitative, aggregate: sum}
             color: {field: model, type: nominal}
         links:
           calls: /backtrail/api_calls?model={model}&project={project}&_day={day}
         not_measured:
           - Calls that leave no record, such as those for a session's title and for /btw. Only the client's figure has them.
-          - Subscriptions, discounts, regional surcharges and the prices of other providers.
+          - Subscriptions, discounts, and what a cloud or a gateway charges on top.
         empty: No API call is recorded. They appear once a Claude Code session has had an answer.
 
       accounting:
@@ -1342,9 +1364,10 @@ databases:
         essential: [part, name, tokens, share_pct]
         description: >-
           The growth of the context from call to call is measured. It is shared out among the texts that entered in
-          between, at 3.5 characters a token; the model's own output counts as recorded. If they come to more than the
-          growth they are scaled down, and if to less the rest is unattributed. After a compaction the count starts
-          again. A date filter picks conversations; each is then counted whole.
+          between, in proportion to their length: 3 characters a token, and 30 more tokens for a tool's result. A final
+          output count stands as recorded. If the growth is over 1.5 times what the lengths suggest, they are not scaled
+          up and the rest is unattributed. Where the request is not on record, what no text explains of a first call is
+          the start-up load. After a compaction the count starts again. A date filter picks conversations; each is then counted whole.
         sql: |-
           select part, name, cast(round(total(iif(agent_id is null, tokens, 0))) as integer) as tokens,
                  round(100 * total(iif(agent_id is null, tokens, 0)) / sum(total(iif(agent_id is null, tokens, 0))) over (), 1) as share_pct,
@@ -1386,10 +1409,11 @@ databases:
             x: {field: tokens, type: quantitative}
             color: {field: part, type: nominal}
         links:
-          pieces: /backtrail/context_parts?part={part}&name={name}
+          pieces: /backtrail/context_parts?part={part}&name={name}&session_id__startswith=:session
         not_measured:
-          - Exact tokens for any one text. Code and newer models take more tokens than the estimate, and that excess is unattributed.
-          - Images and documents, which are unattributed too.
+          - Exact tokens for any one text. Something small that entered with no record is counted with the texts around it.
+          - Images and documents, which are unattributed, or counted with the texts around them.
+          - What the start-up load consists of. Older versions record neither it nor the instruction files and listings in it.
           - What entered before a call whose context shrank, as when old thinking or tool results were cleared.
           - Each piece counts once, though it is sent again with every later call.
         about: [context_parts, injections]

@@ -32,6 +32,9 @@ _LEFT_OUT = (
 )
 _CHANGED_AGENTS = """select agent_id, description from agents where session_id = ?1
                      and agent_id in (select agent_id from line_changes where session_id = ?1) order by started_at"""
+_SPENT = """select sum(estimated_output_tokens) as estimated_output_tokens, sum(list_price_usd) as list_price_usd,
+                   sum(estimated_price_usd) as estimated_price_usd, sum(unpriced_calls) as unpriced_calls
+            from usage_rollup where session_id = ?1 and (?2 is null or agent_id = ?2)"""
 _GAPS = [
     Gap(
         "The system prompt and the tool descriptions are not turns. Where Claude Code recorded a request, its link "
@@ -58,6 +61,7 @@ def session(visit: Visit) -> Context:
         "session": found[0] if found else None,
         "project": place["project"],
         "agent": agent,
+        "spent": rows(visit.db, _SPENT, session_id, conversation.agent_id)[0],
         "change_counts": change_counts(visit.db, session_id),
         "changed_agents": rows(visit.db, _CHANGED_AGENTS, session_id),
         "bars": context_bars(conversation, shown),

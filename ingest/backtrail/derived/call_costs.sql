@@ -37,17 +37,26 @@ create index call_costs_by_session on call_costs (session_id, timestamp);
 create index call_costs_by_time on call_costs (timestamp);
 
 -- fill:
+-- The WebSearch tool searches in a side call that leaves no line, so its fee goes to the call that asked for it.
+create temp table tool_searches (call_id text primary key, searches integer);
+insert into tool_searches
+select call.call_id, sum(result.web_searches)
+from tool_calls as call cross join tool_results as result on result.id = call.result_id
+where call.session_id in touched_sessions and +call.tool = 'WebSearch' and result.web_searches > 0
+group by call.call_id;
+
 insert into call_costs
 with call as (
-    select id, 0 as is_advisor, timestamp, session_id, agent_id, model, project, home, speed, null as inference_geo, usage_recorded,
-           web_searches as searches,
+    select id, 0 as is_advisor, timestamp, session_id, agent_id, model, project, home, speed, inference_geo, usage_recorded,
+           max(coalesce(web_searches, 0), coalesce((select searches from tool_searches where call_id = api_calls.call_id), 0))
+               as searches,
            context_tokens, input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens,
            coalesce(cache_creation_1h_tokens, 0) as hour_tokens,
            coalesce((select output_tokens from output_estimates where api_call_id = id) - output_tokens, 0) as unrecorded
     from api_calls indexed by api_calls_by_session_id where session_id in touched_sessions
     union all
     select (select id from api_calls where call_id = advice.call_id), 1, timestamp, session_id, agent_id, model, project,
-           home, null, null, 1, 0,
+           home, null, (select inference_geo from api_calls where call_id = advice.call_id), 1, 0,
            input_tokens + cache_read_tokens + cache_creation_tokens, input_tokens, output_tokens, cache_read_tokens,
            cache_creation_tokens, coalesce(cache_creation_1h_tokens, 0), 0
     from advisor_calls as advice where session_id in touched_sessions
@@ -72,3 +81,5 @@ select timestamp, session_id, agent_id, model, input_tokens + output_tokens + ca
        usd, is_advisor, id, (select prompt_id from call_prompts where api_call_id = priced.id), price_id, project, home,
        unrecorded, iif(usd is null, null, unrecorded_usd)
 from priced;
+
+drop table tool_searches;

@@ -22,6 +22,7 @@ from backtrail.index.database import (
 )
 from backtrail.index.schema import create_schema, recipe
 from backtrail.ingest import catalog
+from backtrail.ingest.own_prices import copy_own_prices
 from backtrail.ingest.roots import other_roots, remember_roots
 from backtrail.masking.known import applying
 from backtrail.parser.claims import CLAUDE_HOME, Root
@@ -62,6 +63,8 @@ class Outcome:
     bytes_indexed: int = 0
     sessions: int = 0
     problems: int = 0
+    # Why the user's own prices were not used.
+    prices_fault: str | None = None
 
 
 @dataclass(frozen=True)
@@ -200,7 +203,8 @@ class _Pass:
     def _read(self, db: sqlite3.Connection) -> int:
         if _is_blank(db):
             begin_index(db, self.archive, self.parsers)
-        elif get_meta(db, "derived_recipe") != derived_recipe():
+        self.outcome.prices_fault = copy_own_prices(db, self.folder.path / "prices.yml")
+        if get_meta(db, "derived_recipe") != derived_recipe():
             self._loader(db).derive_again()
         discover = self.request.discover and not self.is_working_copy
         named, own_homes = remember_roots(self.archive, self.request.named, discover)
