@@ -7,6 +7,7 @@ import zstandard
 from backtrail.archive import appender
 from backtrail.archive.chunks import put_chunk, remove_files
 from backtrail.archive.store import as_dictionary, read_archive, write_archive
+from support.leaks import history_line
 
 NAME = "projects/p/s1/data.bin"
 
@@ -96,5 +97,19 @@ def test_blanking_a_line_of_a_base_leaves_the_other_versions_whole(home, version
         data = b" " * 300 + archive.content(chunk)[300:]
         put_chunk(archive, chunk._replace(sha256=hashlib.sha256(data).digest()), data)
         assert contents(archive) == [b" " * 300 + versions[0][300:], *versions[1:]]
+        assert b"private" not in b"".join(every_stored_byte(archive))
+    assert packed_size(home) < 1.1 * before
+
+
+def test_forget_takes_a_line_out_of_versions_that_share_it(home):
+    kept = [history_line(line.decode().strip(), "/a", "s2") for line in random_lines(200)]
+    private = history_line("private", "/a", "s1")
+    for cut in range(3):
+        home.write("history.jsonl", b"".join([private, *kept[cut:]]))
+        home.ingest()
+    before = packed_size(home)
+    home.run("forget", "--session", "s1", "--yes")
+    with read_archive(home.folder) as archive:
+        assert [content.lstrip() for content in contents(archive)] == [b"".join(kept[cut:]) for cut in range(3)]
         assert b"private" not in b"".join(every_stored_byte(archive))
     assert packed_size(home) < 1.1 * before

@@ -66,5 +66,7 @@ def test_a_released_folder_opens_whole_and_takes_in_nothing_of_this_machine(home
     home.write(own.name, own.bytes)
     assert sessions_in(read_only(store, "summary", "--format", "json")) == 4
     assert "A drill" in read_only(store, "verify", "--allow-acknowledged").stdout
+    assert "temporary copy" in read_only(store, "scope", "show", "--repo", tmp_path).stderr
+    assert "temporary copy" not in read_only(store, "scope", "sync", "--repo", tmp_path).stderr
     assert "The copy is sound" in read_only(store, "backup", tmp_path / "copy.db").stdout
     assert "Cannot write" in read_only(store, "forget", "--session", "kept", "--yes", exit_code=1).stderr

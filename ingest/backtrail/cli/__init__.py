@@ -23,6 +23,12 @@ class Commands(click.Group):
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        rest = super().parse_args(ctx, args)
+        # Click does not show a group the arguments of its subcommand.
+        ctx.meta["subcommand_arguments"] = list(rest)
+        return rest
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -45,7 +51,7 @@ def cli(ctx: click.Context, port: int, no_open: bool) -> None:
     if (folder := DataFolder.default()).is_read_only:
         from backtrail.cli._read_only import needs_a_copy, working_copy
 
-        if needs_a_copy(folder, ctx.invoked_subcommand):
+        if needs_a_copy(folder, ctx.invoked_subcommand, ctx.meta["subcommand_arguments"]):
             ctx.with_resource(working_copy(folder))
     if ctx.invoked_subcommand is None:
         from backtrail.cli._serving import serve_history_or_sample

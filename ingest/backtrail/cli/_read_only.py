@@ -21,14 +21,15 @@ from backtrail.places import DataFolder
 # These need no index, or change something that must last. In a copy they would report a success that is none.
 _NEVER_IN_A_COPY = (
     *("backup", "check", "demo", "restore", "status", "tail"),
-    *("acknowledge", "exclusions", "forget", "hooks", "ingest", "record", "scope", "service", "setup"),
+    *("acknowledge", "exclusions", "forget", "hooks", "ingest", "record", "scope sync", "service", "setup"),
 )
 # These write as they read: a token, a lock, or what they found. None is `backtrail` alone.
 _ALWAYS_IN_A_COPY = (None, "anchor", "mcp", "serve", "verify")
 
 
-def needs_a_copy(folder: DataFolder, command: str | None) -> bool:
-    if command in _NEVER_IN_A_COPY or not folder.archive.exists():
+def needs_a_copy(folder: DataFolder, command: str | None, arguments: list[str]) -> bool:
+    names = {command, *(f"{command} {first}" for first in arguments[:1])}
+    if names.intersection(_NEVER_IN_A_COPY) or "--help" in arguments or not folder.archive.exists():
         return False
     return command in _ALWAYS_IN_A_COPY or not _has_usable_index(folder)
 
