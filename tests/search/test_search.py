@@ -45,6 +45,8 @@ def test_every_area_is_searched_and_names_its_line(home, either_plan):
     session.result(session.call("Bash", {"command": "echo one\nheron"}), "heron printed")
     session.result(session.call("Bash"), "<persisted-output>\nSaved to: /x/tool-results/big.txt")
     session.attach("skill_listing", "heron injected")
+    session.prompt([{"type": "document", "source": {"type": "text", "data": "heron attached"}}])
+    session.add("system", subtype="away_summary", content="heron recapped")
     home.write("projects/-home-dev-app/s1/tool-results/big.txt", "heron spilled")
     home.write("projects/-home-dev-app/memory/MEMORY.md", "heron remembered")
     home.write("plans/plan.md", "heron planned")
@@ -56,7 +58,7 @@ def test_every_area_is_searched_and_names_its_line(home, either_plan):
     assert found.counts == {**dict.fromkeys(AREAS, 1), "tool_output": 2, "changes": 0}
     assert all(marked(hit) == ["heron"] for hit in found.hits)
     times = [hit.timestamp for hit in found.hits]
-    assert len(times) == 11 and times == sorted(times, reverse=True)
+    assert len(times) == 13 and times == sorted(times, reverse=True)
     (hit,) = find(home, "heron", where=["tool_input"]).hits
     assert (hit.session_id, hit.session_title, hit.source_line) == ("s1", "heron asked", 3)
     assert hit.path.endswith("/s1.jsonl") and hit.snippet.text == "command: echo one heron"

@@ -43,7 +43,7 @@ def group_turns(db: sqlite3.Connection, parts: list[Part]) -> list[Turn]:
     turns: list[Turn] = []
     responses: dict[str | int, Turn] = {}
     for part in parts:
-        role = _ROLES.get(part.kind, "event")
+        role = _ROLES.get(part.kind) or ("assistant" if part.row.get("role") == "assistant" else "event")
         response = part.row.get("call_id") or part.position
         if role == "assistant" and response in responses:
             turn = responses[response]
