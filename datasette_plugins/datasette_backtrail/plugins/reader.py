@@ -13,6 +13,7 @@ from backtrail.conversation import Conversation, Page, Part, location_of
 from backtrail.conversation.changes import change_counts, inserted_records
 from backtrail.conversation.pages import UnknownConversation
 from backtrail.conversation.parts import read_part
+from backtrail.conversation.ties import ties_of
 from backtrail.errors import BacktrailError
 from backtrail.index.rows import rows
 from backtrail.lenses.definitions import all_lenses
@@ -61,6 +62,7 @@ def session(visit: Visit) -> Context:
         "session": found[0] if found else None,
         "project": place["project"],
         "agent": agent,
+        "ties": ties_of(visit.db, session_id),
         "spent": rows(visit.db, _SPENT, session_id, conversation.agent_id)[0],
         "change_counts": change_counts(visit.db, session_id),
         "changed_agents": rows(visit.db, _CHANGED_AGENTS, session_id),

@@ -58,9 +58,9 @@ _PLAN_LABEL = re.compile(r"(?i)(?:implementation |revised )?plan\s*[:\u2013\u201
 _SECTION_NAME = re.compile(r"(?i)(?:(?:implementation )?plan|context|overview|summary|goals?|problem|background):?")
 _FILLER = re.compile(r"(?i)\W*(?:\d*|h(?:i|ello|ey)(?: claude)?|continue|go on|resume|y|yes|no|ok|okay|clear|exit)\W*")
 _BARE_COMMAND = re.compile(r"[\x00-\x20]*(/[\w:-]+)\s*")
-_LEADING_ELEMENT = re.compile(r"\s*<([\w-]+)[^<>]*>.*</\1[^<>]*>", re.DOTALL)
+_LEADING_ELEMENT = re.compile(r"\s*<([\w-]{1,60}+)[^<>]*>.*</\1[^<>]*>", re.DOTALL)
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
-_ATTACHED = re.compile(r"\[(?:Image|Pasted text) #\d+[^\[\]]*\]")
+_ATTACHED = re.compile(r"\[(?:Image|Pasted text) #\d[^\[\]]*\]")
 _SUMMARY = re.compile(r'<[\w-]+ [^<>]*\bsummary="([^"]+)"')
 # What these take is a setting, and says nothing of the work.
 _SETTINGS = re.compile(r"/(?:add-dir|clear|color|config|effort|export|fast|login|mcp|model|plugin|resume|theme)\b")

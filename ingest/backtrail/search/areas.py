@@ -92,7 +92,7 @@ AREA_TABLES = (
     AreaTable(
         "notices",
         "notices",
-        "case kind when 'away_summary' then 'recap' when 'informational' then 'notice' else replace(kind, '_', ' ') end",
+        f"case kind when 'away_summary' then 'recap' when 'informational' then 'notice' else {_MESSAGE_KIND} end",
         only="kind != 'side_call'",
     ),
     AreaTable("memory", "memory_files", "'memory ' || name", session_id="null", agent_id="null"),

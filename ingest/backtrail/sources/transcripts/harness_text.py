@@ -42,6 +42,8 @@ _UNTAGGED = (
     ("Operation stopped by hook: ", "hook_feedback"),
 )
 
+# Finding where one ends may read the whole text.
+_MOST_MESSAGES = 1000
 _LONGEST_PREAMBLE, _LONGEST_TRAILER = 400, 2000
 _PREAMBLE = re.compile(r"(?:An?|Another|The|Your|New|Message|Background)\b|\[[A-Z]")
 _TRAILER = re.compile(r"[A-Z\[(]")
@@ -119,7 +121,9 @@ def _name_of(opening: re.Match[str], kind: str) -> str | None:
 def _end_of_messages(text: str, first: re.Match[str], known_tags_only: bool) -> int:
     """Where the last of the messages ends, or 0 if a person wrote between two."""
     end = _after_closing(text, first[1], first.end())
-    while end and (following := _OPENING.search(text, end)) and _kind_of(following[1], known_tags_only):
+    for _ in range(_MOST_MESSAGES):
+        if not (end and (following := _OPENING.search(text, end)) and _kind_of(following[1], known_tags_only)):
+            break
         between = text[end : following.start()]
         if between.strip() and not _reads_as_harness(between, _TRAILER, _LONGEST_TRAILER):
             return 0
