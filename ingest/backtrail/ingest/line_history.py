@@ -74,7 +74,10 @@ class LineHistory:
         self._paired = set()
         gaps = list(self._gaps(lines))
         old, new = [line for gap in gaps for line in gap.old], [line for gap in gaps for line in gap.new]
-        changes = [LineChange("moved", *pair) for pair in self._pair(old, new, lambda line: line.digest)]
+        # A log repeats its undated lines, such as a title, so one that is appended again has not moved.
+        appended, missing = set(gaps[-1].new[len(gaps[-1].old) :]), {line.digest for line in old}
+        movable = [line for line in new if line.digest in missing and (line not in appended or self._is_dated(line))]
+        changes = [LineChange("moved", *pair) for pair in self._pair(old, movable, lambda line: line.digest)]
         self._pair(self._lost, new, lambda line: line.digest)
         edits = self._pair_by_uuid(old + self._lost, new)
         for gap in gaps:
@@ -100,12 +103,33 @@ class LineHistory:
     def _gaps(self, lines: list[Line]) -> Iterator[_Gap]:
         """The last is what follows the last shared line, even if that is nothing."""
         old_at = new_at = 0
-        for i, j in shared_lines(*([line.digest or line for line in side] for side in (self.lines, lines))):
+        shared = shared_lines(*([line.digest or line for line in side] for side in (self.lines, lines)))
+        for i, j in self._without_later_repeats(shared):
             _inherit(self.lines[i], lines[j])
             if (i, j) != (old_at, new_at):
                 yield _Gap(self.lines[old_at:i], lines[new_at:j])
             old_at, new_at = i + 1, j + 1
         yield _Gap(self.lines[old_at:], lines[new_at:])
+
+    def _without_later_repeats(self, shared: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        """After its end was cut off, a session may go on and write some of the lost undated lines again.
+
+        Taking those for the old ones would make all the new work before them an insertion.
+        """
+        dated = len(shared)
+        while dated and not self._is_dated(self.lines[shared[dated - 1][0]]):
+            dated -= 1
+        old_at, new_at = shared[dated - 1] if dated else (-1, -1)
+        was_cut = False
+        for kept, (i, j) in enumerate(shared[dated:], dated):
+            was_cut = was_cut or any(self._is_dated(line) for line in self.lines[old_at + 1 : i])
+            if was_cut and j - new_at > i - old_at:
+                return shared[:kept]
+            old_at, new_at = i, j
+        return shared
+
+    def _is_dated(self, line: Line) -> bool:
+        return bool(line.digest and (self._facts(line).uuid or self._facts(line).timestamp))
 
     def _free(self, lines: list[Line]) -> list[Line]:
         return [line for line in lines if line.digest and line not in self._paired]
