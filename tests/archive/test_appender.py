@@ -58,7 +58,9 @@ def test_a_rewrite_with_its_mtime_put_back_keeps_both_versions(home, later):
     home.ingest()
     assert versions(home) == [first.bytes, said(*later).bytes]
     assert home.sql("select kind from problems") == [("rewritten",)]
-    expected = {text: int(text not in later) for text in ("one", "two", *later)}
+    expected = {text: int(text not in later) for text in ("one", "two", *later[2:])}
+    edited = home.sql("select new_text from line_changes where change = 'edited'")
+    assert edited == [("message.content: eno",)] * ("eno" in later)
     assert dict(home.sql("select text, superseded from messages")) == expected
     assert home.sql("select prompts from sessions") == [(max(2, len(later)),)]
 

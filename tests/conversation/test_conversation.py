@@ -129,8 +129,11 @@ def test_what_a_rewrite_removed_or_changed_stays_in_place(home):
     session.records[-1]["message"]["content"][0]["text"] = "edited"
     home.ingest(session)
     with reading(home) as conversation:
-        parts = [(part.text, part.row["superseded"]) for turn in conversation.page().turns for part in turn.parts]
-    assert parts == [("a?", 0), ("a!", 0), ("b?", 1), ("b!", 1), ("c?", 0), ("c!", 1), ("edited", 0)]
+        rows = [part.row for turn in conversation.page().turns for part in turn.parts]
+    assert [row.get("change") or (row["text"], row["superseded"]) for row in rows] == [
+        *(("a?", 0), ("a!", 0), ("b?", 1), "removed", ("b!", 1), "removed", ("c?", 0), ("c!", 1), "edited")
+    ]
+    assert rows[-1]["new_text"] == "message.content.0.text: edited"
 
 
 @pytest.mark.parametrize("other_name", ["a-copy", "z-copy"])

@@ -10,6 +10,7 @@ import orjson
 
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.index.upserts import Layout
+from backtrail.ingest.rewrites import Rewrites
 from backtrail.ingest.row_batches import Bookmark, Placed, Position, RowBatch
 from backtrail.masking import Secret, mask_json, mask_text
 from backtrail.masking.known import KNOWN_KIND, Clue, Learning, applying
@@ -17,6 +18,7 @@ from backtrail.masking.lines import unescaped
 from backtrail.masking.text import has_hint
 from backtrail.parser import Fields, Parser, Source, identity
 from backtrail.parser.claims import SESSION_ROLES, Claim, Unit
+from backtrail.parser.comparing import is_compared
 from backtrail.parser.decoding import (
     LONGEST_LINE,
     Fault,
@@ -40,20 +42,30 @@ def read_files(archive: Archive, parsers: Parsers, layout: Layout, bookmarks: It
     """The rows of each file, from its bookmark to its end."""
     secrets = Learning(known_secrets(archive))
     batch = RowBatch()
+    rewritten: dict[str, Rewrites] = {}
     for mark in bookmarks:
         (file,) = archive.files("id = ?", mark.id)
         unread = file.size - mark.indexed_bytes
         if claim := parsers.claim_of(file):
             reader = FileReader(archive, file, claim, parsers.reading(claim), mark, secrets)
-            for size in reader.read():
+            rewrites = None
+            if file.version > 1 and is_compared(claim):
+                rewrites = rewritten.pop(file.path, None) or Rewrites(archive, claim, reader.parsers, layout, secrets)
+                rewrites.move_to(file)
+                reader.rewrites = rewrites
+                if file.replaced_at:
+                    rewritten[file.path] = rewrites
+            for size in rewrites.applied(reader.read(), reader.rows) if rewrites else reader.read():
                 batch.add(layout, reader.rows, mark.id, mark.home, reader.source.project)
                 batch.clues |= reader.clues
                 reader.clues.clear()
                 if reader.source.copied_until:
                     batch.copied_until[mark.id] = reader.source.copied_until
                 batch.size += min(size, unread)
+                # The rows of removed lines stand for no bytes of this version, and still fill a batch.
+                is_full = batch.size > ROW_BATCH_BYTES or (rewrites is not None and size > unread)
                 unread -= min(size, unread)
-                if batch.size > ROW_BATCH_BYTES:
+                if is_full:
                     yield batch
                     batch = RowBatch()
             mark = reader.moved(mark)
@@ -89,6 +101,8 @@ class FileReader:
         self._secrets = secrets
         # Of the secrets that this file is the first to name.
         self.clues: set[Clue] = set()
+        # Set for a later version of a log.
+        self.rewrites: Rewrites | None = None
         self.file = file
         self.claim = claim
         self._name_in_home = f"{file.root_kind}/{file.name}" if mark.home else ""
@@ -251,6 +265,8 @@ class FileReader:
         self._report_all(faults, wrong_fields, raw)
 
     def _parse(self, record: Record, piece: int, wrong_fields: list[str]) -> list[Fault]:
+        if self.rewrites:
+            record = self.rewrites.as_first_archived(self.line, record, self.source)
         fields, position, faults = Fields(record, wrong_fields), (self.line, self.offset, piece), []
         source, record_type = self.source, record.get("type")
         source.line = self.line

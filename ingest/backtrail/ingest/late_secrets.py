@@ -119,7 +119,7 @@ class OutdatedRows:
         self._rows: dict[str, dict[int, dict[str, Any]]] = {}
         where = "source_id = ? and source_line in (select value from json_each(?))"
         # A problem is known by the line's bytes, and holds none of them.
-        for name in layout.tables.keys() - {"problems"}:
+        for name in set(layout.having("source_id")) - {"problems"}:
             key = layout.tables[name].key
             rows = db.execute(f"select rowid, {', '.join(key)} from {name} where {where}", [source_id, str([*lines])])
             self._rows[name] = {rowid: dict(zip(key, values, strict=True)) for rowid, *values in rows}

@@ -32,11 +32,17 @@ class Line:
     size: int
     # None for a line that was forgotten or excluded, of which the archive holds blanks.
     digest: bytes | None
-    # The digest of the record as it was first archived, which is the wording that counts.
-    first_digest: bytes | None
+    # The line on which the record was first archived, if that is in an earlier version. Its wording counts.
+    first: "Line | None" = None
+    # Lines that stood before it, and were removed.
+    follows: tuple["Line", ...] = ()
     # The version that put it among older lines, if one did.
     inserted_in: int | None = None
     facts: Facts | None = None
+
+    @property
+    def is_edited(self) -> bool:
+        return self.first is not None and self.first.digest != self.digest
 
 
 class LineChange(NamedTuple):
@@ -50,6 +56,7 @@ class _Gap(NamedTuple):
 
     old: list[Line]
     new: list[Line]
+    next: Line | None = None
 
 
 class LineHistory:
@@ -88,13 +95,16 @@ class LineHistory:
         for gap in gaps:
             edits += self._pair(gap.old, gap.new, self._type_and_time) + self._pair_by_place(gap)
             changes += [LineChange("removed", line, None) for line in self._free(gap.old)]
+            if gap.next:
+                removed = (it for line in self._free(gap.old) for it in (*line.follows, line))
+                gap.next.follows = (*removed, *gap.next.follows)
             for line in self._free(gap.new):
                 line.inserted_in = line.file.version
                 changes.append(LineChange("inserted", None, line))
         for earlier, later in edits:
             if not (self._facts(earlier).is_record and self._facts(later).is_record):
                 # What a damaged line holds cannot be told, so whatever is new in its counterpart counts.
-                later.first_digest, later.inserted_in = later.digest, later.file.version
+                later.first, later.inserted_in = None, later.file.version
             if not self._was_unfinished(earlier, later):
                 changes.append(LineChange("edited", earlier, later))
         self._lost = self._free(self._lost + old)
@@ -107,7 +117,7 @@ class LineHistory:
         for i, j in self._without_later_repeats(shared):
             _inherit(self.lines[i], lines[j])
             if (i, j) != (old_at, new_at):
-                yield _Gap(self.lines[old_at:i], lines[new_at:j])
+                yield _Gap(self.lines[old_at:i], lines[new_at:j], lines[j])
             old_at, new_at = i + 1, j + 1
         yield _Gap(self.lines[old_at:], lines[new_at:])
 
@@ -120,12 +130,12 @@ class LineHistory:
         while dated and not self._is_dated(self.lines[shared[dated - 1][0]]):
             dated -= 1
         old_at, new_at = shared[dated - 1] if dated else (-1, -1)
-        was_cut = False
+        shift, was_cut = new_at - old_at, False
         for kept, (i, j) in enumerate(shared[dated:], dated):
             was_cut = was_cut or any(self._is_dated(line) for line in self.lines[old_at + 1 : i])
-            if was_cut and j - new_at > i - old_at:
+            if was_cut and j - i > shift:
                 return shared[:kept]
-            old_at, new_at = i, j
+            old_at = i
         return shared
 
     def _is_dated(self, line: Line) -> bool:
@@ -178,7 +188,7 @@ class LineHistory:
 
 
 def _inherit(earlier: Line, later: Line) -> None:
-    later.first_digest, later.inserted_in = earlier.first_digest, earlier.inserted_in
+    later.first, later.follows, later.inserted_in = earlier.first or earlier, earlier.follows, earlier.inserted_in
 
 
 def _may_be_one_record(old: Facts, new: Facts) -> bool:

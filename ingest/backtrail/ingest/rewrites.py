@@ -14,6 +14,7 @@ from backtrail.index.upserts import Layout
 from backtrail.ingest.line_history import Facts, Line, LineChange, LineHistory
 from backtrail.ingest.row_batches import Placed
 from backtrail.masking import mask_json
+from backtrail.masking.known import Learning, applying
 from backtrail.masking.lines import mask_line
 from backtrail.parser import Fields, Parser, Row, Source
 from backtrail.parser.claims import SESSION_ROLES, Claim, Owner, Role, Unit
@@ -33,11 +34,14 @@ Path = tuple[str | int, ...]
 class Rewrites:
     """The versions of one file. Asked for them in order, it compares each only once."""
 
-    def __init__(self, archive: Archive, claim: Claim, parsers: list[Parser], layout: Layout) -> None:
+    def __init__(
+        self, archive: Archive, claim: Claim, parsers: list[Parser], layout: Layout, secrets: Learning
+    ) -> None:
         self._archive = archive
         self._claim = claim
         self._parsers = parsers
         self._layout = layout
+        self._secrets = secrets
         self._history = LineHistory(self._facts, self._raw)
         self._versions: list[File] = []
         self._changes: list[LineChange] = []
@@ -60,7 +64,7 @@ class Rewrites:
         # The chain view judges a chained log, and a whole file has a row for each of its versions.
         holds_back = self._claim.unit is Unit.LINES and self._claim.role is not Role.CHAINED_LOG
         lines = self._history.lines if holds_back and self._history.version == file.version else []
-        self._suspect = {line.number: line for line in lines if line.inserted_in or line.digest != line.first_digest}
+        self._suspect = {line.number: line for line in lines if line.inserted_in or line.is_edited or line.follows}
 
     def applied(self, reading: Iterator[int], rows: dict[str, list[Placed]]) -> Iterator[int]:
         """`reading` adds to `rows` and pauses with a size. So does this, and then adds the changes."""
@@ -75,6 +79,17 @@ class Rewrites:
                 yield size
                 size = 0
         yield size
+
+    def as_first_archived(self, number: int, record: Record, source: Source) -> Record:
+        """The record to parse for this line. A parser may remember earlier lines, so it also gets those removed here.
+
+        Otherwise a change to one line could give the unchanged lines after it other keys, and they would count twice.
+        """
+        if (line := self._suspect.get(number)) is None:
+            return record
+        for removed in line.follows:
+            self._parsed(removed.first or removed, source)
+        return self._masked(self._record(line.first) or {}) if line.first and line.is_edited else record
 
     def _hold_back(self, rows: dict[str, list[Placed]]) -> None:
         """A record counts as first archived. An inserted line may add rows, but not take over those of older lines."""
@@ -114,8 +129,8 @@ class Rewrites:
     def _counts(self, number: int, row: Row) -> bool:
         if (line := self._suspect.get(number)) is None:
             return True
-        if line.digest != line.first_digest or not line.inserted_in:
-            return False
+        if line.is_edited or not line.inserted_in:
+            return not line.is_edited
         if line.inserted_in not in self._keys_before:
             self._keys_before[line.inserted_in] = self._keys_in(line.inserted_in)
         return self._key(row) not in self._keys_before[line.inserted_in]
@@ -141,16 +156,16 @@ class Rewrites:
     def _lines(self, file: File) -> Iterator[Line]:
         if self._claim.unit is Unit.TEXT:
             digest = record_digest(self._archive.read(file).replace(b"\r\n", b"\n"))
-            yield Line(file, 1, 0, file.size, digest, digest)
+            yield Line(file, 1, 0, file.size, digest)
             return
         blanked = [chunk for chunk in self._archive.chunks(file) if chunk.disk_sha256]
         for number, offset, raw in self._archive.lines(file):
             if raw.removeprefix(b"\xef\xbb\xbf").strip():
                 digest = record_digest(raw)
-                yield Line(file, number, offset, len(raw), digest, digest)
+                yield Line(file, number, offset, len(raw), digest)
             # Spaces that were on the disk are not a forgotten line, and excuse nothing.
             elif len(raw) > 1 and any(0 <= offset - chunk.offset < chunk.length for chunk in blanked):
-                yield Line(file, number, offset, len(raw), None, None)
+                yield Line(file, number, offset, len(raw), None)
 
     def _raw(self, line: Line) -> bytes:
         if self._claim.unit is Unit.TEXT:
@@ -170,19 +185,25 @@ class Rewrites:
         raw = self._raw(line)
         return {"text": decode_text(raw)[0]} if self._claim.unit is Unit.TEXT else decode_record(raw)[0]
 
+    def _masked(self, record: Record) -> Record:
+        with applying(self._secrets.known):
+            masked: Record = mask_json(record)
+        return masked
+
     def _source(self, file: File) -> Source:
         return Source(self._claim.kind, file.root, file.name, file.version)
 
     def _parsed(self, line: Line, source: Source) -> tuple[Record | None, Owner, list[Row]]:
         record = self._record(line)
-        fields = Fields(mask_json(record or {}), [])
+        fields = Fields(self._masked(record or {}), [])
         owner, rows, record_type = Owner(), list[Row](), fields.raw.get("type")
         # A parser's failure is reported where the line itself is read.
         with suppress(Exception):
             owner = self._claim.owner(fields, source) if self._claim.owner else owner
         if self._claim.role in SESSION_ROLES:
             owner = owner._replace(session=owner.session or self._session)
-            source.session_id, source.agent_id, source.project = owner.session, owner.agent, owner.project
+            source.session_id, source.agent_id = source.session_id or owner.session, source.agent_id or owner.agent
+            source.project = source.project or owner.project
         for parser in self._parsers if record is not None else ():
             if not parser.record_types or record_type in parser.record_types:
                 with suppress(Exception):
@@ -196,7 +217,7 @@ class Rewrites:
         for _, _, raw in self._archive.lines(self._versions[0]) if self._claim.owner else ():
             with suppress(Exception):
                 assert self._claim.owner
-                if session := self._claim.owner(Fields(mask_json(decode_record(raw)[0] or {}), []), source).session:
+                if session := self._claim.owner(Fields(self._masked(decode_record(raw)[0] or {}), []), source).session:
                     return session
         return None
 
@@ -225,9 +246,10 @@ class Rewrites:
     def _fields(self, line: Line) -> dict[Path, tuple[str, str, Any]]:
         """By its path, each value as it is, then its name and itself as they may be shown."""
         if (record := self._record(line)) is None:
-            text = mask_line(self._raw(line), [])[0] if line.size <= LONGEST_LINE else "(too long to show)"
+            with applying(self._secrets.known):
+                text = mask_line(self._raw(line), [])[0] if line.size <= LONGEST_LINE else "(too long to show)"
             return {(): (repr(line.digest), "line", text)}
-        both = zip(_leaves(record), _leaves(mask_json(record)), strict=False)
+        both = zip(_leaves(record), _leaves(self._masked(record)), strict=False)
         fields = {path: (repr(value), ".".join(map(str, name)), shown) for (path, value), (name, shown) in both}
         # What was said is nested, and goes before the ids and times around it.
         return dict(sorted(fields.items(), key=lambda field: len(field[0]) == 1))
