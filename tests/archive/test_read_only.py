@@ -70,3 +70,10 @@ def test_a_released_folder_opens_whole_and_takes_in_nothing_of_this_machine(home
     assert "temporary copy" not in read_only(store, "scope", "sync", "--repo", tmp_path).stderr
     assert "The copy is sound" in read_only(store, "backup", tmp_path / "copy.db").stdout
     assert "Cannot write" in read_only(store, "forget", "--session", "kept", "--yes", exit_code=1).stderr
+
+
+def test_status_passes_over_what_was_running_when_the_image_was_taken(home, read_only):
+    home.ingest()
+    (home.folder.path / "running").mkdir()
+    (home.folder.path / "running" / "1.json").write_text("{}")
+    assert "stores" in read_only(home.folder.path, "status").stdout

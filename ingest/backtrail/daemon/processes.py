@@ -46,7 +46,8 @@ def announced(folder: DataFolder, role: str, port: int | None = None) -> Iterato
 
 
 def running(folder: DataFolder) -> list[Process]:
-    if not (paths := list((folder.path / "running").glob("*.json"))):
+    # What a read-only folder lists was running when its image was taken.
+    if folder.is_read_only or not (paths := list((folder.path / "running").glob("*.json"))):
         return []
     with folder.lock(name=_LIST_LOCK):
         return sorted(filter(None, map(_read_if_alive, paths)), key=lambda process: process.started_at)
