@@ -40,6 +40,25 @@ def test_each_side_shows_what_the_other_missed_while_the_recorder_ran(home):
     assert any(gap.text.startswith("4 tool calls in the index were made while no") for gap in report.not_measured)
 
 
+def test_calls_that_share_an_id_are_matched_one_by_one(home):
+    lost, erased = Transcript(), Transcript("s2")
+    for session, on_record, heard in (lost, (10, 20, 30), (10, 20)), (erased, (10,), (10, 20)):
+        for second in on_record:
+            at(session, second).answer([{"type": "tool_use", "id": "Bash:0", "name": "Bash", "input": {}}])
+            session.result("Bash:0")
+        for second in heard:
+            for event, lag in ("PreToolUse", 0), ("PostToolUse", 1):
+                hook(home, second + lag, event, session=session.session, tool_name="Bash", tool_use_id="Bash:0")
+    hook(home, 50, "SessionEnd")
+    home.ingest(lost, erased)
+    totals = home.lens("correlations").totals
+    assert [totals[name] for name in ("calls_in_both", "missed_by_the_recorder", "missing_from_the_transcript")] == [
+        3,
+        1,
+        1,
+    ]
+
+
 def test_a_call_is_matched_when_its_other_side_arrives(home):
     main = Transcript()
     main.prompt("Go")

@@ -34,10 +34,11 @@ create table compacted_items (
     fate text not null,
     timestamp text,
     session_id text references sessions (id),
+    position integer not null,
     PROVENANCE
 ) strict;
 create index compacted_items_by_session on compacted_items (session_id);
-create index compacted_items_by_compaction on compacted_items (compaction_id, kind, timestamp);
+create index compacted_items_by_compaction on compacted_items (compaction_id, kind, position);
 """
 
 # A shorter prompt, such as "yes", would be found in any summary.
@@ -95,7 +96,8 @@ def _by_agent(items: Iterable[Item]) -> dict[str | None, list[Item]]:
 
 def _take_before(latest_first: list[Item], position: int) -> Iterator[Item]:
     while latest_first and latest_first[-1][0] < position:
-        yield latest_first.pop()[1:]
+        at, *item = latest_first.pop()
+        yield (*item, at)
 
 
 def _prompt_rows(compaction: Values, prompts: Iterable[Item]) -> Iterator[Values]:
@@ -129,5 +131,5 @@ def _file_rows(db: sqlite3.Connection, compaction: Values, uses: Iterable[Item])
 
 def _row(compaction: Values, kind: str, item: str, fate: str, *place: object) -> Values:
     row = {"compaction_id": compaction["id"], "session_id": compaction["session_id"]}
-    line = dict(zip(("timestamp", "source_id", "source_line", "source_offset"), place, strict=True))
+    line = dict(zip(("timestamp", "source_id", "source_line", "source_offset", "position"), place, strict=True))
     return row | {"kind": kind, "item": item, "fate": fate} | line

@@ -76,11 +76,13 @@ _CIRCUMSTANCE_NAMES = {"model": "model", "query_source": "entry point", "project
 def fill(db: sqlite3.Connection) -> None:
     db.execute("""
         insert into opening_requests
-        select session_id, version, min(timestamp), project, model, query_source, shape_hash from requests
-        where session_id in touched_sessions and agent_id is null and version is not null
-          and shape_hash in (select shape_hash from request_shapes)
-          and exists (select 1 from api_calls where request_ref = requests.id)
-        group by session_id, version""")
+        select session_id, version, timestamp, project, model, query_source, shape_hash from (
+            select *, min((select min(position) from api_calls where request_ref = requests.id)) from requests
+            where session_id in touched_sessions and agent_id is null and version is not null
+              and shape_hash in (select shape_hash from request_shapes)
+              and exists (select 1 from api_calls where request_ref = requests.id)
+            group by session_id, version
+        )""")
     # A rewritten file can give other text under the same hash.
     db.execute("""
         with shape as (select shape_hash from request_parts where source_id in touched_sources)

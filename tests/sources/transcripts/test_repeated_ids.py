@@ -113,11 +113,19 @@ def test_a_call_that_was_never_answered_does_not_take_a_later_result(home):
 def test_lines_with_a_result_between_them_are_told_apart_by_their_usage(home, id, first, second, calls):
     session = Transcript()
     for name, (tokens, stop) in zip("ab", (first, second), strict=True):
-        said(session, [use(name)], tokens, stop, id)
+        said(session, [use(name)], tokens, stop, id, **({"requestId": "req_1"} if id == ANTHROPIC_ID else {}))
         session.result("call_0", f"of {name}")
     home.ingest(session)
     assert home.sql("select count(*) from api_calls") == [(calls,)]
     assert results(home) == PAIRS[:2]
+
+
+def test_a_fixed_id_that_looks_like_anthropics_is_two_calls_in_two_sessions(home):
+    sessions = [Transcript(name) for name in "ab"]
+    for session in sessions:
+        said(session, "Done.", id=ANTHROPIC_ID)
+    home.ingest(*sessions)
+    assert home.sql("select api_calls from sessions") == [(1,), (1,)]
 
 
 def test_usage_is_that_of_the_correction_also_when_a_zeroed_copy_owns_the_call(home):

@@ -21,10 +21,10 @@ where source_id in touched_sources and +event = 'Stop' and +outcome = 'ok' and e
       and instr(text, '[' || hook_runs.command || ']: ')
 );
 
--- An echo with a gateway's id has a key of its own, and stands only until the response itself is found.
+-- Behind a gateway, an echo and its response have different keys. The echo stands only until the response itself is found.
 create temp table needless_echoes as
 select id, session_id from api_calls as echo
-where echoed = 1 and call_id != message_id and exists (
+where echoed = 1 and (call_id != message_id or +session_id in touched_sessions) and exists (
     select 1 from api_calls
     where call_id > echo.message_id || '~' and call_id < echo.message_id || '~~' and not echoed
       and (+agent_id = echo.agent_id or +session_id = echo.session_id)

@@ -50,13 +50,15 @@ def follow_response(context: Context, answer: Fields, message_id: str, counts: l
     recent: dict[str, Any] = context.source.memory.setdefault("responses", {})
     is_latest = not recent or next(reversed(recent)) == message_id
     known = Response._make(recent.pop(message_id)) if message_id in recent else None
-    is_unique = _MADE_BY_ANTHROPIC(message_id)
-    now = (line, uuid, context.record.text("requestId"), answer.text("stop_reason"), sum(counts) - counts[1], counts)
+    request_id = context.record.text("requestId")
+    # A relay can give a fixed id of the right shape, but then gives no request id. Nor do Bedrock and Vertex.
+    is_unique = _MADE_BY_ANTHROPIC(message_id) and (request_id or message_id[4] != "0")
+    now = (line, uuid, request_id, answer.text("stop_reason"), sum(counts) - counts[1], counts)
     response = Response("", line, uuid, *now, 0, not is_latest)
     if known and uuid and uuid == known.first_uuid:
         # The history was written again.
         response = response._replace(suffix=known.suffix)
-    elif known and _continues(known, response, context, answer, bool(is_unique)):
+    elif known and _continues(known, response, context, answer, bool(is_unique or not known.suffix)):
         response = Response(*known[:3], *now, known.corrections + (counts != known.counts), known.follows_another_id)
     elif known or not is_unique:
         response = response._replace(
