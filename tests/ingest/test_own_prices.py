@@ -71,6 +71,7 @@ def test_a_change_prices_every_call_again_and_parses_nothing(home):
 )
 def test_a_bad_file_is_named_and_stops_no_ingest(home, prices, message):
     assert costs(home, prices, {"model": "glm-4.6"}, {}) == [None, 0.3]
+    assert message in home.run("ingest").output
     assert says(home.lens("usage"), message)
     prices_file(home).write_text(GLM)
     assert "prices.yml" not in home.run("ingest").output

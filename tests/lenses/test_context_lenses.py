@@ -1,3 +1,8 @@
+import html
+import re
+
+import pytest
+
 from support.homes import Transcript
 from support.lenses import compact, pick, send, usage
 from support.listings import list_skills
@@ -93,6 +98,19 @@ def test_earlier_turns_are_not_taken_for_the_start_up_load(home):
         ("unattributed", "at the start, with earlier turns that are not on record"): 90_000,
         ("conversation", "prompts"): 10,
     }
+
+
+@pytest.mark.parametrize(("query", "sessions"), [("", ["one", "two"]), ("?session=tw", ["two"])])
+def test_pieces_opens_the_rows_that_it_counts(home, site, query, sessions):
+    for name in "one", "two":
+        t = Transcript(name)
+        t.answer(**usage(0, 1000))
+        home.ingest(t)
+    address = html.unescape(
+        re.search(r'href="([^"]*context_parts\?part[^"]*)"', site.get(f"/backtrail/context{query}").text)[1]
+    )
+    opened = site.get(address.replace("?", ".json?_shape=array&")).json()
+    assert sorted(row["session_id"] for row in opened) == sessions
 
 
 def test_a_placeholder_output_count_gives_way_to_the_length_of_the_answer(home):

@@ -63,6 +63,8 @@ def ingest_and_report(folder: DataFolder, request: Request) -> Outcome:
         homes = ", ".join(map(str, outcome.homes)) or "no Claude home"
         say(f"{work}. {counted(outcome.sessions, 'session')} from {homes}.")
         say(counted(outcome.problems, "problem") + (": `backtrail lens problems-found`." if outcome.problems else "."))
+    if outcome.prices_fault:
+        say(outcome.prices_fault, err=True)
     return outcome
 
 

@@ -72,7 +72,8 @@ def _entries(node: "Node | None", expected: str, allowed: tuple[str, ...] = ()) 
     if node is None or node.value == "":
         return
     if not node.tag.endswith(":map"):
-        raise _fault(node, f"expected {expected}")
+        pasted = isinstance(node.value, str) and ":\xa0" in node.value
+        raise _fault(node, "type a plain space for the no-break space" if pasted else f"expected {expected}")
     seen = set()
     for key, value in node.value:
         if not isinstance(key.value, str):
