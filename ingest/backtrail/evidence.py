@@ -15,12 +15,18 @@ from backtrail.masking import Secret, mask_text
 from backtrail.masking.known import applying
 from backtrail.masking.lines import mask_line
 from backtrail.parser.claims import Unit
-from backtrail.parser.decoding import Record, decode_text
+from backtrail.parser.decoding import LONGEST_LINE, Record, decode_text
 from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder
 from backtrail.privacy.known_secrets import known_secrets
 
-__all__ = ["DamagedChunk", "Evidence", "File", "MaskedLine", "open_evidence"]
+__all__ = ["TOO_LONG", "DamagedChunk", "Evidence", "File", "MaskedLine", "open_evidence"]
+
+# Stands in for text that an ingest does not read either.
+TOO_LONG = (
+    f"Not shown: a line or whole file of more than {LONGEST_LINE >> 20} MiB is too long to mask its secrets. "
+    "`backtrail show --raw FILE:LINE` prints the exact bytes."
+)
 
 
 class MaskedLine(NamedTuple):
@@ -69,9 +75,11 @@ class Evidence:
 
     def lines(self, file: File, first: int, count: int = 1) -> list[MaskedLine]:
         # In a file that is not JSON lines, a secret can span lines.
-        spanning: list[Secret] = []
-        if self.unit(file) is not Unit.LINES:
-            self.text(file, spanning)
+        spanning: list[Secret] | None = None
+        if self.unit(file) is Unit.LINES:
+            spanning = []
+        elif file.size <= LONGEST_LINE:
+            self.text(file, spanning := [])
         found = itertools.islice(self._archive.lines(file, first), count)
         return [_masked_line(number, offset, raw, spanning) for number, offset, raw in found]
 
@@ -79,6 +87,8 @@ class Evidence:
         """A whole file, masked."""
         if self.unit(file) is Unit.LINES:
             return "\n".join(_masked_line(*line, []).text for line in self._archive.lines(file))
+        if file.size > LONGEST_LINE:
+            return TOO_LONG
         return mask_text(decode_text(self._archive.read(file))[0], found)
 
     def exact_lines(self, file: File, first: int = 1) -> Iterator[tuple[int, int, bytes]]:
@@ -128,5 +138,7 @@ def _compared(file: File, compare: Callable[[BinaryIO], str]) -> str:
         return "unreadable"
 
 
-def _masked_line(number: int, offset: int, raw: bytes, spanning: list[Secret]) -> MaskedLine:
-    return MaskedLine(number, offset, len(raw), hashlib.sha256(raw).hexdigest(), *mask_line(raw, spanning))
+def _masked_line(number: int, offset: int, raw: bytes, spanning: list[Secret] | None) -> MaskedLine:
+    """`spanning` is None if the file was too long to look for secrets that span its lines."""
+    shown = (TOO_LONG, None, False) if spanning is None or len(raw) > LONGEST_LINE else mask_line(raw, spanning)
+    return MaskedLine(number, offset, len(raw), hashlib.sha256(raw).hexdigest(), *shown)

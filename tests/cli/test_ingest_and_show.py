@@ -60,3 +60,18 @@ def test_a_secret_is_masked_before_a_title_is_cut_short(home):
         TOKEN[4:20].lower().encode() not in p.read_bytes().lower() for p in home.folder.path.glob("backtrail.db*")
     )
     assert home.sql("select count(*) from secret_sightings") == [(1,)]
+
+
+def test_what_is_too_long_to_mask_is_shown_only_raw(home, site, monkeypatch):
+    monkeypatch.setattr("backtrail.evidence.LONGEST_LINE", 2000)
+    session = Transcript()
+    session.prompt("heron " * 500)
+    session.prompt("short")
+    home.write("plans/long.md", "heron\n" * 500)
+    home.ingest(session)
+    for location in f"{session.name}:1", "plans/long.md:1":
+        assert "show --raw" in home.run("show", location, exit_code=1).output
+        assert "heron" in home.run("show", "--raw", location).output
+    assert "short" in home.run("show", f"{session.name}:2").output
+    for (source,) in home.sql("select id from sources"):
+        assert "too long to mask" in site.get(f"/-/evidence/{source}/1").text

@@ -13,7 +13,7 @@ def command(location: str, version: int | None, raw: bool) -> None:
 
     Example: backtrail show 0e7b2a37-0015-4549-a6fe-ba972ef8d6cd.jsonl:42
     """
-    from backtrail.evidence import open_evidence
+    from backtrail.evidence import TOO_LONG, open_evidence
     from backtrail.places import DataFolder
 
     name, _, number = location.rpartition(":")
@@ -21,10 +21,12 @@ def command(location: str, version: int | None, raw: bool) -> None:
         raise click.UsageError("Give FILE:LINE, with lines counted from 1.")
     with open_evidence(DataFolder.default()) as evidence:
         file = evidence.find(name, version)
-        exact = next(evidence.exact_lines(file, int(number)), None)
-        if exact is None:
+        if raw and (exact := next(evidence.exact_lines(file, int(number)), None)):
+            click.echo(exact[2], nl=False)
+            click.echo(b"")
+        elif raw or not (lines := evidence.lines(file, int(number))):
             raise BacktrailError(f"Version {file.version} of {file.path} has no line {number}.")
-        if raw:
-            click.echo(exact[2])
+        elif lines[0].text is TOO_LONG:
+            raise BacktrailError(TOO_LONG)
         else:
-            say(evidence.lines(file, int(number))[0].text)
+            say(lines[0].text)
