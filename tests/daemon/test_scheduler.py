@@ -1,7 +1,10 @@
+import shutil
 import time
 
+import pytest
+
 from backtrail.daemon.scheduler import Pace, Scheduler
-from backtrail.daemon.watcher import find_targets
+from backtrail.daemon.watcher import find_places, find_targets
 from support.homes import Transcript
 
 
@@ -27,7 +30,7 @@ class NotingScheduler(Scheduler):
 def test_only_folders_that_may_hold_claimed_files_are_watched(home):
     home.write("plugins/cache/node_modules/x/index.js", "")
     home.write("plans/a.md", "")
-    watched = {target.folder: target.recursive for target in find_targets(home.folder)}
+    watched = {target.folder: target.recursive for target in find_targets(find_places(home.folder))}
     assert watched == {home.path: False, home.path / "projects": True, home.path / "plans": False}
 
 
@@ -53,3 +56,34 @@ def test_a_failure_is_told_and_then_outlived(home):
         home.write(session.name, session.bytes)
         wait_until(lambda: scheduler.error is None)
     assert home.sql("select title from sessions") == [("hello",)]
+
+
+@pytest.mark.parametrize("how", ["appears", "is made again", "is swapped"])
+def test_a_home_that_appears_or_is_replaced_is_read_and_watched(home, tmp_path, how):
+    def passes_at_rest():
+        time.sleep(1)
+        return len(scheduler.passes)
+
+    if how == "appears":
+        shutil.rmtree(home.path)
+    pace = Pace(pause=0, poll=1000, quiet_before_thorough=1000, look_for_folders=0.05)
+    with NotingScheduler(home.folder, pace) as scheduler:
+        before = passes_at_rest()
+        if how == "is made again":
+            shutil.rmtree(home.path)
+        elif how == "is swapped":
+            home.path.rename(tmp_path / "old")
+        (home.path / "projects").mkdir(parents=True)
+        wait_until(lambda: len(scheduler.passes) > before)
+        before = passes_at_rest()
+        home.write("projects/-app/s.jsonl", "{}\n")
+        wait_until(lambda: len(scheduler.passes) > before)
+
+
+def test_the_books_of_a_known_project_are_watched_once_they_appear(home, tmp_path):
+    session = Transcript(cwd=str(tmp_path.resolve()))
+    session.prompt("hello")
+    home.ingest(session)
+    places = find_places(home.folder)
+    (trace := tmp_path.resolve() / "harness/state/trace").mkdir(parents=True)
+    assert trace in {target.folder for target in find_targets(places)}

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from backtrail.daemon.on_demand import OnDemand
 from backtrail.daemon.programs import start_ingest
-from backtrail.daemon.watcher import Watcher, find_targets
+from backtrail.daemon.watcher import Places, Watcher, find_places, find_targets
 from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
 from backtrail.parser.registry import installed_parsers
@@ -24,7 +24,9 @@ class Pace:
     # The least time between two passes, while a session writes without a break.
     pause: float = 2
     pause_after_failure: float = 60
-    # Finds what no watcher reports, such as a new root or a change on a network drive.
+    # Finds a folder to watch that has appeared or was replaced. It costs no ingest.
+    look_for_folders: float = 3
+    # Finds what no watcher reports, such as a change on a network drive.
     poll: float = 300
     poll_when_unwatched: float = 30
     quiet_before_thorough: float = 120
@@ -77,22 +79,22 @@ class Scheduler:
         return False
 
     def _run(self) -> None:
-        watcher = Watcher(find_targets(self._folder), self._changed.set)
+        watcher = Watcher(find_targets(find_places(self._folder)), self._changed.set)
         # The first pass has the terminal, for its progress bar. What it said there has to be heard again for the page.
         if not self._ingest(aloud=True):
             self._ingest()
         self.first_pass_done.set()
         owes_thorough = True
         while not self._stopped.is_set():
-            if (targets := find_targets(self._folder)) != watcher.targets:
-                watcher.stop()
-                watcher = Watcher(targets, self._changed.set)
-                # Nobody was listening in the new folders until now.
-                self._changed.set()
+            places = find_places(self._folder)
             ended = time.monotonic()
             is_stale = not self.error and self._has_stale_sessions()
             patience = self._pace.quiet_before_catching_up if is_stale else self._patience(watcher, owes_thorough)
-            has_changed = self._changed.wait(patience)
+            while True:
+                watcher = self._kept_current(watcher, places)
+                left = ended + patience - time.monotonic()
+                if (has_changed := self._changed.wait(min(left, self._pace.look_for_folders))) or left <= 0:
+                    break
             pause = self._pace.pause_after_failure if self.error else self._pace.pause
             self._stopped.wait(ended + pause - time.monotonic())
             self._changed.clear()
@@ -104,6 +106,15 @@ class Scheduler:
                 self._ingest()
             owes_thorough = has_changed or is_stale
         watcher.stop()
+
+    def _kept_current(self, watcher: Watcher, places: Places) -> Watcher:
+        if watcher.covers(targets := find_targets(places)):
+            return watcher
+        watcher.stop()
+        watcher = Watcher(targets, self._changed.set)
+        # Nobody was listening in the new folders until now.
+        self._changed.set()
+        return watcher
 
     def _patience(self, watcher: Watcher, owes_thorough: bool) -> float:
         if watcher.has_failed:
