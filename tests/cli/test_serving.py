@@ -8,7 +8,10 @@ import time
 from contextlib import contextmanager
 
 import httpx
+import pytest
 
+from backtrail.cli import _serving
+from backtrail.errors import BacktrailError
 from datasette_backtrail.server.app import listen
 from support.homes import Transcript
 
@@ -64,4 +67,26 @@ def test_a_taken_port_is_named(home):
         done = subprocess.run(
             [sys.executable, "-m", "backtrail", "serve", "--port", str(port)], capture_output=True, text=True
         )
-    assert (done.returncode, f"Port {port} is taken" in done.stderr) == (1, True)
+    assert (done.returncode, f"Port {port} is taken by another program" in done.stderr) == (1, True)
+
+
+def test_a_claude_home_with_no_history_opens_the_sample(home, monkeypatch, capsys):
+    served = []
+    monkeypatch.setattr(_serving, "serve_history", lambda *_: served.append("history"))
+    monkeypatch.setattr(_serving, "serve_sample", lambda listener, _: (listener.close(), served.append("sample")))
+    home.write("settings.json", "{}")
+    _serving.serve_history_or_sample(0, open_browser=False)
+    assert f"There is no history yet in {home.path}" in capsys.readouterr().out
+    home.write("history.jsonl", '{"display": "hello"}\n')
+    _serving.serve_history_or_sample(0, open_browser=False)
+    assert served == ["sample", "history"]
+
+
+def test_the_sample_is_not_in_the_way_on_the_usual_port_and_is_named_on_another(sample_site, site, monkeypatch):
+    with pytest.raises(BacktrailError, match="taken by Backtrail's sample"):
+        _serving.listen_or_explain(sample_site.port)
+    with pytest.raises(BacktrailError, match="taken by a Backtrail with another data folder"):
+        _serving.listen_or_explain(site.port)
+    monkeypatch.setattr(_serving, "DEFAULT_PORT", sample_site.port)
+    with _serving.listen_or_explain(sample_site.port) as listener:
+        assert listener.getsockname()[1] != sample_site.port

@@ -6,6 +6,8 @@ import errno
 import importlib
 import pkgutil
 import socket
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,8 @@ from datasette_backtrail.server.site import Site
 
 HERE = Path(__file__).parents[1]
 _WITHOUT_FIGURES = ("/-/freshness", "/-/assets/", "/-/static", "/favicon.ico")
+# What a site calls itself when it asks for a login.
+REALM, SAMPLE_REALM = "Backtrail", "Backtrail sample"
 SETTINGS = {
     "allow_download": False,
     "suggest_facets": False,
@@ -36,7 +40,8 @@ SETTINGS = {
 
 
 def create_app(site: Site, token: str, port: int) -> App:
-    return Guard(CatchingUp(McpEndpoint(Disclosure(create_datasette(site).app(), site), site), site), token, port)
+    app = CatchingUp(McpEndpoint(Disclosure(create_datasette(site).app(), site), site), site)
+    return Guard(app, token, port, SAMPLE_REALM if site.is_sample else REALM)
 
 
 def create_datasette(site: Site) -> Datasette:
@@ -101,8 +106,17 @@ def listen(port: int) -> socket.socket:
         return socket.create_server((HOST, port))
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise PortTaken(f"Port {port} is taken by another program. Choose a free one with --port.") from error
+            raise PortTaken(f"Port {port} is taken.") from error
         raise BacktrailError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from error
+
+
+def realm_at(port: int) -> str | None:
+    """What the site on this port calls itself, if it is one of ours. It is told nothing."""
+    with suppress(OSError, HTTPException), closing(HTTPConnection(HOST, port, timeout=3)) as connection:
+        connection.request("HEAD", "/")
+        said = connection.getresponse().getheader("www-authenticate")
+        return next((realm for realm in (REALM, SAMPLE_REALM) if said == f'Bearer realm="{realm}"'), None)
+    return None
 
 
 def create_server(app: App) -> uvicorn.Server:

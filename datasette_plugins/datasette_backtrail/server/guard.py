@@ -41,10 +41,11 @@ def wants_explorer(request: Request) -> bool:
 
 
 class Guard:
-    def __init__(self, app: App, token: str, port: int) -> None:
+    def __init__(self, app: App, token: str, port: int, realm: str) -> None:
         self._app = app
         self._token = token
         self._port = port
+        self._realm = realm
         suffixes = (":80", "") if port == 80 else (f":{port}",)
         self._hosts = [name + suffix for name in (HOST, "localhost") for suffix in suffixes]
         self._cookie_name = f"backtrail_{port}"
@@ -63,6 +64,8 @@ class Guard:
         async def send_protected(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message = with_headers(message, _protections(request, nonce, message["status"]))
+                if message["status"] == 401:
+                    message = with_headers(message, {"www-authenticate": f'Bearer realm="{self._realm}"'})
                 if is_below_secret and re.match(r"/(?![/\\])", location := headers_of(message).get("location", "")):
                     plain = location.removeprefix(self._secret_path)
                     message = with_headers(message, {"location": self._secret_path + plain})
@@ -149,7 +152,7 @@ def _is_own_static_file(request: Request) -> bool:
 
 
 def _refusal(request: Request, status: int, reason: str) -> Response:
-    headers = {401: {"www-authenticate": "Bearer"}, 405: {"allow": "GET, HEAD"}}.get(status, {})
+    headers = {"allow": "GET, HEAD"} if status == 405 else {}
     if "text/html" in request.headers.get("accept", ""):
         marked_up = re.sub("`(.+?)`", r"<code>\1</code>", html.escape(reason))
         page = _REFUSAL_PAGE.substitute(reason=marked_up, nonce=script_nonce.get(), lacks_login=int(status == 401))

@@ -12,6 +12,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from backtrail.archive.scan import Found, list_root
 from backtrail.archive.store import read_archive
 from backtrail.cli._output import say
 from backtrail.cli._progress import where_we_looked
@@ -20,9 +21,12 @@ from backtrail.daemon.processes import DAEMON, SITE, announced, running, running
 from backtrail.daemon.scheduler import Scheduler
 from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
+from backtrail.parser import Surroundings
+from backtrail.parser.claims import CLAUDE_HOME, Root
+from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder, own_claude_homes
 from backtrail.sample.store import ingest_sample
-from datasette_backtrail.server.app import PortTaken, create_app, create_server, listen
+from datasette_backtrail.server.app import REALM, SAMPLE_REALM, PortTaken, create_app, create_server, listen, realm_at
 from datasette_backtrail.server.login import HOST, load_token, login_address
 from datasette_backtrail.server.site import Site
 
@@ -39,11 +43,44 @@ def serve_history_or_sample(port: int, open_browser: bool) -> None:
         if open_browser:
             webbrowser.open(address)
         return
-    if own_claude_homes() or _has_archived_something(folder):
+    if _has_archived_something(folder) or _has_something_to_read(folder):
         serve_history(port, open_browser)
         return
-    say(f"{where_we_looked()} Name one with `backtrail ingest --claude-home DIR`. Here is the sample instead.")
-    serve_sample(listen(port), open_browser)
+    homes = " or ".join(map(str, own_claude_homes()))
+    why = f"There is no history yet in {homes}." if homes else where_we_looked()
+    say(f"{why} Name a Claude home with `backtrail ingest --claude-home DIR`. Here is the sample instead.")
+    serve_sample(listen_or_explain(port), open_browser)
+
+
+def _has_something_to_read(folder: DataFolder) -> bool:
+    """A folder that cannot be read counts, so that the user hears of it."""
+    parsers, homes = installed_parsers(), own_claude_homes()
+    roots = [Root(CLAUDE_HOME, home) for home in homes]
+    for parser in parsers.all:
+        if parser.find_roots:
+            with parsers.blaming(parser):
+                roots += parser.find_roots(Surroundings(folder, homes, [], {}, discover=True))
+    listings = (list_root(root, parsers.claims(root.kind)) for root in roots)
+    return any(listing.unread or any(map(_is_history, listing.files)) for listing in listings)
+
+
+def _is_history(found: Found) -> bool:
+    return found.status.st_size > 0 and (found.root.kind != CLAUDE_HOME or found.claim.role is not None)
+
+
+def listen_or_explain(port: int) -> socket.socket:
+    """The sample's banner says to run `backtrail`, so the sample on the usual port must not be in the way."""
+    with suppress(PortTaken):
+        return listen(port)
+    realm = realm_at(port)
+    if realm == SAMPLE_REALM and port == DEFAULT_PORT:
+        say(f"Backtrail's sample is running on port {port}, so this site takes another.")
+        with suppress(PortTaken):
+            return listen(port + 1)
+        return listen(0)
+    holders = {SAMPLE_REALM: "Backtrail's sample", REALM: "a Backtrail with another data folder"}
+    holder = holders[realm] if realm else "another program"
+    raise PortTaken(f"Port {port} is taken by {holder}. Stop that, or choose a free port with --port.")
 
 
 def serve_history(port: int, open_browser: bool) -> None:
@@ -51,7 +88,7 @@ def serve_history(port: int, open_browser: bool) -> None:
     if any(process.port == port for process in running(folder)):
         raise BacktrailError(f"Backtrail is already running on port {port}. Run `backtrail` to open it.")
     _exit_cleanly_on_signals()
-    with listen(port) as listener, announced(folder, SITE, listener.getsockname()[1]):
+    with listen_or_explain(port) as listener, announced(folder, SITE, listener.getsockname()[1]):
         token = load_token(folder)
         _announce(listener, token)
         with Scheduler(folder) as scheduler:

@@ -11,11 +11,11 @@ def command(port: int | None, no_open: bool) -> None:
 
     Example: backtrail demo
     """
-    from backtrail.cli._serving import serve_sample
+    from backtrail.cli._serving import listen_or_explain, serve_sample
     from datasette_backtrail.server.app import PortTaken, listen
 
     try:
-        listener = listen(DEFAULT_PORT if port is None else port)
+        listener = listen(DEFAULT_PORT) if port is None else listen_or_explain(port)
     except PortTaken:
         if port is not None:
             raise
