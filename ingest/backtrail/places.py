@@ -109,4 +109,15 @@ def claude_home_candidates() -> list[Path]:
 
 
 def own_claude_homes() -> list[Path]:
-    return list(dict.fromkeys(path.resolve() for path in claude_home_candidates() if path.is_dir()))
+    """With those that we may not look into, so that they are reported."""
+    found = (path for path in claude_home_candidates() if not is_gone(path) and not os.path.isfile(path))
+    return list(dict.fromkeys(Path(os.path.realpath(path)) for path in found))
+
+
+def is_gone(path: Path | str) -> bool:
+    """Unlike `not exists`, this is false for a path that we are not allowed to look at."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return False

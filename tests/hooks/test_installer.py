@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -172,3 +173,24 @@ def test_status_notices_an_old_or_missing_script():
     assert "not the one of this release" in status().notes[0]
     script.unlink()
     assert not status().recording
+
+
+@pytest.mark.parametrize(
+    ("name", "switch", "stops"),
+    [
+        ("repo/.claude/settings.local.json", "disableAllHooks", True),
+        ("repo/.claude/settings.local.json", "allowManagedHooksOnly", False),
+        ("managed/managed-settings.json", "disableAllHooks", True),
+        ("managed/managed-settings.json", "allowManagedHooksOnly", True),
+        ("managed/managed-settings.d/10-hooks.json", "allowManagedHooksOnly", True),
+    ],
+)
+def test_status_reads_the_git_root_and_managed_settings(tmp_path, monkeypatch, name, switch, stops):
+    monkeypatch.setattr("backtrail.hooks.status.MANAGED_FOLDER", tmp_path / "managed")
+    installer.install()
+    for folder in "repo/.git/worktrees/w", "repo/src", "worktree/src", os.path.dirname(name):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "worktree/.git").write_text(f"gitdir: {tmp_path}/repo/.git/worktrees/w\n")
+    (tmp_path / name).write_text(json.dumps({switch: True}))
+    for project in "repo/src", "worktree/src":
+        assert status(project=tmp_path / project).stopped_by == [f"{switch} is set in {tmp_path / name}."] * stops

@@ -18,7 +18,7 @@ from backtrail.ingest.catalog import mirror_journal
 from backtrail.ingest.one_pass import Progress, Request, can_carry_forward, ingest_locked, writing
 from backtrail.parser.claims import Root
 from backtrail.parser.registry import installed_parsers
-from backtrail.places import DataFolder
+from backtrail.places import DataFolder, is_gone
 from backtrail.privacy.exclusions import Exclusions
 
 
@@ -96,7 +96,9 @@ def _archive_books(folder: DataFolder, archive: Archive, named: Path | None, pro
     roots = (Root(BOOKS, named),) if any(map(holds_books, folders)) else ()
     ingest_locked(folder, archive, Request(roots, thorough=True, discover=False), progress)
     books = _under(named, list(archived_books(archive).values()))
-    if not books and not named.is_dir():
+    if not books and not is_gone(named) and not os.path.isfile(named) and not os.access(named, os.X_OK):
+        raise BacktrailError(f"Cannot read {named}: permission is denied.")
+    if not books and not os.path.isdir(named):
         raise BacktrailError(f"{named} is not a folder, and the archive holds no books from there.")
     return books
 

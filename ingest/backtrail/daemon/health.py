@@ -17,8 +17,9 @@ from backtrail.daemon.registration import REMOVE, find_claude, registration
 from backtrail.errors import BacktrailError
 from backtrail.hooks.status import status as hook_status
 from backtrail.index.database import get_meta, read_index
+from backtrail.lenses.definitions import lens_faults
 from backtrail.lenses.display import age, counted, size
-from backtrail.places import DataFolder, claude_home_candidates, own_claude_homes
+from backtrail.places import DataFolder, claude_home_candidates, is_gone, own_claude_homes
 
 # A running site ingests at least every five minutes.
 _OVERDUE = timedelta(minutes=15)
@@ -46,6 +47,7 @@ def check_health(folder: DataFolder) -> list[Check]:
         *_homes(folder),
         *_index(folder),
         *_stores(folder),
+        *(Check("lenses", "fault", fault, "The other lenses work as usual.") for fault in lens_faults(folder)),
         *_hooks(folder),
         check_service(folder),
         *_processes(folder),
@@ -60,8 +62,8 @@ def check_service(folder: DataFolder) -> Check:
     if any(process.role == DAEMON for process in running(folder)):
         if site:
             return Check("service", "ok", f"Waiting for its port, while a site started by hand is on {site.port}.")
-        remedy = "Stop the other program, or run `backtrail service install --port N`."
-        return Check("service", "fault", "Waiting for its port, which another program has.", remedy)
+        remedy = "Stop that, or run `backtrail service install --port N`."
+        return Check("service", "fault", "Waiting for its port, which the sample or another program has.", remedy)
     if manager is None:
         remedy = "`backtrail service install` archives sessions before Claude Code deletes them."
         return Check("service", "off", "Not installed.", remedy)
@@ -97,10 +99,22 @@ def _homes(folder: DataFolder) -> Iterator[Check]:
     homes = dict.fromkeys([*map(str, own_claude_homes()), *sessions])
     for home in homes:
         text = f"{home}: {counted(sessions.get(home, 0), 'session')} in the index"
-        yield Check("home", "ok", text + ("." if os.path.isdir(home) else ". The folder is gone."))
+        if why := _why_unreadable(home) or _why_unreadable(os.path.join(home, "projects")):
+            remedy = "Nothing new is archived from there until Backtrail may read it."
+            yield Check("home", "fault", f"{text}. {why}", remedy)
+        else:
+            yield Check("home", "ok", text + (". The folder is gone." if is_gone(home) else "."))
     if not homes:
         looked = " or ".join(map(str, claude_home_candidates()))
         yield Check("home", "fault", f"No Claude home at {looked}.", "Run `backtrail ingest --claude-home DIR`.")
+
+
+def _why_unreadable(folder: str) -> str | None:
+    try:
+        os.scandir(folder).close()
+    except OSError as error:
+        return None if is_gone(folder) else f"Cannot read {folder}: {error.strerror}."
+    return None
 
 
 def _index(folder: DataFolder) -> Iterator[Check]:

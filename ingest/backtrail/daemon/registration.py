@@ -8,7 +8,7 @@ from pathlib import Path
 
 from backtrail.daemon.programs import ask, own_command
 from backtrail.index.own_calls import SERVER_NAME
-from backtrail.places import DataFolder
+from backtrail.places import DataFolder, is_gone
 
 REMOVE = ("mcp", "remove", "--scope", "user", SERVER_NAME)
 
@@ -41,6 +41,6 @@ def registration(claude: str) -> Registration | None:
     said = dict(re.findall(r"(?m)^\s*(Status|Type|Command|BACKTRAIL_HOME)[:=] ?(.*)$", done.stdout))
     # It tries to connect only in a folder that the user has trusted.
     fault = "Claude Code cannot connect to it" if "Failed" in said.get("Status", "") else ""
-    if os.path.isabs(program := said.get("Command", "")) and not os.path.exists(program):
+    if os.path.isabs(program := said.get("Command", "")) and is_gone(program):
         fault = f"its program, {program}, is gone"
     return Registration(said.get("Type", "stdio"), said.get("BACKTRAIL_HOME"), fault)

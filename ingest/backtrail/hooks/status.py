@@ -1,5 +1,8 @@
 """Whether the recorder is installed, and what keeps it from seeing events."""
 
+import glob
+import os
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +12,15 @@ from backtrail.errors import BacktrailError
 from backtrail.hooks import installer, recorder
 from backtrail.hooks.events import BASE_EVENTS, known_events
 from backtrail.hooks.settings_file import SettingsFile
-from backtrail.places import DataFolder
+from backtrail.places import DataFolder, is_gone
+from backtrail.projects import checkout_on_disk, worktree_on_disk
 
+# Where an administrator puts settings that override everyone's.
+MANAGED_FOLDER = Path(
+    {"darwin": "/Library/Application Support/ClaudeCode", "win32": "C:/Program Files/ClaudeCode"}.get(
+        sys.platform, "/etc/claude-code"
+    )
+)
 _REINSTALL = "Run `backtrail hooks install`."
 
 
@@ -40,7 +50,7 @@ def status(
     project: Path | None = None,
     claude: Path | None = None,
 ) -> Status:
-    """Judged from the user's settings and those of `project`, by default the current folder."""
+    """Judged from the settings of a session in `project`, by default the current folder."""
     folder = folder or DataFolder.default()
     file = installer.read_settings(claude_home)
     ours = installer.our_hooks(file.settings)
@@ -50,16 +60,18 @@ def status(
         return Status(file.path, folder.state, (), {}, [], [], last_event)
 
     layers, notes = [file], []
-    for name in ("settings.json", "settings.local.json"):
+    for path in _settings_over_the_users((project or Path.cwd()).absolute()):
         try:
-            layers.append(SettingsFile.read((project or Path.cwd()) / ".claude" / name))
+            layers.append(SettingsFile.read(path))
         except BacktrailError as error:
             notes.append(str(error))
     scripts = {installer.script_path(hook["command"]) for _, _, hook in ours} - {None}
     stopped_by = list(_switches(layers))
     for script in sorted(filter(None, scripts)):
-        if not script.is_file():
+        if is_gone(script):
             stopped_by.append(f"The script {script} is gone. {_REINSTALL}")
+        elif not (os.path.isfile(script) and os.access(script, os.R_OK)):
+            stopped_by.append(f"The script {script} cannot be read. Check its permissions and its folder's.")
         elif script.parent.resolve() != folder.path.resolve():
             notes.append(f"Events go to another data folder, {script.parent}. To move them here: {_REINSTALL}")
         elif script.read_bytes() != installer.script_source():
@@ -76,10 +88,20 @@ def status(
     return Status(file.path, folder.state, events, cannot_fire, stopped_by, notes, last_event)
 
 
+def _settings_over_the_users(project: Path) -> list[Path]:
+    """Weakest first. Local settings count at the git root too, which for a linked worktree is the main one."""
+    roots = [project, checkout_on_disk(str(project)) or project, *map(Path, worktree_on_disk(str(project)).values())]
+    local = [root / ".claude/settings.local.json" for root in dict.fromkeys(roots)]
+    drop_ins = sorted(glob.glob(os.path.join(glob.escape(str(MANAGED_FOLDER)), "managed-settings.d", "*.json")))
+    return [project / ".claude/settings.json", *local, MANAGED_FOLDER / "managed-settings.json", *map(Path, drop_ins)]
+
+
 def _switches(layers: list[SettingsFile]) -> Iterator[str]:
-    deciding = [layer for layer in layers if "disableAllHooks" in layer.settings]
-    if deciding and deciding[-1].settings["disableAllHooks"] is True:
-        yield f"disableAllHooks is set in {deciding[-1].path}."
+    managed = [layer for layer in layers if layer.path.is_relative_to(MANAGED_FOLDER)]
+    for switch, counted_in in ("disableAllHooks", layers), ("allowManagedHooksOnly", managed):
+        deciding = [layer for layer in counted_in if switch in layer.settings]
+        if deciding and deciding[-1].settings[switch] is True:
+            yield f"{switch} is set in {deciding[-1].path}."
     if recorder.disabled():
         yield "HARNESS_TELEMETRY_DISABLED is set in this shell."
     for layer in layers:

@@ -1,5 +1,6 @@
 """The hook log of neo, and of harnesster, as it was called before."""
 
+import os
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -14,7 +15,7 @@ LOG = Claim("neo_log", ("harness_log.jsonl",), root="neo", role=Role.SHARED_LOG)
 
 def find_logs(surroundings: Surroundings) -> Iterator[Root]:
     for name in (".neo", ".harnesster") if surroundings.discover else ():
-        if (folder := Path.home() / name).is_dir():
+        if os.path.isdir(folder := Path.home() / name):
             yield Root(LOG.root, folder.resolve())
 
 
