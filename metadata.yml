@@ -311,8 +311,8 @@ plugins:
         sql: >-
           select count(*) as n, sum(json_array_length(body, '$.sessions')) as sessions from journal
           where kind = 'tombstone'
-        text: "What {n:,} runs of `backtrail forget` removed (sessions: {sessions:,}) is in no figure, unless a fork holds a copy."
-        one: "What `backtrail forget` removed (sessions: {sessions:,}) is in no figure, unless a fork holds a copy."
+        text: "What {n:,} runs of `backtrail forget` removed (sessions: {sessions:,}) is in no figure, but for any copy that it named as left."
+        one: "What `backtrail forget` removed (sessions: {sessions:,}) is in no figure, but for any copy that it named as left."
         rows: /backtrail/journal?kind=tombstone
       files_not_searched_for_secrets:
         about: [secret_sightings]
@@ -426,7 +426,8 @@ databases:
         facets: [project, model, version, home]
         columns:
           title: The name you gave it, else the title Claude Code made, else the first words that say what it was for. `session_titles` says which.
-          project: The directory that it started in.
+          project: The repository that it started in, under one spelling of its path. A worktree counts as its repository.
+          folder: The directory that it started in, as recorded.
           prompts: Prompts that were typed or sent by a script, those queued mid-turn included.
           tool_errors: Results marked as errors, refusals included.
           lower_bound_calls: Calls whose final output count was never written.
@@ -603,6 +604,8 @@ databases:
         sort_desc: timestamp
         facets: [project, home]
         fts_table: prompt_history_fts
+        columns:
+          folder: The directory in which it was typed, as recorded.
       pastes:
         description: Each distinct pasted text.
         label_column: name
@@ -617,6 +620,7 @@ databases:
         facets: [kind, state, home]
         columns:
           state: "`on disk`, `gone` from it, or `replaced` by a later version."
+          folder: The directory that the file names as its own, as recorded. `project` is its repository.
           role: What the file is to a session, whichever agent wrote it, such as `conversation`, `subagent` or `shared log`.
           unfinished_bytes: The size of a last line that is not complete yet.
           rank: Of the files that hold a record, the one whose rank sorts first owns it.
@@ -631,6 +635,12 @@ databases:
           name: What the text calls it, such as the variable, or the host of a URL.
         sort_desc: timestamp
         facets: [kind, fingerprint, project, home]
+      project_folders:
+        description: The projects that the project filter takes for each folder.
+        columns:
+          is_part: 1 if work in the folder counts as this project's; 0 if the project lies below the folder.
+      worktrees:
+        description: Worktrees that lie outside their repository, as their .git file or a transcript says.
       journal:
         description: The archive's journal, masked - roots, exclusions, tombstones, findings, acknowledgements and repairs.
         facets: [kind]
@@ -982,7 +992,7 @@ databases:
             y: {field: estimated_output_tokens, type: quantitative, aggregate: sum}
             color: {field: model, type: nominal}
         links:
-          calls: /backtrail/api_calls?model={model}&project={project}&_day={day}
+          calls: /backtrail/api_calls?model={model}&project__exact={project}&_day={day}
         not_measured:
           - Calls that leave no record, such as those for a session's title and for /btw. Only the client's figure has them.
           - Subscriptions, discounts, and what a cloud or a gateway charges on top.
@@ -2176,7 +2186,7 @@ databases:
             x: {field: times, type: quantitative, title: runs}
             color: {field: result, type: nominal, scale: {domain: [other runs, failures]}}
         links:
-          runs: /backtrail/script_and_tool_runs?kind={kind}&script={script}&project={project}
+          runs: /backtrail/script_and_tool_runs?kind={kind}&script={script}&project__exact={project}
         not_measured:
           - Why a run failed. A test script that finds a fault counts as a failure.
           - Scripts run outside Claude Code, in the background, or as one part of a longer command.
@@ -2237,7 +2247,7 @@ databases:
             x: {field: change_pct, type: quantitative, stack: null, title: change in p95 (%)}
             color: {field: verdict, type: nominal, scale: {domain: [no regression, slower]}}
         links:
-          samples: /backtrail/script_runs?script={script}&project={project}&duration_ms__notnull=1
+          samples: /backtrail/script_runs?script={script}&project__exact={project}&duration_ms__notnull=1
         not_measured:
           - The cause. Other arguments, more data or a busy machine look the same as slower code.
           - Significance. With few runs the 95th percentile is the slowest one, so a single slow run can raise the flag.
@@ -2361,7 +2371,7 @@ databases:
             y: {field: project, type: nominal, sort: null}
             x: {field: sessions, type: quantitative}
         links:
-          sessions: /backtrail/session_shapes?project={project}
+          sessions: /backtrail/session_shapes?project__exact={project}
         not_measured:
           - Time at work. A session's length includes every pause, and the days before it was resumed.
           - Files changed by shell commands. A file counts once for each session that edited it.
@@ -2843,7 +2853,7 @@ databases:
         links:
           tool_calls: /backtrail/compared_calls?finding={name}
           hook_events: /backtrail/hook_events?event={name}&repeated=0
-          agents: /backtrail/agents?project={name}
+          agents: /backtrail/agents?project__exact={name}
           telemetry_events: /backtrail/client_telemetry?event={name}
         related: [missed-calls, hook-timeline]
         about: [compared_calls, hook_event_counts, hook_events]

@@ -54,12 +54,25 @@ def test_a_path_that_could_not_be_read_goes_too(home, scratch_home):
     assert not stores_with(home, "clientwork")
 
 
-def test_a_repo_file_that_a_worktree_elsewhere_uses_is_left_and_named(home, client, scratch_home):
+def test_a_worktree_elsewhere_goes_with_the_repository_whose_file_it_uses(home, client, scratch_home):
     put(scratch_home / "tree/.git", f"gitdir: {client}/.git/worktrees/tree")
     work(home, "lemur", str(scratch_home / "tree"))
+    home.run("forget", "--project", client, "--yes")
+    assert home.sql("select id from sessions where folder like '%/tree'") == []
+    assert not stores_with(home, "clientwork")
+
+
+def test_the_backups_of_scope_sync_go_with_their_repository(home, client, scratch_home):
+    for repo in client, scratch_home / "other":
+        (repo / ".claude").mkdir(parents=True, exist_ok=True)
+        put(repo / ".claude/settings.local.json", '{"backtrailScope": {"deny": ["X"]}}')
+        home.run("scope", "sync", "--undo", "--repo", repo)
+    unlabelled = home.folder.path / "backups/settings.local.json.backtrail-1.bak"
+    unlabelled.write_text("{}")
     output = home.run("forget", "--project", client, "--yes").output
-    assert f"use too:\n    {client}/.claude/harness-scope.json" in output
-    assert not stores_with(home, "okapi")
+    assert "1 backup of the project's settings" in output and str(unlabelled) in output
+    left = [path.read_bytes() for path in home.folder.path.glob("backups/**/*") if path.is_file()]
+    assert len(left) == 3 and not any(b"clientwork" in content for content in left)
 
 
 def test_an_excluded_project_s_new_skills_are_not_noted(home, client):

@@ -192,8 +192,8 @@ def fill_link(template: str, row: Row, selection: Selection, parameters: dict[st
             pairs += [(name, parameters[value[1:]])] if parameters[value[1:]] else []
         elif all(row.get(column) is not None for column in _COLUMN.findall(value)):
             pairs.append((name, _COLUMN.sub(lambda found: str(row[found[1]]), value)))
-        elif path.startswith("/backtrail/") and "__" not in name and (name == "_day" or not name.startswith("_")):
-            pairs.append(("timestamp__isnull" if name == "_day" else f"{name}__isnull", "1"))
+        elif path.startswith("/backtrail/") and re.fullmatch(r"_day|[^_](?:(?!__).)*(?:__exact)?", name):
+            pairs.append(("timestamp__isnull" if name == "_day" else f"{name.removesuffix('__exact')}__isnull", "1"))
         else:
             return None
 

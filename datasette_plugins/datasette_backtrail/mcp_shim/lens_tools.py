@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from backtrail.errors import BacktrailError
+from backtrail.index.projects import projects_under
 from backtrail.lenses.definitions import all_lenses, find_lens, lens_faults
 from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.gaps import Gap, fixed_gaps
@@ -60,7 +61,7 @@ def screened_report(call: Call, name: str, given: Mapping[str, str], include_sel
     if call.caller is None:
         return run(call.db, lens, filters)
     if set(filters) & set(lens.parameters) - _PICKING:
-        if "project" in filters and not call.screen.owns(filters["project"]):
+        if "project" in filters and not all(map(call.screen.owns, projects_under(call.db, filters["project"]))):
             raise BacktrailError(f"With these parameters, {lens.name} answers only for the calling project.")
         report = run(call.own_db, replace(lens, sql=without_hints(lens.sql)), filters)
         return replace(report, not_measured=[_ONLY_OWN, *report.not_measured])

@@ -10,6 +10,7 @@ from backtrail.daemon.health import check_health
 from backtrail.errors import BacktrailError
 from backtrail.hooks.events import NEO_EVENTS
 from backtrail.index.own_calls import IS_OWN_CALL
+from backtrail.index.projects import in_project
 from backtrail.index.rows import rows
 from backtrail.lenses.exports import grade_lines
 from backtrail.lenses.filters import checked_filters
@@ -131,7 +132,8 @@ def query_memory_files(call: Call, limit: int = 100, project: str = "", offset: 
 
 
 def _equal(call: Call, **given: str) -> dict[str, object]:
-    return {f"{column} = ?": value for column, value in checked_filters(call.db, given).items()}
+    filters = checked_filters(call.db, given)
+    return {in_project(parameter="?") if name == "project" else f"{name} = ?": filters[name] for name in filters}
 
 
 def _count(call: Call, table: str, where: dict[str, object]) -> int:

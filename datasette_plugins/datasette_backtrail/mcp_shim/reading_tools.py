@@ -10,6 +10,7 @@ from backtrail.conversation.changes import change_counts
 from backtrail.conversation.tool_calls import input_as_text
 from backtrail.errors import BacktrailError
 from backtrail.index.own_calls import OWN_TOOLS
+from backtrail.index.projects import projects_under
 from backtrail.index.rows import rows
 from backtrail.lenses.filters import find_project
 from backtrail.lenses.gaps import Gap, not_measured
@@ -43,7 +44,7 @@ def search(
     since and until are days, as YYYY-MM-DD. For more, pass `next` as after. Read around a hit with read_session.
     """
     gaps = [NOT_SEARCHED, *not_measured(call.db, _TEXT_TABLES)]
-    projects = [find_project(call.db, project)] if project else []
+    projects = projects_under(call.db, find_project(call.db, project)) if project else []
     if call.caller is not None:
         _require_own(call, *projects)
         projects = projects or call.screen.projects

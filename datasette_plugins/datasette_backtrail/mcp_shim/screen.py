@@ -3,17 +3,20 @@
 import re
 import secrets
 import sqlite3
-import unicodedata
 from collections.abc import Collection, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any
+
+from backtrail.index.projects import known_worktrees, project_by_folder
+from backtrail.projects import checkout_on_disk, covers, is_home_or_above, repository, worktree_on_disk
 
 Row = dict[str, Any]
 WITHHELD = "[withheld]"
 # The columns whose values name a thing or a kind, and quote nobody.
 LABELS = {
     "session_sizes": ("session_id", "project"),
-    "sources": ("project", "kind", "state"),
+    "sources": ("project", "folder", "kind", "state"),
     "agents": ("agent_id", "layout"),
     "agent_branches": ("outcome",),
     "usage_rollup": ("model",),
@@ -44,7 +47,6 @@ LABELS = {
     "findings": ("kind", "verdict", "basis"),
 }
 _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d+)?)?)?Z?)?")
-_WORKTREE = re.compile(r"/\.claude/worktrees/[^/]+$")
 _PROJECTS = "(select path from own_projects)"
 _SESSIONS = f"(select session_id from main.session_extents where project in {_PROJECTS})"
 # A subagent's file may name the folder that it was working in, so its session decides.
@@ -75,12 +77,12 @@ class Screen:
 
     @cached_property
     def projects(self) -> list[str]:
-        """The caller's folder and its worktrees. Not all below it: a session in ~ would own everything."""
-        known = self._db.execute(
-            """select project from sources union select project from prompt_history
-               union select project from hook_events"""
-        )
-        return [path for (path,) in known if path and _repository(path) == _repository(self.caller or "")]
+        """All that the caller's folder covers, but for what a session that is steered must not reach from above."""
+        projects, worktrees = project_by_folder(self._db), known_worktrees(self._db)
+        caller = self.caller or ""
+        own = repository(caller, {**worktrees, **worktree_on_disk(caller)})
+        covered = [folder for folder, project in projects.items() if caller and covers(own, project)]
+        return [folder for folder in covered if not _is_out_of_reach(projects[folder], own)]
 
     def owns(self, project: str | None) -> bool:
         return self.caller is None or project in self.projects
@@ -104,8 +106,13 @@ class Screen:
         return {"", *(value for query in queries for (value,) in self._db.execute(query))}
 
 
-def _repository(path: str) -> str:
-    return _WORKTREE.sub("", unicodedata.normalize("NFC", path))
+def _is_out_of_reach(project: str, caller: str) -> bool:
+    """A session in ~ would own everything, and one in ~/code every repository there."""
+    if covers(project, caller):
+        return False
+    checkout = checkout_on_disk(project)
+    is_own_repository = checkout is not None and not covers(str(checkout), caller)
+    return is_own_repository or is_home_or_above(caller) or covers(caller, str(Path.home()))
 
 
 def keep_to(db: sqlite3.Connection, projects: Collection[str]) -> None:

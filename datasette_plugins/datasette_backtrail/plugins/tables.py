@@ -1,5 +1,6 @@
 """/backtrail/NAME: a lens, another plugin's query, or Datasette's page of a table with our filters."""
 
+import sqlite3
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlencode
@@ -9,7 +10,9 @@ from datasette.filters import FilterArguments
 from datasette.utils import tilde_decode
 
 from backtrail.errors import BacktrailError
+from backtrail.index.projects import in_project, projects_under
 from backtrail.lenses.definitions import all_lenses
+from backtrail.lenses.filters import find_project
 from backtrail.lenses.gaps import Gap
 from backtrail.lenses.metadata import DATABASE
 from backtrail.search.query import parse_query
@@ -45,7 +48,11 @@ async def table_or_lens(datasette: Any, request: Request, send: Send) -> Any:
         return await canned_query(datasette, request, send, query)
     if not exists:
         raise NotFound(f"There is no table or lens called {name}.")
-    arguments = _as_datasette_takes_them(request, await index.table_columns(name))
+    columns = await index.table_columns(name)
+    arguments = _as_datasette_takes_them(request, columns)
+    if (project := Selection.of(request).project) and "project" in columns:
+        found = await with_index(site_of(datasette), lambda db: _project_argument(db, project))
+        arguments = [found, *(pair for pair in arguments if pair[0] != "_project")]
     if request.url_vars["format"] == "csv":
         # A CSV file has nowhere to say that it is one page of many, so it is that only when asked to be.
         if _asks_for_one_page(request):
@@ -64,14 +71,20 @@ def _as_datasette_takes_them(request: Request, columns: list[str]) -> list[tuple
     arguments = []
     for name, value in parse_qsl(request.query_string, keep_blank_values=True):
         if name in ("project", "_project"):
-            name = "project" if "project" in columns else "_project"
+            name = "_project"
         elif name in ("since", "until") and name not in columns:
             name = f"_{name}"
         elif name == "_search" and "_searchmode" not in request.args:
             name = "_q"
-        if value or name not in ("project", "_project", "_since", "_until", "_q"):
+        if value or name not in ("_project", "_since", "_until", "_q"):
             arguments.append((name, value))
     return arguments
+
+
+def _project_argument(db: sqlite3.Connection, name: str) -> tuple[str, str]:
+    """One project is left to Datasette, which then marks it in the facet."""
+    folder = find_project(db, name)
+    return "project" if projects_under(db, folder) == [folder] else "_project", folder
 
 
 def _with_arguments(request: Request, arguments: list[tuple[str, str]]) -> Request:
@@ -101,6 +114,17 @@ def by_days(request: Request, table: str, datasette: Any) -> Filter:
         clauses, values = selection.time_condition(*LASTING if lasts else [start])
         words = [f"{word} {day}" for word, day in (("from", selection.since), ("until", selection.until)) if day]
         return FilterArguments(clauses, values, words, {"takes": takes})
+
+    return build
+
+
+@hookimpl(specname="filters_from_request")
+def by_folder(request: Request, table: str, datasette: Any) -> Filter:
+    async def build() -> FilterArguments | None:
+        folder = request.args.get("_project")
+        if not folder or "project" not in await datasette.get_database(DATABASE).table_columns(table):
+            return None
+        return FilterArguments([in_project(parameter=":folder")], {"folder": folder}, [f"project is in {folder}"])
 
     return build
 

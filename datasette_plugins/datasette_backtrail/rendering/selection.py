@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlencode
 from datasette import Request
 
 from backtrail.errors import BacktrailError
+from backtrail.index.projects import in_project
 from backtrail.lenses.filters import checked_filters, first_of_last_days
 from backtrail.times import midnight
 
@@ -81,7 +82,7 @@ class Selection:
     def condition(self, start: str = "timestamp", end: str | None = None) -> tuple[str, dict[str, str]]:
         clauses, values = self.time_condition(start, end)
         if self.project:
-            clauses.append("project = :project")
+            clauses.append(in_project())
         return " and ".join(clauses) or "true", {**values, "project": self.project}
 
 

@@ -19,6 +19,7 @@ from backtrail.books.verifier import FileCheck
 from backtrail.index.rows import insert_rows
 from backtrail.masking import mask_text
 from backtrail.masking.lines import mask_line
+from backtrail.projects import repository
 from backtrail.times import now
 
 LONGEST_EXCERPT = 6000
@@ -60,7 +61,7 @@ def write_book(
         "reread_at": past.verified and past.verified.at,
         "anchor": past.anchor and past.anchor.body["anchor"],
         "anchor_checked_at": past.anchor and past.anchor.at,
-        "project": project_of(book.path),
+        "project": (folder := project_of(book.path)) and repository(folder),
     }
     insert_rows(db, "books", [row])
     insert_rows(db, "book_files", _file_rows(book, checks, list(findings.values())))

@@ -1,7 +1,6 @@
 """From what the user typed to a project's path, and what the user is told about an excluded one."""
 
 import os
-import re
 import shlex
 from contextlib import suppress
 from pathlib import Path
@@ -10,13 +9,16 @@ from backtrail.archive.store import read_archive
 from backtrail.cli._output import say
 from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
+from backtrail.index.projects import known_worktrees
 from backtrail.lenses.display import counted
 from backtrail.places import DataFolder
-from backtrail.privacy.exclusions import Exclusion, Exclusions, is_within
+from backtrail.privacy.exclusions import Exclusion, Exclusions
+from backtrail.projects import covers, ending_in, is_whole_path, only_one, path_key, repository, whole_path
 
 
 def archived_projects(folder: DataFolder) -> set[str]:
     with suppress(BacktrailError), read_index(folder, even_if_outdated=True) as db:
+        # An index from before an upgrade has these too.
         rows = db.execute("select project from sources union select project from prompt_history")
         return {project for (project,) in rows if project}
     return set()
@@ -26,22 +28,18 @@ def project_path(typed: str, known: set[str]) -> str:
     """A path, which need not exist on this machine; or the end of the path of just one `known` project."""
     if not typed.strip():
         raise BacktrailError("A project is named by its path, which cannot be empty.")
-    if re.match(r"[A-Za-z]:[\\/]", typed):
-        return typed.rstrip("\\/")
-    path = os.path.abspath(os.path.expanduser(typed))
-    is_known = any(is_within(project, path) for project in known)
+    path = whole_path(typed if is_whole_path(typed) else f"./{typed}")
+    is_known = any(covers(path, project) for project in known)
     # Claude Code records a folder with its links resolved.
     here = str(Path(path).resolve()) if os.path.isdir(path) and not is_known else path
-    if typed.startswith(("/", "~", "./", "../")) or typed in (".", ".."):
+    if is_whole_path(typed):
         return here
-    matches = {project for project in known if project.replace("\\", "/").endswith("/" + typed.rstrip("/"))}
-    if is_known or (os.path.isdir(path) and not matches):
+    matches = ending_in(typed, {repository(project) for project in known}) or ending_in(typed, known)
+    if (is_known or (os.path.isdir(path) and not matches)) and path_key(here) not in map(path_key, matches):
         matches.add(here)
-    if len(matches) > 1:
-        raise BacktrailError(f"{typed} could be any of these projects: {', '.join(sorted(matches))}. Give its path.")
     if not matches:
         raise BacktrailError(f"No project called {typed} is known. Give its path, such as ~/code/{typed}.")
-    return matches.pop()
+    return only_one(typed, matches)
 
 
 def exclusions_of(folder: DataFolder) -> list[Exclusion]:
@@ -66,8 +64,10 @@ def _already_archived(folder: DataFolder, project: str) -> str:
     tables = {"sessions": "session", "prompt_history": "typed prompt", "memory_files": "memory file"}
     counts = []
     with read_index(folder) as db:
+        worktrees = known_worktrees(db)
         for table, noun in tables.items():
-            rows = db.execute(f"select project, count(*) from {table} group by project")
-            if count := sum(count for path, count in rows if is_within(path, project)):
+            column = "project" if table == "memory_files" else "folder"
+            rows = db.execute(f"select {column}, count(*) from {table} group by 1")
+            if count := sum(count for path, count in rows if covers(project, path, worktrees)):
                 counts.append(counted(count, noun))
     return ", ".join(counts)

@@ -100,6 +100,10 @@ def _say_plan(plan: "Plan", in_full: bool) -> None:
         for file, spans in plan.lines.items():
             lines[file.path] = max(lines[file.path], len(spans))
         _say_list((f"{counted(count, 'line')} of {path}" for path, count in lines.most_common()), _LISTED)
+    if plan.recorded:
+        say(f"- {counted(len(plan.recorded), 'line')} of the recorder's telemetry in the data folder.")
+    if plan.backups:
+        say(f"- {counted(len(plan.backups), 'backup')} of the project's settings, made by `backtrail scope sync`.")
     if plan.notes:
         say("- The names of the project's own skills and agents, as noted for the scope lens.")
     say()
@@ -112,9 +116,13 @@ def _say_leftovers(plan: "Plan", left: "Leftovers") -> None:
     say("- Whatever Claude Code keeps that is not archived (file-history, debug), and your backups and exports.")
     if left.trace_records:
         say(f"- {counted(left.trace_records, 'chained trace record')}: removing one would break the chain.")
-    if left.forks:
-        _say_left("Forks and originals that hold copies of the same records", map(_described, left.forks))
-        say("  To forget them too: backtrail forget " + " ".join(f"--session {shlex.quote(s.id)}" for s in left.forks))
+    if left.twins:
+        _say_left("Sessions with the same records, where nothing says which is the copy", map(_described, left.twins))
+        say("  To forget them too: backtrail forget " + " ".join(f"--session {shlex.quote(s.id)}" for s in left.twins))
+    if plan.unmatched_prompts:
+        lines = counted(plan.unmatched_prompts, "line")
+        say(f"- {lines} of prompt history from the same time and folder, with no session and no matching prompt.")
+    _say_left("Backups made by `backtrail scope sync` that do not name their repository", left.backups)
     _say_left("Sessions that began before that day and went on after it", map(_described, left.straddling))
     _say_left("Files that other sessions or projects use too", sorted(plan.shared))
     _say_left("Memory, which belongs to its project and goes with --project", left.memory)
@@ -124,7 +132,10 @@ def _say_leftovers(plan: "Plan", left: "Leftovers") -> None:
 
 
 def _say_done(plan: "Plan") -> None:
-    say("Forgotten. No later ingest will bring it back, even if a session is resumed.")
+    say("Forgotten. No later ingest will bring it back, even if a session is resumed or forked.")
+    if plan.tombstones.sessions:
+        later = "is archived" if plan.selection.before else "stays out too; a new session or a fork's own turns do not"
+        say(f"New work in a resumed session {later}.")
     if (project := plan.selection.project) and not plan.selection.before and not plan.selection.sessions:
         say(f"To keep its future sessions out as well: backtrail ingest --exclude {shlex.quote(project)}")
 

@@ -47,7 +47,8 @@ def command(
     ingest_and_report(data, Request(named, rebuild, thorough, stepwise, defer, exclude=excluded))
     if excluded:
         from backtrail.cli._projects import exclusions_of, say_exclusion
+        from backtrail.projects import path_key
 
         for exclusion in exclusions_of(data):
-            if exclusion.project in excluded:
+            if path_key(exclusion.project) in map(path_key, excluded):
                 say_exclusion(data, exclusion)

@@ -95,13 +95,14 @@ def sync(repo: Path, undo: bool, dry_run: bool) -> None:
 
     Example: backtrail scope sync --dry-run
     """
+    from backtrail.privacy.own_files import backup_folder
     from backtrail.scope.choice import load_choice
     from backtrail.scope.survey import survey
     from backtrail.scope.sync import Plan, SyncedSettings, plan, synced_folder
 
     data_folder = DataFolder.default()
     choice = None if undo else load_choice(repo, _claude_home())
-    settings = SyncedSettings(synced_folder(repo))
+    settings = SyncedSettings(synced := synced_folder(repo))
     before, wanted = settings.owned, Plan([], [])
     if choice:
         tools = survey(repo, _claude_home(), data_folder, choice.profile).of("tools")
@@ -113,7 +114,7 @@ def sync(repo: Path, undo: bool, dry_run: bool) -> None:
         _say(settings.file.diff())
     else:
         data_folder.create()
-        settings.save(data_folder.path / "backups")
+        settings.save(backup_folder(data_folder, synced))
         _say(
             f"Updated {settings.file.path}",
             *(f"  + deny {rule}" for rule in settings.owned if rule not in before),

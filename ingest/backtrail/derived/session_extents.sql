@@ -11,7 +11,8 @@ create table session_extents (
     main_bytes integer not null,
     subagent_bytes integer not null,
     injected_chars integer not null,
-    other_chars integer not null
+    other_chars integer not null,
+    folder text
 ) strict;
 
 create view session_sizes as
@@ -53,7 +54,8 @@ select t.id,
        coalesce(on_disk.main, 0), coalesce(on_disk.subagent, 0),
        (select coalesce(sum(chars), 0) from injections where session_id = t.id),
        (select coalesce(sum(chars), 0) from messages where session_id = t.id and +kind not in ('notice', 'queued_prompt'))
-           + (select coalesce(sum(input_chars + coalesce(result_chars, 0)), 0) from tool_calls where session_id = t.id)
+           + (select coalesce(sum(input_chars + coalesce(result_chars, 0)), 0) from tool_calls where session_id = t.id),
+       (select folder from sources where session_id = t.id and folder is not null order by rank)
 from touched_sessions as t
 left join spent on spent.session_id = t.id
 left join on_disk on on_disk.session_id = t.id

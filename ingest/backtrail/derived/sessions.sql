@@ -26,7 +26,8 @@ create table sessions (
     fork_basis text,
     on_disk integer not null,
     home text,
-    PROVENANCE
+    PROVENANCE,
+    folder text
 ) strict;
 create index sessions_by_start on sessions (started_at);
 create index sessions_by_end on sessions (ended_at);
@@ -83,7 +84,8 @@ select file.session_id,
        (select version from records where source_id = file.id and version is not null order by source_line desc),
        null, null,
        exists (select 1 from sources where session_id = file.session_id and role = 'conversation' and state = 'on disk'),
-       file.home, file.id, file.source_line, file.source_offset
+       file.home, file.id, file.source_line, file.source_offset,
+       (select folder from session_extents where session_id = file.session_id)
 from session_files as file left join usage_rollup as spent using (session_id)
 group by file.session_id;
 

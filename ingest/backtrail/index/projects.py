@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from backtrail.index.upserts import Layout
-from backtrail.projects import Worktrees, path_key, repository, with_parents
+from backtrail.projects import Worktrees, covers, path_key, repository, with_parents
 
 _COLUMN = r"((?<![\w:])(?:\w+\.)?\w*project\b)"
 _COMPARISONS = re.compile(
@@ -25,6 +25,15 @@ def with_folders_below(sql: str) -> str:
     """A lens says `project = :project`, which any SQLite can run. Here that takes in what lies below the folder."""
     sql = _EMPTY_OR_EQUAL.sub(r"(:project = '' or \1 = :project)", sql)
     return _COMPARISONS.sub(lambda found: in_project(found[1] or found[2]), sql)
+
+
+def folder_called(db: sqlite3.Connection, path: str) -> str | None:
+    """The project filter's value for a whole path, in any spelling. A worktree gives its repository."""
+    projects = project_by_folder(db)
+    wanted = repository(path, known_worktrees(db))
+    written = [row[0] for row in db.execute("select distinct folder from project_folders order by not is_part, folder")]
+    same = (folder for folder in written if covers(folder, wanted) and covers(wanted, folder))
+    return next((projects.get(folder, folder) for folder in ([path] if path in projects else same)), None)
 
 
 def projects_under(db: sqlite3.Connection, folder: str) -> list[str]:
@@ -58,7 +67,11 @@ def place_in_projects(db: sqlite3.Connection, layout: Layout) -> None:
         if projects[name] != name:
             _rename(db, layout, name, projects[name], "true" if name in moved else "+source_id in touched_sources")
     for folder in moved:
-        db.execute("insert or ignore into touched_sources select id from sources where folder = ?", [folder])
+        files = db.execute("select id, session_id from sources where folder = ?", [folder]).fetchall()
+        db.executemany("insert or ignore into touched_sources values (?)", [[id] for id, _ in files])
+        db.executemany(
+            "insert or ignore into touched_sessions values (?)", [[session] for _, session in files if session]
+        )
     db.execute("""update sources
                   set project = (select project from project_folders where folder = sources.folder and is_part)
                   where id in touched_sources and folder is not null""")

@@ -14,6 +14,7 @@ create table sources (
     session_id text references sessions (id),
     agent_id text,
     project text,
+    folder text,
     home text,
     root text not null,
     root_kind text not null,
@@ -31,6 +32,14 @@ create table sources (
 create index sources_by_path on sources (path);
 create index sources_by_session on sources (session_id, rank);
 create index sources_waiting on sources (modified_at) where indexed_bytes < bytes;
+
+-- A folder is part of one project, and holds all those below it.
+create table project_folders (
+    folder text not null,
+    project text not null,
+    is_part integer not null,
+    primary key (folder, project)
+) strict, without rowid;
 
 create table problems (
     id integer primary key,

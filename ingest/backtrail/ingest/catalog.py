@@ -10,6 +10,7 @@ from backtrail.masking import mask_json
 from backtrail.parser.claims import Change, Claim
 from backtrail.parser.comparing import is_compared
 from backtrail.parser.registry import Parsers
+from backtrail.privacy.tombstones import FORGOTTEN_PARTS
 
 
 def _rank_of(file: File, claim: Claim | None, copied_until: str | None) -> str:
@@ -69,7 +70,8 @@ def demote(db: sqlite3.Connection, archive: Archive, parsers: Parsers, source_id
 
 def mirror_journal(db: sqlite3.Connection, archive: Archive) -> None:
     for entry in archive.journal(after=_last_journal_id(db)):
-        body = json.dumps(mask_json(entry.body))
+        # A digest for every forgotten record would be of no use to a reader, and large.
+        body = "{}" if entry.kind == FORGOTTEN_PARTS else json.dumps(mask_json(entry.body))
         db.execute("insert into journal values (?, ?, ?, ?)", [entry.id, entry.at, entry.kind, body])
 
 

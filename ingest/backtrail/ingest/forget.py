@@ -23,7 +23,7 @@ def preview(folder: DataFolder, choose: Callable[[], Selection], progress: Progr
         selection = choose()
         with read_index(folder) as index:
             plan = make_plan(archive, index, installed_parsers(), selection)
-            return plan, leftovers_of(plan, archive, index, installed_parsers())
+            return plan, leftovers_of(plan, archive, installed_parsers())
 
 
 def forget(folder: DataFolder, agreed: Plan, progress: Progress) -> bool:

@@ -38,7 +38,7 @@ _TOUCH_STALE_SESSIONS = "insert into touched_sessions select session_id from sta
 _MOVE_BOOKMARK = """
     update sources set indexed_bytes = :indexed_bytes, resume_offset = :resume_offset, resume_line = :resume_line,
         lines = :lines, unfinished_bytes = :unfinished_bytes, session_id = :session_id, agent_id = :agent_id,
-        project = :project, memory = :memory
+        folder = :project, memory = :memory
     where id = :id"""
 
 
@@ -157,7 +157,9 @@ class Loader:
         return FileGroup(source_ids, size, chain(self._read_here([mark for mark in marks if mark.id in here]), there))
 
     def _bookmarks(self, where: str, *values: object) -> list[Bookmark]:
-        rows = self.db.execute(f"select {', '.join(Bookmark._fields)} from sources where {where}", values)
+        # A parser's project is the folder as the file has it. The index names projects when it settles.
+        columns = ("folder" if name == "project" else name for name in Bookmark._fields)
+        rows = self.db.execute(f"select {', '.join(columns)} from sources where {where}", values)
         return list(map(Bookmark._make, rows))
 
     def _read_here(self, bookmarks: list[Bookmark]) -> Iterator[RowBatch]:

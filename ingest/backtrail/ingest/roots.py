@@ -40,7 +40,7 @@ def other_roots(
     own_homes: list[Path],
     discover: bool,
 ) -> list[Root]:
-    rows = db.execute("select distinct home, project from sources where role = 'conversation' and project like '/%'")
+    rows = db.execute("select distinct home, folder from sources where role = 'conversation' and folder like '/%'")
     projects = sorted({Path(project) for home, project in rows if Path(home) in own_homes})
     surroundings = Surroundings(archive.folder, own_homes, projects, named, discover)
     roots: list[Root] = []

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from backtrail.index.upserts import Layout, RowForm
 from backtrail.masking.known import Clue
 from backtrail.parser import Table
+from backtrail.projects import repository
 
 Position = tuple[int, int, int]
 """A record's line, the offset of that line, and its place among the records salvaged from it."""
@@ -66,7 +67,7 @@ class RowBatch:
         self, layout: Layout, by_table: dict[str, list[Placed]], source_id: int, home: str | None, project: str | None
     ) -> None:
         """Take the rows out of `by_table`. They are all from one file."""
-        file = {"source_id": source_id, "home": home, "project": project}
+        file = {"source_id": source_id, "home": home, "project": project and repository(project)}
         while by_table:
             table, placed = by_table.popitem()
             for given, rows in _by_columns(placed).items():

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from backtrail.derived.runner import derive
 from backtrail.index.positions import place_rows
+from backtrail.index.projects import place_in_projects
 from backtrail.index.schema import AGENT_LINKS, run_script
 from backtrail.index.upserts import Layout
 from backtrail.parser import Step
@@ -18,6 +19,7 @@ LONG_SESSION_LINES = 5000
 def settle(db: sqlite3.Connection, parsers: Parsers, layout: Layout, may_defer: bool = False) -> None:
     db.execute("""insert or ignore into touched_sessions
                   select session_id from sources where id in touched_sources and session_id is not null""")
+    place_in_projects(db, layout)
     if may_defer:
         _defer_long_sessions(db)
     # Which files of a stale session changed is no longer known.

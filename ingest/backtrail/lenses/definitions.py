@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from backtrail.errors import BacktrailError
+from backtrail.index.projects import with_folders_below
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
 from backtrail.parser.user_yaml import LARGEST, read_yaml
 from backtrail.places import DataFolder
@@ -59,6 +60,9 @@ class Lens:
     worth_a_look: dict[str, str] = field(default_factory=dict)
     # Set for a lens from the user's own file.
     own: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sql", with_folders_below(self.sql))
 
     @property
     def parameters(self) -> list[str]:

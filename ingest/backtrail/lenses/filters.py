@@ -1,10 +1,13 @@
 """The filters that lenses take: a project, and days in the viewer's time zone."""
 
+import os
 import sqlite3
 from collections.abc import Mapping
 from datetime import date, timedelta
 
 from backtrail.errors import BacktrailError
+from backtrail.index.projects import folder_called, project_by_folder
+from backtrail.projects import ending_in, is_whole_path, only_one, whole_path
 
 
 def checked_filters(db: sqlite3.Connection, given: Mapping[str, str]) -> dict[str, str]:
@@ -46,14 +49,17 @@ def known_projects(db: sqlite3.Connection) -> list[str]:
 
 
 def find_project(db: sqlite3.Connection, name: str) -> str:
-    """The project with this path, or the only one whose path ends so."""
-    projects = known_projects(db)
-    wanted = name.rstrip("/") or "/"
-    if wanted in projects:
-        return wanted
-    matches = [project for project in projects if project.replace("\\", "/").endswith("/" + wanted)]
-    if len(matches) > 1:
-        raise BacktrailError(f"{name} could be any of these projects: {', '.join(matches)}.")
-    if not matches:
-        raise BacktrailError(f"The index has no project called {name}.")
-    return matches[0]
+    """The project or folder with this path, or the only one whose path ends so. Projects come before other folders."""
+    projects = project_by_folder(db)
+    if name in projects:
+        return projects[name]
+    if is_whole_path(name):
+        path = whole_path(name)
+        if found := folder_called(db, path) or folder_called(db, os.path.realpath(path)):
+            return found
+    else:
+        above = [row[0] for row in db.execute("select distinct folder from project_folders")]
+        for paths in known_projects(db), set(projects.values()), above:
+            if matches := ending_in(name, paths):
+                return only_one(name, {projects.get(path, path) for path in matches})
+    raise BacktrailError(f"The index has no project called {name}.")

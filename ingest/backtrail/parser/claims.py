@@ -7,6 +7,8 @@ from enum import Enum, StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from backtrail.projects import ignores_case, spellings
+
 if TYPE_CHECKING:
     from backtrail.parser import Fields, Source
 
@@ -72,6 +74,24 @@ class Owner(NamedTuple):
     time: str | None = None
     # Where the home has a folder for each project, the name of the one that holds the file. See `Home.folder_name`.
     folder: str | None = None
+    # If a record says that the session runs in a worktree, the repository that it belongs to.
+    repository: str | None = None
+
+
+class Lineage(NamedTuple):
+    """What a conversation's record says of where it came from. By this, `forget` finds the copies of a session."""
+
+    # The same in every copy of the record, and in no other record.
+    id: str | None = None
+    time: str | None = None
+    # The id of the record before it, and the session that it says it was copied from.
+    follows: str | None = None
+    copied_from: str | None = None
+    # The id of a record that it only sums up or answers, and is forgotten with.
+    depends_on: str | None = None
+    # What is said in it. A record without an id goes if it repeats what only forgotten records said.
+    texts: Iterable[str] = ()
+    is_title: bool = False
 
 
 class Mentions(NamedTuple):
@@ -98,6 +118,7 @@ class Claim:
     # Functions stay out of the repr, by which a later process knows that its index is current.
     owner: Callable[["Fields", "Source"], Owner] | None = field(default=None, compare=False, repr=False)
     mentions: Mentions | None = field(default=None, compare=False, repr=False)
+    lineage: Callable[["Fields", "Source"], Lineage] | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -117,6 +138,10 @@ class Home:
     def is_folder_of(self, folder: str, project: str) -> bool:
         """A long name may have been cut, and then end in a hash."""
         return self.folder_name(project) in (folder, self.folder_name(folder))
+
+    def is_folder_of_any_spelling(self, folder: str, project: str) -> bool:
+        written = str.lower if ignores_case(project) else str
+        return any(self.is_folder_of(written(folder), written(path)) for path in spellings(project))
 
 
 class Claims:

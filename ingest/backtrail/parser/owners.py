@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from backtrail.parser import Fields, Source
-from backtrail.parser.claims import UNKNOWN_SESSION, Claim, Home, Owner, Role, Unit
+from backtrail.parser.claims import UNKNOWN_SESSION, Claim, Home, Lineage, Owner, Role, Unit
 from backtrail.parser.decoding import decode_record, decode_text
 
 # What a line of a shared log is known by if its claim does not say, also inside one of the wrappers.
@@ -41,6 +42,7 @@ class Ownership:
         self._source = source
         self._owner = declared and declared.owner
         self.named = self._of_record(Fields({}, []))
+        self._named_source = replace(source, session_id=self.named.session, agent_id=self.named.agent)
 
     def session(self, lines: Iterable[bytes]) -> str | None:
         """The first that the name or a record gives. `lines` is read no further than needed."""
@@ -49,12 +51,21 @@ class Ownership:
     def project(self, lines: Iterable[bytes]) -> str | None:
         return next((owner.project for owner in self._owners(lines) if owner.project), None)
 
+    def repository(self, lines: Iterable[bytes]) -> str | None:
+        return next((owner.repository for owner in self._owners(lines) if owner.repository), None)
+
+    def lineage(self, line: bytes) -> Lineage:
+        record = _decoded(line)
+        if not self.claim or not self.claim.lineage:
+            return Lineage(time=self._time(record))
+        if not record.raw:
+            # A damaged copy is still a copy. Of fields with one name, the outermost is written first.
+            record = Fields({k: v for part in reversed(list(_spelled_out(line))) for k, v in part.raw.items()}, [])
+        return self.claim.lineage(record, self._named_source)
+
     def of_line(self, line: bytes) -> LineOwner:
         record = _decoded(line)
         parts = [record, *map(record.object, _WRAPPERS)]
-        time = self._of_record(record).time or next(
-            filter(None, (part.time(name) for part in parts for name in _TIME_FIELDS)), None
-        )
         sessions, projects = self._declared([record])
         if not sessions and not projects:
             sessions, projects = _texts(parts, _SESSION_FIELDS), _texts(parts, _PROJECT_FIELDS)[:1]
@@ -62,7 +73,12 @@ class Ownership:
             # The line is damaged, or holds its payload as text.
             sessions, projects = self._declared(parts := list(_spelled_out(line)))
             sessions, projects = sessions + _texts(parts, _SESSION_FIELDS), projects + _texts(parts, _PROJECT_FIELDS)
-        return LineOwner(tuple(sessions), tuple(dict.fromkeys(projects)), time)
+        return LineOwner(tuple(sessions), tuple(dict.fromkeys(projects)), self._time(record))
+
+    def _time(self, record: Fields) -> str | None:
+        parts = [record, *map(record.object, _WRAPPERS)]
+        usual = (part.time(name) for part in parts for name in _TIME_FIELDS)
+        return self._of_record(record).time or next(filter(None, usual), None)
 
     def _declared(self, records: list[Fields]) -> tuple[list[str], list[str]]:
         owners = [owner for owner in map(self._of_record, records) if owner[:2] != self.named[:2]]

@@ -1,16 +1,18 @@
 """Carrying out a plan to forget, and then clearing what SQLite keeps of it: free pages and write-ahead logs."""
 
 import hashlib
+import os
 import sqlite3
-from bisect import bisect_right
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
 from backtrail.archive.chunks import put_chunk, remove_files
-from backtrail.archive.store import Archive, File, make_durable
+from backtrail.archive.store import Archive, DamagedChunk, File, make_durable
 from backtrail.places import DataFolder
-from backtrail.privacy.filter import blank
+from backtrail.privacy.blanks import blank, with_blanks
 from backtrail.privacy.forget_plan import Plan
-from backtrail.privacy.tombstones import TOMBSTONE
+from backtrail.privacy.own_files import own_logs, remove_backups
+from backtrail.privacy.tombstones import TOMBSTONE, Span
 
 # Facts of the archive: the last tombstone for which each step is done. A run that is killed is finished by the next.
 _COMPACTED = "compacted_after"
@@ -24,7 +26,11 @@ def erase(archive: Archive, plan: Plan) -> None:
     plan.tombstones.write(archive)
     remove_files(archive, plan.files)
     for file, spans in plan.lines.items():
-        _blank(archive, file, sorted(spans))
+        _blank(archive, file, spans)
+    # Not undone by a kill, but the archive then still has them, for the next run to find.
+    remove_backups(plan.backups)
+    for path in own_logs(archive.folder) if plan.recorded else ():
+        _blank_on_disk(archive, path, plan.recorded)
     db.executemany("delete from journal where id = ?", [(note,) for note in plan.notes])
     # The ingest that follows lists again those paths that it still looks at.
     db.execute("delete from unread")
@@ -32,19 +38,36 @@ def erase(archive: Archive, plan: Plan) -> None:
     db.execute("commit")
 
 
-def _blank(archive: Archive, file: File, spans: list[tuple[int, int]]) -> None:
+def _blank(archive: Archive, file: File, spans: list[Span]) -> None:
     """The disk's digest lets the next ingest resume."""
     for chunk in archive.chunks(file):
-        first = bisect_right(spans, chunk.offset, key=lambda span: span[1])
-        last = bisect_right(spans, chunk.offset + chunk.length - 1, key=lambda span: span[0])
-        if first == last:
-            continue
-        data = bytearray(archive.content(chunk))
-        for start, end in spans[first:last]:
-            start, end = max(start - chunk.offset, 0), min(end - chunk.offset, chunk.length)
-            data[start:end] = blank(bytes(data[start:end]))
-        blanked = chunk._replace(sha256=hashlib.sha256(data).digest(), disk_sha256=chunk.disk_sha256 or chunk.sha256)
-        put_chunk(archive, blanked, bytes(data))
+        if within := [
+            (start, end) for start, end in spans if start < chunk.offset + chunk.length and end > chunk.offset
+        ]:
+            data = with_blanks(archive.content(chunk), chunk.offset, within)
+            on_disk = chunk.disk_sha256 or chunk.sha256
+            put_chunk(archive, chunk._replace(sha256=hashlib.sha256(data).digest(), disk_sha256=on_disk), data)
+
+
+def _blank_on_disk(archive: Archive, path: Path, lines: set[bytes]) -> None:
+    """In place, since the recorder may be appending. The archive is told, or it would report a rewrite."""
+    with path.open("r+b") as disk:
+        old = disk.read()
+        new = b"\n".join(blank(line) if line in lines else line for line in old.split(b"\n"))
+        if new == old:
+            return
+        disk.seek(0)
+        disk.write(new)
+        disk.flush()
+        os.fsync(disk.fileno())
+    file = archive.latest(str(path))
+    for chunk in archive.chunks(file) if file else ():
+        was, now = (hashlib.sha256(data[chunk.offset : chunk.offset + chunk.length]).digest() for data in (old, new))
+        if was != now and was == (chunk.disk_sha256 or chunk.sha256):
+            with suppress(DamagedChunk):
+                put_chunk(
+                    archive, chunk._replace(disk_sha256=None if now == chunk.sha256 else now), archive.content(chunk)
+                )
 
 
 def scrub(folder: DataFolder, archive: Archive, wait_seconds: float = 0.1) -> bool:

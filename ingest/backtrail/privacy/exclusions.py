@@ -1,11 +1,12 @@
 """The projects that stay out of the archive, and what has been found to be theirs."""
 
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from backtrail.archive.store import Archive
+from backtrail.projects import Worktrees, covers, path_key, worktree_on_disk
 
 EXCLUDED = "exclusion"
 LIFTED = "exclusion_lifted"
@@ -31,6 +32,7 @@ class Exclusion:
 class Exclusions:
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
+        self._worktree_at = cache(worktree_on_disk)
         self.by_project: dict[str, Exclusion] = {}
         for entry in archive.journal(EXCLUDED, LIFTED, TRACED):
             project = entry.body.pop("project")
@@ -48,10 +50,14 @@ class Exclusions:
         return list(self.by_project.values())
 
     def cover(self, folder: str | None) -> bool:
-        return any(is_within(folder, project) for project in self.by_project)
+        return folder is not None and any(self._covers(project, folder) for project in self.by_project)
+
+    def spellings_of(self, project: str) -> list[str]:
+        """The exclusions of this very folder."""
+        return [excluded for excluded in self.by_project if path_key(excluded) == path_key(project)]
 
     def have_root(self, root: str) -> bool:
-        return any(holds_own_books(project, root) for project in self.by_project)
+        return any(holds_own_books(project, root, self._worktree_at(root)) for project in self.by_project)
 
     def have_session(self, session: str | None) -> bool:
         return any(session in exclusion.sessions for exclusion in self.by_project.values())
@@ -59,13 +65,13 @@ class Exclusions:
     def have_attachment(self, key: str) -> bool:
         return any(key in exclusion.plans for exclusion in self.by_project.values())
 
-    def trace_sessions(self, sessions: dict[str, tuple[str, str | None]]) -> None:
-        """Remember those that an exclusion covers, of sessions given with their project and their folder."""
+    def trace_sessions(self, sessions: dict[str, tuple[list[str], str | None]]) -> None:
+        """Remember those that an exclusion covers, of sessions given with their paths and their folder of the home."""
         for exclusion in self.all():
             covered = {
                 session: folder
-                for session, (project, folder) in sessions.items()
-                if is_within(project, exclusion.project)
+                for session, (paths, folder) in sessions.items()
+                if any(self._covers(exclusion.project, path) for path in paths)
             }
             self._note(
                 exclusion, sessions=set(covered), folders=set(filter(None, covered.values())) - exclusion.folders
@@ -76,6 +82,9 @@ class Exclusions:
             keys = [keys for session, keys in keys_by_session.items() if session in exclusion.sessions]
             self._note(exclusion, plans=set().union(*keys) - exclusion.plans)
 
+    def _covers(self, project: str, folder: str) -> bool:
+        return covers(project, folder, self._worktree_at(folder))
+
     def _note(self, exclusion: Exclusion, **found: set[str]) -> None:
         if body := {name: sorted(values) for name, values in found.items() if values}:
             self.archive.note(TRACED, {"project": exclusion.project, **body})
@@ -85,19 +94,10 @@ class Exclusions:
 def exclude(archive: Archive, projects: Iterable[str]) -> None:
     """The caller holds the lock, and ingests afterwards."""
     for project in projects:
-        if project not in Exclusions(archive).by_project:
+        if not Exclusions(archive).spellings_of(project):
             archive.note(EXCLUDED, {"project": project})
 
 
-def holds_own_books(project: str, root: str) -> bool:
+def holds_own_books(project: str, root: str, worktrees: Worktrees) -> bool:
     """Whether `root` is the project's own. The user's home folder holds the books that all projects share."""
-    return is_within(root, project) and not Path.home().is_relative_to(project)
-
-
-def is_within(folder: str | None, project: str) -> bool:
-    """Whether `folder` is the project or lies below it, as its worktrees do."""
-    return folder is not None and _comparable(folder).startswith(_comparable(project))
-
-
-def _comparable(folder: str) -> str:
-    return unicodedata.normalize("NFC", folder).replace("\\", "/").rstrip("/") + "/"
+    return covers(project, root, worktrees) and not covers(project, str(Path.home()))

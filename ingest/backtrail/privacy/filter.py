@@ -6,27 +6,34 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import datetime
 from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 
 from backtrail.archive.appender import Appender
 from backtrail.archive.scan import Found, Listing, Unread, list_root, open_source
 from backtrail.archive.store import Archive
 from backtrail.errors import BacktrailError
-from backtrail.parser.claims import DIALOGUE_ROLES, SESSION_ROLES, Mentions, Role, Root
+from backtrail.parser.claims import DIALOGUE_ROLES, SESSION_ROLES, Change, Mentions, Role, Root, Unit
 from backtrail.parser.owners import Ownership
 from backtrail.parser.registry import Parsers
+from backtrail.privacy.blanks import blank, with_blanks
+from backtrail.privacy.copies import EXAMINED, forgotten_lines, points_to_forgotten, traced_lines
 from backtrail.privacy.exclusions import LIFTED, Exclusions
-from backtrail.privacy.tombstones import TOMBSTONE, Tombstones
+from backtrail.privacy.tombstones import TOMBSTONE, Span, Tombstones
 
 # A journal entry of these kinds changes bytes already archived, so every index built before it is stale.
 REWRITES = (TOMBSTONE, LIFTED)
 # A file can reach the disk a moment before the line that says whose it is.
 OWNER_WAIT_SECONDS = 60
+# An image is saved when it is pasted, and its conversation only with the first prompt. The cleanup waits a day.
+CONVERSATION_WAIT_SECONDS = 12 * 3600
+# Where a conversation says what it was copied from, and in which worktree it runs.
+_OPENING_LINES = 200
 
 _READ_BYTES = 1 << 20
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?([ \t]*)\{\s*")
-_SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
 class PrivacyFilter:
@@ -34,8 +41,9 @@ class PrivacyFilter:
         self.parsers = parsers
         self.exclusions = Exclusions(archive)
         self.tombstones = Tombstones.read(archive)
-        self.has_exclusions = bool(self.exclusions)
-        self._is_active = bool(self.exclusions or self.tombstones)
+        self.has_exclusions = self._is_active = bool(self.exclusions or self.tombstones)
+        # Of the file that is being archived.
+        self._spans: dict[Found, list[Span]] = {}
 
     def admitted(self, changed: list[Found], listed: list[Found]) -> list[Found]:
         """The changed files that may go in. One that stays out is new at every ingest, so it is judged again."""
@@ -67,6 +75,8 @@ class PrivacyFilter:
         if not self._is_active:
             return chunk
         whose = self.ownership(found)
+        if self.tombstones and not whose.mixes_sessions:
+            chunk = with_blanks(chunk, offset, self._forgotten_spans(found, whose, descriptor, chunk))
         # A conversation can hold the title of a session that was forgotten.
         may_hold_title = self.tombstones.digests and whose.role in DIALOGUE_ROLES
         if not whose.mixes_sessions and not (
@@ -85,6 +95,23 @@ class PrivacyFilter:
             position += len(entry) + 1
         return b"\n".join(kept)[len(before) :][: len(chunk)]
 
+    def _forgotten_spans(self, found: Found, whose: Ownership, descriptor: int, chunk: bytes) -> list[Span]:
+        """The whole file is read for this, so a conversation is first searched for any sign of what was forgotten."""
+        tombstones = self.tombstones
+        if found in self._spans:
+            return self._spans[found]
+        if found.claim.unit is Unit.TEXT and whose.role in (Role.MEMORY, Role.ATTACHMENT):
+            text = b"\n".join(line for _, line in _placed_lines(descriptor))
+            self._spans = {found: list(tombstones.spans_in_text(found.name, text))}
+        elif found.claim.unit is Unit.LINES and whose.role in SESSION_ROLES and tombstones.sessions:
+            opening = [line for _, line in islice(_placed_lines(descriptor), _OPENING_LINES)]
+            session, signs = whose.session(opening), map(whose.lineage, {*opening, *chunk.split(b"\n")})
+            if session in tombstones.until or any(points_to_forgotten(sign, tombstones) for sign in signs):
+                lines = traced_lines(whose, _placed_lines(descriptor))
+                is_later = tombstones.have_part(EXAMINED, str(found.root.path))
+                self._spans = {found: [line.span for line in forgotten_lines(lines, session, tombstones, is_later)]}
+        return self._spans.get(found, [])
+
     def ownership(self, found: Found) -> Ownership:
         return self.parsers.ownership(found.root.kind, str(found.root.path), found.name)
 
@@ -92,11 +119,13 @@ class PrivacyFilter:
         return root.kind not in self.parsers.homes and self.exclusions.have_root(str(root.path))
 
     def has_session(self, session: str | None) -> bool:
-        return session in self.tombstones.sessions or self.exclusions.have_session(session)
+        return self.tombstones.have_session(session) or self.exclusions.have_session(session)
 
     def has_line(self, whose: Ownership, line: bytes) -> bool:
         if whose.mixes_sessions:
             owner = whose.of_line(line)
+            if any(self.tombstones.have_work(session, owner.time) for session in owner.sessions):
+                return True
             if any(map(self.has_session, owner.sessions)) or any(map(self.exclusions.cover, owner.projects)):
                 return True
         return self.tombstones.have_line(line)
@@ -114,28 +143,35 @@ class _FileJudge:
         self._whose = cache(withheld.ownership)
         self._session_in = cache(lambda found: self._whose(found).session(_lines(found)))
         self._project_in = cache(lambda found: self._whose(found).project(_lines(found)))
+        self._dialogue_projects = cache(self._read_dialogue_projects)
         self._mentioned_by_lines = cache(self._read_mentions_by_lines)
         self._mentioned_by_withheld = cache(self._read_mentions_by_withheld)
 
     def trace_sessions(self) -> None:
-        sessions = {}
+        sessions: dict[str, tuple[list[str], str | None]] = {}
         for found in self.changed:
             session = self._session_in(found) if found.claim.role in DIALOGUE_ROLES else None
             if session and not self.withheld.has_session(session) and (project := self._project_of(found, session)):
-                sessions[session] = (project, self._whose(found).named.folder)
+                whose = self._whose(found)
+                is_main = whose.role is Role.CONVERSATION
+                repository = whose.repository(islice(_lines(found), _OPENING_LINES)) if is_main else None
+                paths, _ = sessions.setdefault(session, ([], whose.named.folder))
+                paths += [project, repository or project]
         self.exclusions.trace_sessions(sessions)
 
     def stays_out(self, found: Found) -> bool:
         whose, digests = self._whose(found), self.tombstones.digests
         if self.withheld.has_root(found.root) or self.tombstones.of_name(found.name) in digests:
             return True
+        is_memory = whose.role is Role.MEMORY
+        if (is_memory or whose.mentions) and self._has_forgotten_content(found):
+            return True
         if whose.mentions:
             return self._attachment_stays_out(found, whose.mentions)
-        is_memory = whose.role is Role.MEMORY
-        if is_memory and self.tombstones.of_content(found.name, b"".join(_lines(found))) in digests:
-            return True
         session = self._session_in(found) if whose.role in (*SESSION_ROLES, Role.SHARED_LOG) else None
         if self.withheld.has_session(session):
+            return True
+        if session in self.tombstones.until and not self._has_work_after(found, self.tombstones.until[session]):
             return True
         if not self.exclusions or not (is_memory or whose.role in SESSION_ROLES):
             return False
@@ -143,7 +179,22 @@ class _FileJudge:
             return self.exclusions.cover(project)
         if whose.named.folder:
             return self.in_excluded_folder(found.root, whose)
-        return whose.role in DIALOGUE_ROLES and _is_fresh(found)
+        if whose.role is Role.SESSION_FILE and session and session not in self._conversations:
+            return _age(found) < CONVERSATION_WAIT_SECONDS
+        return whose.role in SESSION_ROLES and _age(found) < OWNER_WAIT_SECONDS
+
+    def _has_forgotten_content(self, found: Found) -> bool:
+        digests = self.tombstones.digests
+        return bool(digests) and self.tombstones.of_content(found.name, b"".join(_lines(found))) in digests
+
+    def _has_work_after(self, found: Found, until: str) -> bool:
+        only_grows = found.claim.change is not Change.SNAPSHOT
+        if only_grows and self.tombstones.of_size(found.name, found.status.st_size) in self.tombstones.digests:
+            return False
+        if found.claim.unit is Unit.LINES:
+            return any((self._whose(found).lineage(line).time or "") > until for line in _lines(found))
+        is_later = found.status.st_mtime > datetime.fromisoformat(until).timestamp()
+        return is_later and not self._has_forgotten_content(found)
 
     def _project_of(self, found: Found, session: str | None) -> str | None:
         """A subagent may have worked elsewhere, so the session's own conversation comes first."""
@@ -170,15 +221,16 @@ class _FileJudge:
             return False
         if any(folder in exclusion.folders for exclusion in self.exclusions.all()):
             return True
-        if not folder.startswith(tuple(map(home.folder_name, self.exclusions.by_project))):
-            return False
-        dialogues = [found for found in self.listed if found.root == root and found.claim.role in DIALOGUE_ROLES]
-        projects = {self._project_in(found) for found in dialogues if self._is_in(found, folder)} - {None}
-        if not projects:
+        if not (projects := self._dialogue_projects(root, folder)):
             # Memory outlasts conversations, and so do shared logs.
             known = {*self.exclusions.by_project, *self._projects_in_shared_logs}
-            projects = {project for project in known if home.is_folder_of(folder, project)}
+            projects = {project for project in known if home.is_folder_of_any_spelling(folder, project)}
         return any(map(self.exclusions.cover, projects))
+
+    def _read_dialogue_projects(self, root: Root, folder: str) -> set[str]:
+        near = (found for found in self.listed if found.root == root and folder in found.name)
+        dialogues = [found for found in near if found.claim.role in DIALOGUE_ROLES and self._is_in(found, folder)]
+        return set(filter(None, map(self._project_in, dialogues)))
 
     def _is_in(self, found: Found, folder: str) -> bool:
         """A subagent that is named after its session says nothing about the folder's project."""
@@ -199,7 +251,7 @@ class _FileJudge:
             return self.exclusions.have_attachment(key) or self.exclusions.archive.latest(found.path) is None
         if lines := self._mentioned_by_lines(mentions).get(key):
             return all(self.withheld.has_line(*line) for line in lines)
-        return any(claim.role is Role.SHARED_LOG for claim in mentions.claims) and _is_fresh(found)
+        return any(claim.role is Role.SHARED_LOG for claim in mentions.claims) and _age(found) < OWNER_WAIT_SECONDS
 
     def _read_mentions_by_withheld(self, mentions: Mentions) -> set[str]:
         keys: dict[str, set[str]] = defaultdict(set)
@@ -223,10 +275,11 @@ class _FileJudge:
 
 def lift(archive: Archive, project: str, parsers: Parsers) -> None:
     """The project's own files come in with the next pass. Its lines in shared files are put back here."""
-    if project not in Exclusions(archive).by_project:
+    if not (spellings := Exclusions(archive).spellings_of(project)):
         raise BacktrailError(f"{project} is not among the exclusions. `backtrail exclusions` lists them.")
     archive.db.execute("begin immediate")
-    archive.note(LIFTED, {"project": project})
+    for spelling in spellings:
+        archive.note(LIFTED, {"project": spelling})
     appender = Appender(archive, PrivacyFilter(archive, parsers))
     blanked = archive.files("replaced_at is null and id in (select file_id from chunks where disk_sha256 is not null)")
     by_path = {file.path: file for file in blanked}
@@ -259,13 +312,8 @@ def entries_in(lines: Iterable[bytes]) -> Iterator[bytes]:
         yield b"\n".join(entry)
 
 
-def blank(data: bytes) -> bytes:
-    """Spaces keep every other line at its number and offset."""
-    return data.translate(_SPACES)
-
-
-def _is_fresh(found: Found) -> bool:
-    return abs(time.time() - found.status.st_mtime) < OWNER_WAIT_SECONDS
+def _age(found: Found) -> float:
+    return abs(time.time() - found.status.st_mtime)
 
 
 def _entries(found: Found) -> Iterator[bytes]:
@@ -276,6 +324,15 @@ def _lines(found: Found) -> Iterator[bytes]:
     """A file that cannot be read has no lines here; archiving it reports why."""
     with suppress(OSError, ValueError), open_source(found.path) as disk:
         yield from disk
+
+
+def _placed_lines(descriptor: int) -> Iterator[tuple[int, bytes]]:
+    """Each line of an open file, without its LF, after its offset."""
+    offset = 0
+    while data := os.pread(descriptor, _READ_BYTES, offset):
+        for line in (data + _line_after(descriptor, offset + len(data))).split(b"\n"):
+            yield offset, line
+            offset += len(line) + 1
 
 
 def _line_before(descriptor: int, offset: int) -> bytes:

@@ -5,16 +5,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.errors import BacktrailError
-from backtrail.parser.claims import SESSION_ROLES, UNKNOWN_SESSION, Role
+from backtrail.index.projects import known_worktrees
+from backtrail.parser.claims import SESSION_ROLES, UNKNOWN_SESSION, Role, Unit
 from backtrail.parser.owners import LineOwner, Ownership
 from backtrail.parser.registry import Parsers
-from backtrail.privacy.exclusions import holds_own_books, is_within
+from backtrail.privacy.copies import EXAMINED, INHERITED, RECORD, TITLE, forgotten_lines, traced_lines
+from backtrail.privacy.exclusions import holds_own_books
 from backtrail.privacy.filter import entries_in
-from backtrail.privacy.tombstones import Tombstones
+from backtrail.privacy.own_files import own_logs, settings_backups
+from backtrail.privacy.tombstones import Span, Tombstones
+from backtrail.privacy.typed_prompts import prompts_without_session
+from backtrail.projects import NO_WORKTREES, Worktrees, covers
 
 # Journal entries about one `project`, which go with it. Their `folders` are the roots whose settings it uses.
 PROJECT_NOTE = "scope-repo"
@@ -26,18 +32,19 @@ class Selection(NamedTuple):
     sessions: tuple[str, ...] = ()
     project: str | None = None
     before: str | None = None
+    worktrees: Worktrees = NO_WORKTREES
 
     def covers(self, project: str | None, time: str | None) -> bool:
         """For what belongs to no session."""
         return not self.sessions and self.allows(project, time)
 
     def allows(self, project: str | None, time: str | None) -> bool:
-        in_project = self.project is None or is_within(project, self.project)
+        in_project = self.project is None or covers(self.project, project, self.worktrees)
         return in_project and (self.before is None or (time is not None and time < self.before))
 
     def has_root_of(self, file: File, whose: Ownership) -> bool:
         """Whether the file was read from the project's own folder."""
-        return bool(self.project and not whose.home and holds_own_books(self.project, file.root))
+        return bool(self.project and not whose.home and holds_own_books(self.project, file.root, self.worktrees))
 
 
 @dataclass
@@ -65,21 +72,29 @@ class Plan:
     spared: list[Session] = field(default_factory=list)
     # Files that go, with their kinds; and the start and end of each line to blank in those that stay.
     files: dict[File, str] = field(default_factory=dict)
-    lines: dict[File, list[tuple[int, int]]] = field(default_factory=dict)
+    lines: dict[File, list[Span]] = field(default_factory=dict)
     # The ids of journal entries that go.
     notes: list[int] = field(default_factory=list)
+    # Lines of the recorder's telemetry, which go from the disk too.
+    recorded: set[bytes] = field(default_factory=set)
+    # Copies of the project's settings in the data folder.
+    backups: list[Path] = field(default_factory=list)
+    # Sessions that keep records which a going session has too, since nothing says that they are the copy.
+    twins: set[str] = field(default_factory=set)
+    # Lines of prompt history that name no session and match no prompt, from the time and place of one that goes.
+    unmatched_prompts: int = 0
     # Pastes, plans, memory and repo files that stay because a session that stays uses them too.
     shared: set[str] = field(default_factory=set)
     # Files with a damaged chunk, past which nothing could be examined.
     unreadable: set[str] = field(default_factory=set)
 
     def __bool__(self) -> bool:
-        return bool(self.files or self.lines or self.notes)
+        return bool(self.files or self.lines or self.notes or self.backups or self.recorded)
 
 
 def make_plan(archive: Archive, index: sqlite3.Connection, parsers: Parsers, selection: Selection) -> Plan:
     """The index must be up to date with the archive."""
-    return _Planner(archive, index, parsers, selection).run()
+    return _Planner(archive, index, parsers, selection._replace(worktrees=known_worktrees(index))).run()
 
 
 class _Planner:
@@ -88,7 +103,7 @@ class _Planner:
         self.index = index
         self.homes = parsers.homes.values()
         self.selection = selection
-        self.plan = Plan(selection, Tombstones.blank(archive), archive.fact("revision"))
+        self.plan = Plan(selection, Tombstones(archive), archive.fact("revision"))
         self.tombstones = self.plan.tombstones
         self.whose = {file: parsers.ownership(file.root_kind, file.root, file.name) for file in archive.files()}
         self.mixed = [file for file, whose in self.whose.items() if whose.mixes_sessions]
@@ -100,11 +115,14 @@ class _Planner:
         sessions = _known_sessions(self.index, owners)
         sessions.pop(UNKNOWN_SESSION, None)
         self.plan.sessions = _chosen_sessions(sessions, self.selection, Tombstones.read(self.archive).sessions)
-        self.tombstones.sessions = {session.id for session in self.plan.sessions}
+        for session in self.plan.sessions:
+            self.tombstones.add_session(session.id, session.last_time if self.selection.before else None)
         self.plan.spared = [session for id, session in sessions.items() if id not in self.tombstones.sessions]
         self._take_session_files(sessions)
+        self._take_typed_prompts()
         self._take_lines()
-        self._take_titles()
+        self._take_recorded()
+        self._take_copies()
         self._take_attachments()
         self._take_memory()
         self._take_project_settings()
@@ -115,6 +133,17 @@ class _Planner:
         self.plan.files[file] = claim.kind if claim else "other"
         if digest:
             self.tombstones.digests.add(digest)
+
+    def _take_as_it_is(self, file: File) -> None:
+        """What is written under its name later is new history."""
+        self._take(file, self.tombstones.of_size(file.name, file.size))
+        whose = self.whose[file]
+        if whose.claim and whose.claim.unit is not Unit.LINES:
+            with suppress(DamagedChunk):
+                content = self.archive.read(file)
+                self.tombstones.digests.add(self.tombstones.of_content(file.name, content))
+                if whose.claim.unit is Unit.TEXT and whose.role not in SESSION_ROLES:
+                    self.tombstones.add_text(file.name, content)
 
     def _blank(self, file: File, offset: int, line: bytes) -> None:
         self.plan.lines.setdefault(file, []).append((offset, offset + len(line)))
@@ -136,7 +165,7 @@ class _Planner:
         return owner
 
     def _take_session_files(self, sessions: dict[str, Session]) -> None:
-        sources = {row[0]: row[1:] for row in self.index.execute("select id, session_id, project from sources")}
+        sources = {row[0]: row[1:] for row in self.index.execute("select id, session_id, folder from sources")}
         unplaced: dict[File, str | None] = {}
         for file, whose in self.whose.items():
             named = whose.named.session
@@ -147,7 +176,9 @@ class _Planner:
             project, time = (session.project, session.last_time) if session else (project, file.modified_at)
             if project:
                 self.projects_in[whose.named.folder].add(project)
-            if named in self.tombstones.sessions:
+            if (named or recorded) in self.tombstones.until:
+                self._take_as_it_is(file)
+            elif named in self.tombstones.sessions:
                 self._take(file)
             elif recorded in self.tombstones.sessions or (not session and self.selection.covers(project, time)):
                 self._take(file, self.tombstones.of_name(file.name))
@@ -166,14 +197,14 @@ class _Planner:
         folder, project = whose.named.folder, self.selection.project
         if folder and self.projects_in[folder]:
             return [self.selection.covers(project, time) for project in self.projects_in[folder]]
-        is_named_after = folder and project and whose.home and whose.home.is_folder_of(folder, project)
+        is_named_after = folder and project and whose.home and whose.home.is_folder_of_any_spelling(folder, project)
         return [self.selection.covers(project if is_named_after else whose.named.project, time)]
 
     def _take_lines(self) -> None:
         for file in self.mixed:
             for offset, line in self._lines(file) if file not in self.plan.files else ():
                 owner = self._owner(file, line)
-                goes = not self.tombstones.sessions.isdisjoint(owner.sessions)
+                goes = not self.tombstones.sessions.isdisjoint(owner.sessions) or self.tombstones.have_line(line)
                 stands_alone = not owner.sessions or len(owner.projects) > 1
                 if stands_alone and any(self.selection.covers(path, owner.time) for path in owner.projects or [None]):
                     goes = True
@@ -184,26 +215,87 @@ class _Planner:
                     for home in self.homes:
                         self.projects_in[home.folder_name(owner.project)].add(owner.project)
 
-    def _take_titles(self) -> None:
-        """A session's title may stand in the conversation of a later one, tied to it by its last record."""
-        going = {file.id for file in self.plan.files}
-        holders = defaultdict(set)
-        for uuid, source_id in self.index.execute(
-            "select uuid, source_id from records where uuid in (select leaf_uuid from titles)"
-        ):
-            holders[uuid.encode()].add(source_id)
-        leaves = [uuid for uuid in holders if holders[uuid] <= going]
-        files = {file.id: file for file in self.whose}
-        # `titles` holds each once, however many lines repeat it.
-        query = """select distinct source_id, source_line from records where type in (
-                       select type from titles join records using (source_id, source_line)
-                       where leaf_uuid is not null and uuid is null)"""
-        for source_id, number in self.index.execute(query).fetchall() if leaves else ():
-            if source_id not in going:
-                _, offset, line = next(self.archive.lines(files[source_id], number))
-                if any(b'"%b"' % leaf in line for leaf in leaves):
-                    self._blank(files[source_id], offset, line)
+    def _take_recorded(self) -> None:
+        """The disk also has lines that the archive lacks: of excluded projects, and of sessions forgotten before."""
+        files = {Path(file.path): file for file in self.mixed}
+        owners = {
+            line: self.whose[files[path]].of_line(line)
+            for path in own_logs(self.archive.folder)
+            if path in files
+            for line in path.read_bytes().split(b"\n")
+            if line.strip()
+        }
+        earlier = Tombstones.read(self.archive)
+        unarchived = {
+            session
+            for owner in owners.values()
+            if owner.project and self.selection.covers(owner.project, None)
+            for session in owner.sessions
+        } - {session.id for session in self.plan.spared}
+        for line, owner in owners.items():
+            if self.tombstones.have_line(line) or any(
+                session in self.tombstones.sessions or session in unarchived or earlier.have_work(session, owner.time)
+                for session in owner.sessions
+            ):
+                self.plan.recorded.add(line)
+
+    def _take_typed_prompts(self) -> None:
+        """Older prompt history names no session. A line goes with the session that had its prompt then."""
+        files = {file.id: file for file in self.mixed}
+        for source_id, number, session in prompts_without_session(self.index, self.tombstones.sessions):
+            if session in self.tombstones.sessions and source_id in files:
+                with suppress(DamagedChunk):
+                    _, _, line = next(self.archive.lines(files[source_id], number))
                     self.tombstones.digests.add(self.tombstones.of_line(line))
+            elif session is None:
+                self.plan.unmatched_prompts += 1
+
+    def _take_copies(self) -> None:
+        """A record goes from another session's file only if that file says that it copied from a session that goes."""
+        tombstones = self.tombstones
+        logs = [file for file, whose in self.whose.items() if whose.claim and whose.claim.lineage]
+        own, inherited = self._records_of([file for file in logs if file in self.plan.files])
+        holders = {
+            file: traced_lines(self.whose[file], self._lines(file))
+            for file in logs
+            if file not in self.plan.files and tombstones.sessions and self._points_to(file, own)
+        }
+        session_of = dict(self.index.execute("select id, session_id from sources").fetchall())
+        forks = {
+            session_of[file.id] for file in holders if any(line.origin in tombstones.sessions for line in holders[file])
+        }
+        shared: set[str | None] = set()
+        for file, lines in holders.items():
+            if session_of[file.id] not in forks and (ids := own & {line.lineage.id for line in lines}):
+                shared |= ids
+                self.plan.twins.add(session_of[file.id])
+        tombstones.parts.update(tombstones.of_part(RECORD, id) for id in own - shared)
+        tombstones.parts.update(tombstones.of_part(INHERITED, id) for id in inherited - own)
+        if own:
+            tombstones.parts.update(tombstones.of_part(EXAMINED, file.root) for file in logs)
+        for file, lines in holders.items():
+            session = session_of[file.id]
+            for line in forgotten_lines(lines, session, tombstones, False, own if session in forks else ()):
+                self.plan.lines.setdefault(file, []).append(line.span)
+
+    def _records_of(self, files: list[File]) -> tuple[set[str], set[str]]:
+        """The ids of those that the going sessions wrote, and of those that they copied from others."""
+        own: set[str] = set()
+        inherited: set[str] = set()
+        for file in files:
+            for _, lineage, origin in traced_lines(self.whose[file], self._lines(file)):
+                if lineage.id:
+                    (own if origin is None or origin in self.tombstones.sessions else inherited).add(lineage.id)
+                elif lineage.is_title and not lineage.depends_on:
+                    self.tombstones.parts.update(self.tombstones.of_part(TITLE, text) for text in lineage.texts)
+        return own, inherited
+
+    def _points_to(self, file: File, ids: set[str]) -> bool:
+        lineages = (self.whose[file].lineage(line) for _, line in self._lines(file))
+        return any(
+            each.id in ids or each.depends_on in ids or each.copied_from in self.tombstones.sessions
+            for each in lineages
+        )
 
     def _take_attachments(self) -> None:
         keys = {file: whose.mentions.key_of_name(file.name) for file, whose in self.whose.items() if whose.mentions}
@@ -220,7 +312,10 @@ class _Planner:
                 if key in mentioned[True]:
                     self.plan.shared.add(file.path)
             elif key in mentioned[True] or self.selection.covers(None, last_change[file.name]):
-                self._take(file, self.tombstones.of_name(file.name))
+                if self.selection.before:
+                    self._take_as_it_is(file)
+                else:
+                    self._take(file, self.tombstones.of_name(file.name))
 
     def _take_memory(self) -> None:
         """Memory is the project's, not a session's. A date takes only what is no longer in force."""
@@ -233,24 +328,27 @@ class _Planner:
             if not all(covered):
                 self.plan.shared.add(file.path)
                 continue
-            self._take(file)
-            if not file.replaced_at:
-                with suppress(DamagedChunk):
-                    self.tombstones.digests.add(self.tombstones.of_content(file.name, self.archive.read(file)))
+            if self.selection.before and file.replaced_at:
+                # The version in force may hold the same lines.
+                self._take(file)
+            else:
+                self._take_as_it_is(file)
 
     def _take_project_settings(self) -> None:
         """They are found through the project's sessions, so they need no tombstone of their own."""
         project = self.selection.project
         if not project or not self.selection.covers(project, None):
             return
+        backups = settings_backups(self.archive.folder)
+        self.plan.backups = [path for path, repo in backups.items() if repo and self.selection.covers(repo, None)]
         used_elsewhere: set[str] = set()
         for entry in self.archive.journal(PROJECT_NOTE):
-            if is_within(entry.body["project"], project):
+            if self.selection.covers(entry.body["project"], None):
                 self.plan.notes.append(entry.id)
             else:
                 used_elsewhere.update(entry.body["folders"])
         for file, whose in self.whose.items():
-            if whose.role is Role.SETTINGS and whose.named.project and holds_own_books(project, file.root):
+            if whose.role is Role.SETTINGS and whose.named.project and self.selection.has_root_of(file, whose):
                 if file.root in used_elsewhere:
                     self.plan.shared.add(file.path)
                 else:
@@ -260,7 +358,7 @@ class _Planner:
 def _known_sessions(index: sqlite3.Connection, owners_of_lines: Iterable[LineOwner]) -> dict[str, Session]:
     sessions = {id: Session(id, title) for id, title in index.execute("select id, title from sessions")}
     files = index.execute(
-        """select session_id, project, modified_at,
+        """select session_id, folder, modified_at,
                   (select min(timestamp) from records where source_id = sources.id),
                   (select max(timestamp) from records where source_id = sources.id)
            from sources where session_id is not null order by rank"""
@@ -270,6 +368,9 @@ def _known_sessions(index: sqlite3.Connection, owners_of_lines: Iterable[LineOwn
     for owner in owners_of_lines:
         for id in owner.sessions:
             sessions.setdefault(id, Session(id)).saw(owner.project, owner.time)
+    # Of these, only the copies in forks are left.
+    for (id,) in index.execute("select distinct copied_from from records where copied_from is not null"):
+        sessions.setdefault(id, Session(id))
     # A file's date says when it was copied, so it counts only where no record has a time.
     undated = {id for id, session in sessions.items() if session.last_time is None}
     for id, _, modified_at, _, _ in files:

@@ -1,6 +1,5 @@
 """What forgetting leaves behind, so that the user can be told."""
 
-import sqlite3
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ from backtrail.parser.claims import Role, Unit
 from backtrail.parser.owners import Ownership
 from backtrail.parser.registry import Parsers
 from backtrail.privacy.forget_plan import Plan, Session
+from backtrail.privacy.own_files import own_logs, settings_backups
 
 
 @dataclass
@@ -16,7 +16,8 @@ class Leftovers:
     # The files that the archive copied, which Backtrail never changes.
     on_disk: list[str]
     trace_records: int
-    forks: list[Session]
+    # Sessions with the same records, where nothing says which is the copy.
+    twins: list[Session]
     # Sessions that began before the date and went on after it.
     straddling: list[Session]
     # Memory that a forgotten session wrote, or that is still in force.
@@ -25,19 +26,22 @@ class Leftovers:
     project_files: list[str]
     # Files that no installed parser claims, so that nothing says whose they are.
     unclaimed: list[str]
+    # Copies of settings that `scope sync` made without noting of which repository.
+    backups: list[str]
 
 
-def leftovers_of(plan: Plan, archive: Archive, index: sqlite3.Connection, parsers: Parsers) -> Leftovers:
+def leftovers_of(plan: Plan, archive: Archive, parsers: Parsers) -> Leftovers:
     files = [file for file in archive.files() if file not in plan.files]
     staying = {file: parsers.ownership(file.root_kind, file.root, file.name) for file in files}
     chained = {file: whose for file, whose in staying.items() if whose.role is Role.CHAINED_LOG}
     selection = plan.selection
-    forks = _holders_of_copies(plan, index)
     in_project = [file for file in staying if selection.has_root_of(file, staying[file]) and file not in chained]
+    recorded = set(map(str, own_logs(archive.folder)))
+    sources = [file for file in [*plan.files, *plan.lines] if file.path not in recorded]
     return Leftovers(
-        on_disk=sorted({file.path for file in [*plan.files, *plan.lines] if not file.replaced_at and not file.gone_at}),
+        on_disk=sorted({file.path for file in sources if not file.replaced_at and not file.gone_at}),
         trace_records=_trace_records(plan, archive, chained),
-        forks=[session for session in plan.spared if session.id in forks],
+        twins=[session for session in plan.spared if session.id in plan.twins],
         straddling=[
             session
             for session in plan.spared
@@ -48,15 +52,10 @@ def leftovers_of(plan: Plan, archive: Archive, index: sqlite3.Connection, parser
         ),
         project_files=sorted({file.path for file in in_project} - {file.path for file in plan.lines} - plan.shared),
         unclaimed=sorted({file.path for file, whose in staying.items() if not whose.claim and not whose.role}),
+        backups=[
+            str(path) for path, repo in settings_backups(archive.folder).items() if selection.project and not repo
+        ],
     )
-
-
-def _holders_of_copies(plan: Plan, index: sqlite3.Connection) -> set[str]:
-    twins = """select distinct session_id from records as own cross join records as twin using (uuid)
-               cross join sources on sources.id = twin.source_id where own.source_id = ?"""
-    copiers = "select distinct session_id from records join sources on sources.id = source_id where copied_from = ?"
-    holders = {id for file in plan.files for (id,) in index.execute(twins, [file.id])}
-    return holders | {id for session in plan.sessions for (id,) in index.execute(copiers, [session.id])}
 
 
 def _trace_records(plan: Plan, archive: Archive, chained: dict[File, Ownership]) -> int:

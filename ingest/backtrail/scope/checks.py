@@ -90,9 +90,15 @@ class _Checker:
             **self._judge(listings, started_at, ingested_at),
         }
 
+    def _folder(self, listing: _Listing) -> str:
+        """A worktree has a repo file of its own."""
+        query = """select folder from sources where folder is not null
+                   and session_id = (select session_id from sources where id = ?) order by rank"""
+        return str((self.db.execute(query, [listing.source_id]).fetchone() or ["?"])[0])
+
     def _judge(self, listings: list[_Listing], started_at: str, ingested_at: str) -> dict[str, Any]:
         a_mod_ran = any(listing.rewritten for listing in listings)
-        at_start = self.history.in_force(listings[0].project or "?", listings[0].home, started_at, ingested_at)
+        at_start = self.history.in_force(self._folder(listings[0]), listings[0].home, started_at, ingested_at)
         if at_start is None and a_mod_ran:
             return {"verdict": "unknown", "why": "A Mod rewrote a listing, but no repo file of that time is archived."}
         if at_start is None:
@@ -129,7 +135,7 @@ class _Checker:
         self, listings: list[_Listing], at_start: InForce, started_at: str, ingested_at: str
     ) -> Iterator[_Leak]:
         """A session keeps the profile that it began with, unless it is resumed. So both must turn an item off."""
-        project, home = listings[0].project or "?", listings[0].home
+        project, home = self._folder(listings[0]), listings[0].home
         for listing in listings:
             later = self.history.in_force(project, home, listing.timestamp or started_at, ingested_at)
             if later and later.profile:

@@ -44,9 +44,7 @@ def note_repos(archive: Archive, db: sqlite3.Connection) -> None:
     own_homes = {entry.body["path"] for entry in archive.journal("root") if entry.body["own"]}
     noted = [entry.body for entry in archive.journal(PROJECT_NOTE)]
     exclusions = Exclusions(archive)
-    projects = db.execute(
-        "select distinct home, project from sources where role = 'conversation' and project like '/%'"
-    )
+    projects = db.execute("select distinct home, folder from sources where role = 'conversation' and folder like '/%'")
     for home, project in sorted(projects):
         folders = [str(folder) for folder in roots(Path(project))] if home in own_homes else []
         if scoped.intersection(folders) and not exclusions.cover(project):

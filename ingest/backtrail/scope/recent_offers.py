@@ -15,6 +15,7 @@ from backtrail.index.database import read_index
 from backtrail.parser.decoding import decode_record
 from backtrail.parser.fields import Fields
 from backtrail.places import DataFolder
+from backtrail.projects import covers, repository, worktree_on_disk
 from backtrail.sources.transcripts.claims import TRANSCRIPT, folder_name
 from backtrail.sources.transcripts.listings import Entry, Listing, read_listing
 from backtrail.times import stored_time
@@ -48,7 +49,7 @@ def recent_sightings(repo: Path, claude_home: Path, data_folder: DataFolder) -> 
 
 
 def is_in(project: str, repo: Path) -> bool:
-    return Path(project).is_relative_to(repo)
+    return covers(repository(str(repo), worktree_on_disk(str(repo))), project, worktree_on_disk(project))
 
 
 def _in_index(db: sqlite3.Connection) -> list[Sighting]:

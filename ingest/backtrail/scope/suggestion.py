@@ -7,6 +7,7 @@ from pathlib import Path
 
 from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta, read_index
+from backtrail.index.projects import folder_called, in_project
 from backtrail.lenses.display import age
 from backtrail.places import DataFolder
 from backtrail.scope.choice import PROFILES
@@ -23,7 +24,7 @@ _EVERYDAY_TOOLS = {
 # A deferred tool costs only its name, which is not worth losing it for.
 _SMALLEST_SAVING = 200
 _FEW_SESSIONS = 10
-_IN_REPO = "(project = :repo or substr(project, 1, length(:repo) + 1) = :repo || '/')"
+_IN_REPO = in_project(parameter=":repo")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def draft(folder: Path, claude_home: Path, data_folder: DataFolder) -> Draft:
         sessions, first, last = db.execute(
             f"""select count(*), date(min(started_at), 'localtime'), date(max(ended_at), 'localtime')
                 from sessions where api_calls > 0 and {_IN_REPO}""",
-            {"repo": str(repo)},
+            {"repo": folder_called(db, str(repo))},
         ).fetchone()
         used, ingested = _used(db, repo), age(get_meta(db, "ingested_at"))
     if not sessions:
@@ -86,7 +87,7 @@ def _used(db: sqlite3.Connection, repo: Path) -> dict[str, set[str]]:
     for category, name in db.execute(
         f"""select category, name from offer_uses where name is not null and {_IN_REPO}
             union select 'tool', tool from tool_calls where {_IN_REPO}""",
-        {"repo": str(repo)},
+        {"repo": folder_called(db, str(repo))},
     ):
         used[category].add(name)
     return used

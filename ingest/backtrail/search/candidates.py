@@ -12,6 +12,7 @@ from typing import NamedTuple
 import orjson
 
 from backtrail.index.own_calls import IS_OWN_CALL
+from backtrail.index.projects import in_project
 from backtrail.search.areas import AREA_TABLES, AreaTable
 from backtrail.search.query import Query
 from backtrail.times import midnight
@@ -37,7 +38,7 @@ class Candidates:
             condition
             for name, condition in (
                 ("session", "session = :session"),
-                ("project", "in_project = :project"),
+                ("project", in_project("in_project")),
                 ("among", "in_project in (select value from json_each(:among))"),
                 ("since", "at >= :since"),
                 ("until", "at < :until"),

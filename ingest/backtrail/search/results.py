@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from backtrail.conversation.tool_calls import input_as_text
 from backtrail.errors import BacktrailError
+from backtrail.index.projects import in_project
 from backtrail.index.word_breaks import as_read
 from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.gaps import Gap
@@ -200,8 +201,8 @@ class NamedSession(NamedTuple):
 def sessions_named(db: sqlite3.Connection, text: str, filters: Mapping[str, str], limit: int = 4) -> list[NamedSession]:
     query, typed = parse_query(text), text.strip()
     sessions = db.execute(
-        """select id, title, project, ended_at from sessions
-           where (:project = '' or project = :project) and (:since = '' or date(ended_at, 'localtime') >= :since)
+        f"""select id, title, project, ended_at from sessions
+           where (:project = '' or {in_project()}) and (:since = '' or date(ended_at, 'localtime') >= :since)
              and (:until = '' or date(started_at, 'localtime') <= :until)
            order by ended_at desc""",
         {name: filters.get(name, "") for name in ("project", "since", "until")},

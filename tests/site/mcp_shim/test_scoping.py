@@ -140,7 +140,7 @@ def test_a_lens_of_the_users_own_is_not_trusted(home, ask, sql):
     assert "zebra" not in text_of(*ask.results(("run_lens", {"name": "own"})))
 
 
-def test_worktrees_belong_to_the_project_and_other_folders_below_it_do_not(home):
+def test_a_project_has_its_worktrees_and_folders_but_a_home_folder_has_none(home):
     sessions = {"top": MINE, "tree": f"{MINE}/.claude/worktrees/fix", "below": f"{MINE}/vendor", "beside": f"{MINE}s"}
     transcripts = [Transcript(session, folder) for session, folder in sessions.items()]
     for transcript in transcripts:
@@ -150,8 +150,21 @@ def test_worktrees_belong_to_the_project_and_other_folders_below_it_do_not(home)
     def found_from(folder):
         return {hit["session_id"] for hit in Asker(home.folder, folder)("search", query="needle")["data"]["hits"]}
 
-    assert found_from(MINE) == found_from(sessions["tree"]) == {"top", "tree"}
+    assert found_from(MINE) == found_from(sessions["tree"]) == {"top", "tree", "below"}
+    assert found_from(sessions["below"]) == {"below"}
     assert found_from("/home/dev") == found_from("/") == found_from("app") == set()
+
+
+def test_a_folder_of_repositories_does_not_own_their_text(home, scratch_home):
+    code = scratch_home.resolve() / "code"
+    (code / "shop/.git").mkdir(parents=True)
+    transcripts = [Transcript(name, str(code / path)) for name, path in (("api", "shop/api"), ("notes", "notes"))]
+    for transcript in transcripts:
+        transcript.prompt("needle")
+    home.ingest(*transcripts)
+    for caller, session in (code, "notes"), (code / "shop", "api"):
+        hits = Asker(home.folder, str(caller))("search", query="needle")["data"]["hits"]
+        assert [hit["session_id"] for hit in hits] == [session]
 
 
 def test_a_fork_in_this_project_does_not_open_its_original(home):

@@ -70,6 +70,8 @@ session as materialized (
 in_force as materialized (
     select session_id, place from session cross join (select distinct place from declared)
     where place is null or instr(project || '/', place || '/') = 1 or exists (
+        select 1 from session_extents where session_id = session.session_id and instr(folder || '/', place || '/') = 1
+        union all
         select 1 from telemetry_records where session_id = session.session_id and instr(book || '/', place || '/') = 1
         union all
         select 1 from trace_events where session_id = session.session_id and instr(book || '/', place || '/') = 1

@@ -5,6 +5,7 @@ from functools import partial
 
 from backtrail.parser import Change, Claim, Fields, Home, Owner, Role, Source, Unit
 from backtrail.parser.claims import CLAUDE_HOME, UNKNOWN_SESSION
+from backtrail.sources.transcripts.lineage import lineage_of
 
 _AGENT_FILE = re.compile(r".*/agent-([^/]*)\.(?:jsonl|meta\.json)", re.DOTALL)
 # What Claude Code makes of the `.jsonl` in a transcript's name when it sets the file aside.
@@ -31,7 +32,13 @@ def _owner_of_log(record: Fields, source: Source) -> Owner:
     named, cwd = owner_by_name(record, source), record.text("cwd")
     unnamed = UNKNOWN_SESSION if record.raw.get("type") in ("user", "assistant", "progress") else None
     session = named.session or record.text("sessionId") or unnamed
-    return named._replace(session=session, project=_project_of(cwd, str(named.folder)) if cwd else None)
+    project = _project_of(cwd, str(named.folder)) if cwd else None
+    # A session that enters a worktree later has started in its repository.
+    entered = record.object_if_any("worktreeSession")
+    started_there = HOME.is_folder_of(str(named.folder), entered.text("worktreePath") or "")
+    return named._replace(
+        session=session, project=project, repository=entered.text("originalCwd") if started_there else None
+    )
 
 
 def _project_of(cwd: str, folder: str) -> str:
@@ -49,7 +56,7 @@ def owner_of_memory(record: Fields, source: Source) -> Owner:
     return Owner(author[1] if author else None, folder=source.name.split("/")[1])
 
 
-_log = partial(Claim, owner=_owner_of_log)
+_log = partial(Claim, owner=_owner_of_log, lineage=lineage_of)
 _beside = partial(Claim, role=Role.SESSION_FILE, owner=owner_by_name)
 
 # A copy that was set aside is read with its session. Its name sorts after the transcript's, which so comes first.

@@ -6,6 +6,7 @@ from typing import Any
 
 from backtrail.parser import Fields, Source, identity
 from backtrail.sources.transcripts.claims import TRANSCRIPT
+from backtrail.sources.transcripts.lineage import original_session
 
 # Stands in for a subagent inside a main transcript, until its chain of parents has been followed.
 INLINE_AGENT = "inline"
@@ -26,7 +27,7 @@ class Context:
         # For a line of a response: what tells it from others with its message id.
         self.call_suffix = ""
         if source.kind == TRANSCRIPT.kind and self.uuid:
-            self.copied_from = _original_session(record, source.session_id)
+            self.copied_from = original_session(record, source.session_id)
             if record.flag("isSidechain"):
                 self.agent_id = record.text("agentId") or INLINE_AGENT
         if self.copied_from and self.timestamp:
@@ -46,16 +47,6 @@ class Context:
     def version(self) -> tuple[int, ...]:
         """Claude Code's version; empty if the record names none."""
         return _version_numbers(self.record.text("version") or "")
-
-
-def _original_session(record: Fields, own: str | None) -> str | None:
-    """`requestSessionId` comes first because it survives a fork of a fork, where `forkedFrom` names the one between."""
-    named = record.text("requestSessionId")
-    if (not named or named == own) and "forkedFrom" in record.raw:
-        named = record.object("forkedFrom").text("sessionId")
-    if not named or named == own:
-        named = record.text("sessionId")
-    return named if named and named != own else None
 
 
 @cache

@@ -87,7 +87,8 @@ update memory_files set project = owner.project
 from (
     select home, folder, (
         select min(project) from sources where kind = 'transcript'
-        and path > memory.home || '/projects/' || folder || '/' and path < memory.home || '/projects/' || folder || '0'
+        and path > memory.home || '/projects/' || memory.folder || '/'
+        and path < memory.home || '/projects/' || memory.folder || '0'
     ) as project
     from memory_files as memory group by home, folder
 ) as owner

@@ -22,6 +22,7 @@ create table prompt_history (
     timestamp text,
     session_id text references sessions (id),
     project text,
+    folder text,
     home text,
     pastes_missing integer not null default 0,
     PROVENANCE,
@@ -67,7 +68,7 @@ def history_rows(record: Fields, source: Source) -> Iterator[Row]:
         "text": record.text("display"),
         "paste_names": orjson.dumps(names).decode() if names else None,
     }
-    yield "prompt_history", {**entry, "identity": identity(*entry.values())}
+    yield "prompt_history", {**entry, "folder": entry["project"], "identity": identity(*entry.values())}
 
 
 PARSER = Parser(
