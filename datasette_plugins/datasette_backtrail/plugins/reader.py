@@ -54,8 +54,8 @@ def session(visit: Visit) -> Context:
     session_id = conversation.session_id
     chosen = Selection.of(visit.request).checked(visit.db)
     found = rows(visit.db, "select * from sessions where id = ?", session_id)
-    sizes = rows(visit.db, "select project, home from session_sizes where session_id = ?", session_id)
-    place = next(iter(found + sizes), {"project": None, "home": None})
+    sizes = rows(visit.db, "select project, folder, home from session_extents where session_id = ?", session_id)
+    place = next(iter(found + sizes), {"project": None, "folder": None, "home": None})
     agent = next((row for row in conversation.agents if row["agent_id"] == conversation.agent_id), None)
     return {
         **_turns(visit, conversation, shown),
@@ -67,7 +67,7 @@ def session(visit: Visit) -> Context:
         "change_counts": change_counts(visit.db, session_id),
         "changed_agents": rows(visit.db, _CHANGED_AGENTS, session_id),
         "bars": context_bars(conversation, shown),
-        "resume": resume_command(session_id, place["project"], place["home"]),
+        "resume": resume_command(session_id, place["folder"], place["home"]),
         "restore": restore_command(session_id, place["home"]),
         "listed": sessions_around(visit.db, session_id, chosen),
         "chosen": chosen,
