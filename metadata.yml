@@ -444,23 +444,31 @@ databases:
           kind: "`prompt` and `queued_prompt` are yours; `agent_prompt` is what a subagent was told; `notice` was written by the client, not the model; `document` is a PDF or another attached file; `other_block` is encrypted or of an unknown type."
           superseded: 1 if the file was rewritten and its latest version no longer holds this.
       api_calls:
-        description: One row for each response, with the largest usage on any of the lines and files that repeat it.
+        description: One row for each response, with the usage of the fullest of the lines that repeat it.
         label_column: call_id
         sort_desc: timestamp
         facets: [model, project, version, output_is_lower_bound, home]
         columns:
           purpose: "`turn`, or the kind of side call, such as `compact`."
-          context_tokens: Input, cache read and cache creation together, which is all that the model was sent.
+          context_tokens: Input, cache read and cache creation together, which is all that the model was sent. With an advisor, those of the last pass.
           inference_geo: Where the call ran, if recorded. us is US-only inference, which costs more.
           output_is_lower_bound: 1 if no line has a stop reason, so the final count may never have been written.
           cache_creation_1h_tokens: The part of cache creation kept for an hour; blank if the tiers were not recorded.
           output_on_line: The output count on the line given as evidence.
           echoed: 1 if it survives only inside a progress record.
+          call_id: Its message id, with a suffix unless Anthropic's API made that id. `messages` and `tool_calls` join on it.
+          position: The order of its first line within its session and agent. For an echo, within the file that echoes it.
+          last_pass_tokens: The context of the model's last pass, where it consulted an advisor and read its context again.
+          last_pass_cached_tokens: What that last pass read from the cache or wrote to it.
+          first_pass_read_tokens: What the first pass read from the cache.
+          usage_standing: How full its usage is, by which the lines that repeat a response are compared.
+          standing_on_line: The same for the line given as evidence.
+          lines_before: How many lines before the evidence the response began.
       advisor_calls:
         description: A second model's share of a response. Its tokens are in the totals, and it is not counted as a call.
         facets: [model, project]
       tool_calls:
-        description: One row for each tool_use id, with its input and how it ended.
+        description: One row for each tool call, with its input and how it ended.
         label_column: summary
         sort_desc: timestamp
         facets: [tool, status, project, home]
@@ -469,6 +477,9 @@ databases:
           duration_ms: From the call's record to its result's, any wait for permission included.
           refused_by: A person, a rule, a hook, the classifier, or `nobody to ask` when permission was needed and no one could give it.
           input: As JSON, with secrets masked.
+          occurrence: Tells apart calls that a gateway gave one `tool_use_id`. Join `tool_results` and `patches` on both.
+          call_suffix: What follows `message_id` in the `call_id` of its response.
+          position: Its order within its session and agent, by line and not by time.
       tool_results:
         description: What each tool call gave back to the model, without the reminders that the harness joined to it.
         label_column: tool_use_id
@@ -507,6 +518,7 @@ databases:
         facets: [agent_type, layout, project, model, home]
         columns:
           link_basis: "`recorded` if an id ties it to its call; `same prompt` if that is inferred from its opening words."
+          main_position: The position of the call in the main conversation that started it, or that started its parent.
       agent_metadata:
         description: Each version of a subagent's meta.json.
         facets: [agent_type]
@@ -568,6 +580,8 @@ databases:
         columns:
           copied_from: The session that a fork copied it from, where the record says so.
           piece: Its place among the records salvaged from one damaged line.
+          position: Its order within its session and agent, by line and not by time.
+          placed: Its position, where the conversation lies in several files or versions.
       usage_rollup:
         description: Tokens and their list price by quarter of an hour (UTC), session, agent and model, advisors included.
         sort_desc: timestamp
@@ -624,6 +638,7 @@ databases:
           role: What the file is to a session, whichever agent wrote it, such as `conversation`, `subagent` or `shared log`.
           unfinished_bytes: The size of a last line that is not complete yet.
           rank: Of the files that hold a record, the one whose rank sorts first owns it.
+          memory: What its parser keeps of the lines read so far, as JSON.
       problems:
         description: Damaged lines, repaired text, rewritten files and paths that could not be read.
         facets: [kind, home]
@@ -1190,7 +1205,7 @@ databases:
           version of Claude Code and, where the request is not recorded, a tool loaded by ToolSearch.
         sql: |-
           select timestamp, reason, basis, detail, missed_tokens, extra_cost_usd, idle_ms, model,
-                 session_id, agent_id, project, message_id, source_id, source_line
+                 session_id, agent_id, project, message_id, call_id, source_id, source_line
           from cache_miss_calls
           where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
@@ -1211,7 +1226,7 @@ databases:
             x: {field: missed_tokens, type: quantitative, aggregate: sum, title: tokens paid for again}
             color: {field: basis, type: nominal}
         links:
-          message_id: /-/request/{message_id}
+          message_id: /-/request/{call_id}
         not_measured:
           - The first call of a session, fork or subagent, which has no call before it to compare with.
           - Causes on the API's side, such as an entry dropped early. They show as unknown.
@@ -1509,14 +1524,16 @@ databases:
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
             order by timestamp desc limit 1
+          ),
+          part as (
+            select 'summary' as kind, null as item, null as fate, coalesce(text, '(not recorded)') as full_text, timestamp,
+                   session_id, chosen.source_id, chosen.source_line, position
+            from chosen left join injected_texts on injected_texts.id = summary_id
+            union all
+            select kind, item, fate, null, timestamp, session_id, source_id, source_line, position
+            from compacted_items where compaction_id = (select id from chosen)
           )
-          select 'summary' as kind, null as item, null as fate, coalesce(text, '(not recorded)') as full_text, timestamp,
-                 session_id, chosen.source_id, chosen.source_line
-          from chosen left join injected_texts on injected_texts.id = summary_id
-          union all
-          select kind, item, fate, null, timestamp, session_id, source_id, source_line
-          from compacted_items where compaction_id = (select id from chosen)
-          order by kind desc, timestamp
+          select kind, item, fate, full_text, timestamp, session_id, source_id, source_line from part order by kind desc, position
         grades:
           fate: "inferred: a search of the summary for the prompt's exact words or the file's name; kept and attached again are recorded"
         not_measured: *compaction_gaps
@@ -1799,7 +1816,7 @@ databases:
             where not exists (
               select 1 from notices
               where session_id = change.session_id and agent_id is change.agent_id and +kind = 'model_fallback'
-                and timestamp between change.call_before_at and change.timestamp
+                and position between change.position_before and change.position
                 and instr(change.served, json_extract(details, '$.fallbackModel'))
             )
             union all

@@ -68,7 +68,10 @@ class _Checker:
     def check(self, session_id: str) -> dict[str, Any]:
         found = self.db.execute(
             f"""select {", ".join(_Listing._fields)} from listings where session_id = ?
-                order by agent_id is not null, timestamp, source_line, identity""",
+                order by agent_id is not null, iif(agent_id is null, (
+                    select position from records
+                    where source_id = listings.source_id and source_line = listings.source_line
+                ), null), timestamp, source_line, identity""",
             [session_id],
         )
         listings = [_Listing(*row) for row in found]

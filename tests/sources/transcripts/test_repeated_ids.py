@@ -105,6 +105,7 @@ def test_a_call_that_was_never_answered_does_not_take_a_later_result(home):
         ("relay", ((0, 0, 0, 0), None), ((100, 9, 0, 0), "tool_use"), 1),
         ("relay", ((100, 0, 0, 0), None), ((10, 9, 90, 0), "tool_use"), 1),
         ("relay", ((100, 1, 0, 0), None), ((200, 1, 0, 0), None), 2),
+        ("relay", ((200, 1, 0, 0), None), ((100, 1, 0, 0), None), 2),
         ("relay", ((0, 0, 0, 0), "tool_use"), ((0, 0, 0, 0), "tool_use"), 2),
         (ANTHROPIC_ID, ((100, 1, 0, 0), None), ((100, 9, 0, 0), "tool_use"), 1),
         (ANTHROPIC_ID, ((100, 9, 0, 0), "tool_use"), ((200, 9, 0, 0), "tool_use"), 2),
@@ -160,14 +161,14 @@ def test_patches_skills_and_subagents_go_with_their_own_call(home):
 
 def test_an_echo_gives_way_to_the_response_itself(home):
     session, agent = Transcript(), Transcript(agent="x")
-    session.prompt("go")
+    said(session, "The parent's own response has the same id.")
     said(agent, "Hm", stop=None)
     session.add("progress", data={"type": "agent_progress", "agentId": "x", "message": said(agent, [use("a")])})
     home.ingest(session)
-    assert home.sql("select echoed from api_calls") == [(1,)]
+    assert home.sql("select echoed from api_calls where agent_id = 'x'") == [(1,)]
     home.ingest(agent)
-    assert home.sql("select echoed from api_calls") == [(0,)]
-    assert home.sql("select api_calls from sessions") == [(1,)]
+    assert home.sql("select echoed from api_calls where agent_id = 'x'") == [(0,)]
+    assert home.sql("select api_calls from sessions") == [(2,)]
 
 
 def test_request_will_not_guess_among_calls_with_one_id(home):

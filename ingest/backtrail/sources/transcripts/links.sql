@@ -22,16 +22,11 @@ where source_id in touched_sources and +event = 'Stop' and +outcome = 'ok' and e
 );
 
 -- Behind a gateway, an echo and its response have different keys. The echo stands only until the response itself is found.
-create temp table needless_echoes as
-select id, session_id from api_calls as echo
-where echoed = 1 and (call_id != message_id or +session_id in touched_sessions) and exists (
+delete from api_calls as echo
+where echoed = 1 and +session_id in touched_sessions and exists (
     select 1 from api_calls
-    where call_id > echo.message_id || '~' and call_id < echo.message_id || '~~' and not echoed
-      and (+agent_id = echo.agent_id or +session_id = echo.session_id)
+    where session_id = echo.session_id and agent_id = echo.agent_id and message_id = echo.message_id and not echoed
 );
-insert or ignore into touched_sessions select session_id from needless_echoes where session_id is not null;
-delete from api_calls where id in (select id from needless_echoes);
-drop table needless_echoes;
 
 -- The model of a side call is in the record that says what was sent.
 update api_calls

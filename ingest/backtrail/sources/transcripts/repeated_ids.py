@@ -87,14 +87,15 @@ def _continues(before: Response, now: Response, context: Context, answer: Fields
     if before.follows_another_id:
         return not (before.stop_reason and other_context)
     if not before.stop_reason:
-        return not 0 < before.context_tokens < now.context_tokens
+        # The last line may correct a provisional context downwards.
+        return not other_context or bool(now.stop_reason and now.context_tokens < before.context_tokens)
     calls_a_tool = any(block.text("type") == "tool_use" for block in answer.objects("content"))
     return calls_a_tool and now.context_tokens > 0 and now.counts == before.counts
 
 
-def echo_suffix(message_id: str, agent_id: str) -> str:
-    """An echo repeats only some lines of a response. links.sql drops it if the response itself is there."""
-    return "" if _MADE_BY_ANTHROPIC(message_id) else _suffix(agent_id)
+def echo_suffix(message_id: str, agent_id: str, context_tokens: int) -> str:
+    """An echo may lack the first line, so its context tells it apart. links.sql drops it if the response is there."""
+    return "" if _MADE_BY_ANTHROPIC(message_id) else _suffix(f"{agent_id} {context_tokens}")
 
 
 def call_occurrence(context: Context, tool_use_id: str) -> int:

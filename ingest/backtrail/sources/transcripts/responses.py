@@ -48,7 +48,9 @@ def echoed_call_rows(data: Fields, context: Context) -> list[Row]:
         return []
     echo = copy(context)
     echo.timestamp, echo.agent_id = inner.time("timestamp") or context.timestamp, data.text("agentId") or "unnamed"
-    return _api_call_rows(inner, given, echo, given.raw["id"] + echo_suffix(given.raw["id"], echo.agent_id), echoed=1)
+    sent = sum(given.object("usage").count(name) or 0 for name in _COUNTS if name != "output_tokens")
+    call_id = given.raw["id"] + echo_suffix(given.raw["id"], echo.agent_id, sent)
+    return _api_call_rows(inner, given, echo, call_id, echoed=1)
 
 
 def side_call_rows(attachment: Fields, context: Context) -> Iterator[Row]:
