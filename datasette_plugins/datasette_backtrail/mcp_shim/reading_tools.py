@@ -39,8 +39,8 @@ def search(
 ) -> str:
     """Search past sessions for words or a "phrase", newest first, including those that Claude Code has deleted.
 
-    where narrows it to: prompts, answers, thinking, tool_input, tool_output, injections, memory, plans, tasks, history,
-    changes (lines that were edited, removed or inserted after they were archived).
+    where narrows it to: prompts, answers, thinking, tool_input, tool_output, documents, injections, notices, memory,
+    plans, tasks, history, changes (lines that were edited, removed or inserted after they were archived).
     since and until are days, as YYYY-MM-DD. For more, pass `next` as after. Read around a hit with read_session.
     """
     gaps = [NOT_SEARCHED, *not_measured(call.db, _TEXT_TABLES)]

@@ -72,8 +72,8 @@ class Origins:
             text = block.text("text") or ""
             whole = marked_as_harness(record, text)
             text, added = ("", [whole]) if whole else split_added(record, text, len(blocks))
-            for part in added:
-                self._learn(Piece(Author.HARNESS, part.kind, part.text, line))
+            for note in added:
+                self._learn(Piece(Author.HARNESS, note.kind, note.text, line))
             piece = Piece(*((Author.HARNESS, whole.kind) if whole else _author_of(record, text)), text, line)
             self._learn(piece)
             self._learn_image(block.raw, piece)

@@ -27,8 +27,9 @@ READING_SECONDS = 0.5
 _COUNTED = 1000
 
 NOT_SEARCHED = Gap(
-    "Search does not cover images, system prompts, tool descriptions, the output of hooks that the model was not "
-    "sent, or masked secrets. It finds words and their beginnings; `*part*` also looks inside them."
+    "Search does not cover images, the words inside a PDF, system prompts, tool descriptions, the output of hooks "
+    "that the model was not sent, or masked secrets. It finds words and their beginnings; `*part*` also looks inside "
+    "them."
 )
 _SHORTEST_ID = 6
 

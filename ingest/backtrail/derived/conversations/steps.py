@@ -100,10 +100,14 @@ _CALLS = f"""
 # A queued prompt reaches the model inside an injection, and a notice never does.
 _PIECES = f"""
     select position, timestamp, agent_id, '{CONVERSATION}',
-           iif(kind glob '*prompt', 'prompts', 'commands and their output'),
+           case
+               when kind glob '*prompt' then 'prompts' when kind in ('document', 'other_block') then 'documents'
+               else 'commands and their output'
+           end,
            chars, iif(kind = 'command', text, null), source_id, source_line, source_offset
     from messages
-    where session_id = ?1 and timestamp is not null and +kind not in ('answer', 'thinking', 'notice', 'queued_prompt')
+    where session_id = ?1 and timestamp is not null and +role != 'assistant'
+      and +kind not in ('notice', 'queued_prompt')
     union all
     select result.position, result.timestamp, call.agent_id, '{TOOL_RESULTS}', tool, chars, status,
            result.source_id, result.source_line, result.source_offset
