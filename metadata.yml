@@ -58,10 +58,19 @@ plugins:
         text: Files were rewritten on disk {n:,} times. Records of every version are counted, each once.
         one: One file was rewritten on disk. Records of both versions are counted, each once.
         rows: /backtrail/problems?kind=rewritten
+      changed_lines:
+        # The chain view judges the trace, and takes acknowledgements.
+        sql: >-
+          select count(*) as n from line_changes
+          where (select role from sources where id = later_source_id) is not 'chained log'
+        text: >-
+          Who changed {n:,} lines after they were archived, or why. An edited record counts as it was first archived.
+        one: Who changed one line after it was archived, or why. An edited record counts as it was first archived.
+        rows: /backtrail/line_changes?_where=later_source_id+not+in+(select+id+from+sources+where+role='chained+log')
         worth_a_look:
           level: warning
-          text: Files were rewritten on disk {n:,} times. The archive has every version.
-          one: One file was rewritten on disk. The archive has both versions.
+          text: "{n:,} lines were edited, removed or inserted in files that were rewritten after they were archived."
+          one: One line was edited, removed or inserted in a file that was rewritten after it was archived.
       unknown_records:
         sql: select count(*) as n from records where understood = 0
         text: "{n:,} records are of a type that this release does not know. They are kept, and not interpreted."
@@ -642,6 +651,19 @@ databases:
       problems:
         description: Damaged lines, repaired text, rewritten files and paths that could not be read.
         facets: [kind, home]
+      line_changes:
+        description: Each line of a log that was edited, removed, inserted or moved after it was archived.
+        sort_desc: timestamp
+        facets: [change, type, project, home]
+        fts_table: line_changes_fts
+        columns:
+          subject: The start of what the record says, as it was before the change.
+          fields: The fields in which an edited record differs.
+          timestamp: The record's own time. When the change was noticed is `first_seen` of the later source.
+          partly_hidden: 1 if the lines differ in something that the texts do not show, such as a masked secret.
+          compared_bytes: The size of the later version when the two were compared.
+          old_text: "`name: value` for each field that differs, or for all fields of a removed line."
+          new_text: The same for the later version, or for all fields of an inserted line.
       secret_sightings:
         description: Each place where a secret was masked. The value is never stored here.
         columns:

@@ -60,7 +60,7 @@ def test_a_rewritten_file_is_worth_a_look(home, site):
         session = Transcript()
         session.prompt(text)
         home.ingest(session)
-    assert "One file was rewritten" in links(site.get("/").text, 'class="notable"')[0][1]
+    assert "One line was edited, removed or inserted" in links(site.get("/").text, 'class="notable"')[0][1]
 
 
 def test_a_check_that_fails_is_not_taken_for_good_news(sample_site):
