@@ -92,8 +92,8 @@ plugins:
       echoed_calls:
         about: [api_calls, usage_rollup, spend, call_costs, agents, tool_calls]
         sql: select count(*) as n from api_calls where echoed = 1
-        text: "{n:,} subagent calls survive only inside progress records. Their tokens count; their text and tools do not."
-        one: One subagent call survives only inside a progress record. Its tokens count; its text and tools do not.
+        text: "{n:,} subagent calls survive only inside progress records. Their recorded tokens count; their text and tools do not, so their output is not estimated."
+        one: One subagent call survives only inside a progress record. Its recorded tokens count; its text and tools do not, so its output is not estimated.
         rows: /backtrail/api_calls?echoed=1
       unmarked_copies:
         about: *usage
@@ -498,6 +498,7 @@ databases:
         columns:
           refusal_basis: "`recorded` if a field says who refused; `wording` if that is inferred from the text."
           decided_by: Where the permission decision came from, in versions that record it.
+          web_searches: How many searches the WebSearch tool ran. Each has a fee.
           spawned: The agent or workflow run that the call started.
           spilled_file: The name, in spilled_results, of the whole output when the model got only a preview.
       spilled_results:
@@ -595,6 +596,9 @@ databases:
         description: Tokens and their list price by quarter of an hour (UTC), session, agent and model, advisors included.
         sort_desc: timestamp
         facets: [model, project, home]
+        columns:
+          estimated_output_tokens: output_tokens, with an estimate for each call that has no final count.
+          estimated_price_usd: list_price_usd with that output.
       session_extents:
         description: What session_sizes shows besides tokens.
         hidden: true
@@ -1006,9 +1010,10 @@ databases:
           order by day desc, output_tokens desc, model, project
         totals: |-
           select sum(calls) as calls, sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens,
+                 sum(estimated_output_tokens) as estimated_output_tokens,
                  sum(cache_read_tokens) as cache_read_tokens, sum(cache_creation_tokens) as cache_creation_tokens,
-                 sum(list_price_usd) as list_price_usd, sum(client_cost_usd) as client_cost_usd,
-                 sum(estimated_output_tokens) as estimated_output_tokens, sum(estimated_price_usd) as estimated_price_usd
+                 sum(list_price_usd) as list_price_usd, sum(estimated_price_usd) as estimated_price_usd,
+                 sum(client_cost_usd) as client_cost_usd
           from lens
         grades:
           calls: measured
