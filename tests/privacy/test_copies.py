@@ -9,6 +9,7 @@ import pytest
 
 from backtrail.archive import appender
 from backtrail.archive.store import read_archive, write_archive
+from backtrail.sources.transcripts import claims
 from support.homes import START, Transcript
 from support.leaks import append, archived_with, history_line, hook_events, stores_with, work
 from support.recorded import fire
@@ -76,6 +77,25 @@ def test_a_fork_loses_the_copies_and_keeps_its_own_turns(home, monkeypatch, way,
     assert home.sql("select hash from request_blobs") == [("retto",)]
     assert home.sql("select count(*) from api_calls") == [(4,)]
     assert home.sql("select * from problems") == []
+
+
+def test_lifting_an_exclusion_fills_no_blank_of_a_fork(home):
+    original = talk(Transcript("original", APP), "zebra")
+    home.ingest(original, fork_of(original, "fork", "otter", "--fork-session"), exclude=("/srv/other",))
+    home.run("forget", "--session", "original", "--yes")
+    home.run("exclusions", "--lift", "/srv/other")
+    assert is_gone(home, "zebra")
+
+
+def test_copies_are_found_in_the_index_if_a_claim_gives_no_lineage(home, monkeypatch):
+    monkeypatch.setitem(vars(claims.TRANSCRIPT), "lineage", None)
+    original = talk(Transcript("original", APP), "zebra")
+    fork = fork_of(original, "fork", "otter", "--fork-session")
+    fork.state("summary", summary="About zebra", leafUuid=original.records[-1]["uuid"])
+    home.ingest(original, fork)
+    home.run("forget", "--session", "original", "--yes")
+    home.ingest(talk(fork, "heron"))
+    assert is_gone(home, "zebra") and len(said(home, "fork")) == 4
 
 
 def test_forgetting_again_clears_the_fork_that_a_released_forget_left(home):

@@ -1,5 +1,6 @@
 """/backtrail/NAME: a lens, another plugin's query, or Datasette's page of a table with our filters."""
 
+import json
 import sqlite3
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
@@ -50,9 +51,9 @@ async def table_or_lens(datasette: Any, request: Request, send: Send) -> Any:
         raise NotFound(f"There is no table or lens called {name}.")
     columns = await index.table_columns(name)
     arguments = _as_datasette_takes_them(request, columns)
-    if (project := Selection.of(request).project) and "project" in columns:
-        found = await with_index(site_of(datasette), lambda db: _project_argument(db, project))
-        arguments = [found, *(pair for pair in arguments if pair[0] != "_project")]
+    if "project" in columns and any("project" in name for name, _ in arguments):
+        chosen = Selection.of(request).project
+        arguments = await with_index(site_of(datasette), lambda db: _with_whole_paths(db, chosen, arguments))
     if request.url_vars["format"] == "csv":
         # A CSV file has nowhere to say that it is one page of many, so it is that only when asked to be.
         if _asks_for_one_page(request):
@@ -81,10 +82,20 @@ def _as_datasette_takes_them(request: Request, columns: list[str]) -> list[tuple
     return arguments
 
 
-def _project_argument(db: sqlite3.Connection, name: str) -> tuple[str, str]:
-    """One project is left to Datasette, which then marks it in the facet."""
-    folder = find_project(db, name)
-    return "project" if projects_under(db, folder) == [folder] else "_project", folder
+def _with_whole_paths(db: sqlite3.Connection, chosen: str, arguments: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """A project may be given by the name that pages show. One project is left to Datasette, for its facet to mark."""
+    resolved = []
+    if chosen:
+        folder = find_project(db, chosen)
+        resolved.append(("project" if projects_under(db, folder) == [folder] else "_project", folder))
+    for name, value in arguments:
+        if name in ("project__exact", "project__not") and value:
+            resolved.append((name, find_project(db, value)))
+        elif name in ("project__in", "project__notin") and not value.startswith("["):
+            resolved.append((name, json.dumps([find_project(db, each.strip()) for each in value.split(",")])))
+        elif name != "_project":
+            resolved.append((name, value))
+    return resolved
 
 
 def _with_arguments(request: Request, arguments: list[tuple[str, str]]) -> Request:

@@ -26,7 +26,7 @@ ROTATED = ".bak"
 class Filter(Protocol):
     """Decides what stays out of the archive."""
 
-    has_exclusions: bool
+    is_active: bool
 
     def admitted(self, changed: list[Found], listed: list[Found]) -> list[Found]: ...
 
@@ -179,8 +179,8 @@ class Appender:
         return offset
 
     def _kept_lines(self, chunk: Chunk) -> bytes:
-        """The whole lines of a chunk that is packed again. An exclusion does not reach back to them."""
-        if self.withheld.has_exclusions:
+        """The whole lines of a chunk that is packed again. What keeps lines out does not reach back to them."""
+        if self.withheld.is_active:
             with suppress(DamagedChunk):
                 kept = self.archive.content(chunk)
                 return kept[: kept.rfind(b"\n") + 1]

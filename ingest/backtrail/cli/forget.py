@@ -134,8 +134,8 @@ def _say_leftovers(plan: "Plan", left: "Leftovers") -> None:
 def _say_done(plan: "Plan") -> None:
     say("Forgotten. No later ingest will bring it back, even if a session is resumed or forked.")
     if plan.tombstones.sessions:
-        later = "is archived" if plan.selection.before else "stays out too; a new session or a fork's own turns do not"
-        say(f"New work in a resumed session {later}.")
+        later = "will be archived" if plan.selection.before else "will stay out too. To keep it, fork the session"
+        say(f"If you resume a forgotten session, the new work {later}.")
     if (project := plan.selection.project) and not plan.selection.before and not plan.selection.sessions:
         say(f"To keep its future sessions out as well: backtrail ingest --exclude {shlex.quote(project)}")
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pluggy
 
-from backtrail.parser.claims import Change, Claim, Home, Mentions, Owner, Role, Root, Unit
+from backtrail.parser.claims import Change, Claim, Home, Lineage, Mentions, Owner, Role, Root, Unit
 from backtrail.parser.fields import Fields
 from backtrail.places import DataFolder
 
@@ -24,6 +24,7 @@ __all__ = [
     "Claim",
     "Fields",
     "Home",
+    "Lineage",
     "Mentions",
     "Owner",
     "Parser",

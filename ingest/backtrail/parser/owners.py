@@ -39,6 +39,7 @@ class Ownership:
         self.role = declared and declared.role
         self.mentions = declared and declared.mentions
         self.mixes_sessions = bool(claim and claim.unit is Unit.LINES and claim.role in (None, Role.SHARED_LOG))
+        self.has_lineage = bool(claim and claim.lineage)
         self._source = source
         self._owner = declared and declared.owner
         self.named = self._of_record(Fields({}, []))

@@ -116,7 +116,8 @@ def _adopted(claim: Claim, others: list[Parser], package: str) -> Claim:
         raise BacktrailError(f"{claim.kind} has the role {claim.role}, so it needs an owner")
     if claim.role is Role.ATTACHMENT and not claim.mentions:
         raise BacktrailError(f"{claim.kind} is an attachment, so it needs mentions")
-    return replace(claim, owner=claim.owner and _blaming(package)(claim.owner))
+    blamed = _blaming(package)
+    return replace(claim, owner=claim.owner and blamed(claim.owner), lineage=claim.lineage and blamed(claim.lineage))
 
 
 def _refuse_clash(parser: Parser, others: list[Parser]) -> None:

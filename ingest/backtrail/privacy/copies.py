@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from backtrail.parser.claims import Lineage
-from backtrail.parser.owners import Ownership
 from backtrail.privacy.tombstones import Span, Tombstones
 
 # The kinds of `Tombstones.parts`. A forgotten session's own record, and its title:
@@ -25,11 +24,10 @@ class Line(NamedTuple):
     origin: str | None
 
 
-def traced_lines(whose: Ownership, lines: Iterable[tuple[int, bytes]]) -> list[Line]:
-    """`lines` are a whole file's, with their offsets. What comes before a copied record was copied with it."""
+def traced_lines(lines: Iterable[tuple[int, bytes, Lineage]]) -> list[Line]:
+    """`lines` are a whole file's, each after its offset. What comes before a copied record was copied with it."""
     found = []
-    for offset, line in lines:
-        lineage = whose.lineage(line)
+    for offset, line, lineage in lines:
         texts = tuple(" ".join(text[: _COMPARED_CHARS * 4].split())[:_COMPARED_CHARS] for text in lineage.texts)
         found.append(((offset, offset + len(line)), lineage._replace(texts=tuple(filter(None, texts)))))
     origins: dict[str | None, str] = {}

@@ -41,13 +41,13 @@ class PrivacyFilter:
         self.parsers = parsers
         self.exclusions = Exclusions(archive)
         self.tombstones = Tombstones.read(archive)
-        self.has_exclusions = self._is_active = bool(self.exclusions or self.tombstones)
+        self.is_active = bool(self.exclusions or self.tombstones)
         # Of the file that is being archived.
         self._spans: dict[Found, list[Span]] = {}
 
     def admitted(self, changed: list[Found], listed: list[Found]) -> list[Found]:
         """The changed files that may go in. One that stays out is new at every ingest, so it is judged again."""
-        if not self._is_active:
+        if not self.is_active:
             return changed
         judge = _FileJudge(self, changed, listed)
         if self.exclusions:
@@ -56,7 +56,7 @@ class PrivacyFilter:
 
     def reportable(self, root: Root, listing: Listing) -> list[Unread]:
         """The paths that may be named as unread. A name can say as much as a file."""
-        if not self._is_active or not listing.unread:
+        if not self.is_active or not listing.unread:
             return listing.unread
         if self.has_root(root):
             return []
@@ -72,7 +72,7 @@ class PrivacyFilter:
 
     def blanked(self, found: Found, descriptor: int, offset: int, chunk: bytes) -> bytes:
         """A chunk of the open file, with spaces in place of the lines that stay out."""
-        if not self._is_active:
+        if not self.is_active:
             return chunk
         whose = self.ownership(found)
         if self.tombstones and not whose.mixes_sessions:
@@ -107,7 +107,7 @@ class PrivacyFilter:
             opening = [line for _, line in islice(_placed_lines(descriptor), _OPENING_LINES)]
             session, signs = whose.session(opening), map(whose.lineage, {*opening, *chunk.split(b"\n")})
             if session in tombstones.until or any(points_to_forgotten(sign, tombstones) for sign in signs):
-                lines = traced_lines(whose, _placed_lines(descriptor))
+                lines = traced_lines((offset, line, whose.lineage(line)) for offset, line in _placed_lines(descriptor))
                 is_later = tombstones.have_part(EXAMINED, str(found.root.path))
                 self._spans = {found: [line.span for line in forgotten_lines(lines, session, tombstones, is_later)]}
         return self._spans.get(found, [])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.errors import BacktrailError
 from backtrail.index.projects import known_worktrees
-from backtrail.parser.claims import SESSION_ROLES, UNKNOWN_SESSION, Role, Unit
+from backtrail.parser.claims import DIALOGUE_ROLES, SESSION_ROLES, UNKNOWN_SESSION, Lineage, Role, Unit
 from backtrail.parser.owners import LineOwner, Ownership
 from backtrail.parser.registry import Parsers
 from backtrail.privacy.copies import EXAMINED, INHERITED, RECORD, TITLE, forgotten_lines, traced_lines
@@ -253,10 +253,10 @@ class _Planner:
     def _take_copies(self) -> None:
         """A record goes from another session's file only if that file says that it copied from a session that goes."""
         tombstones = self.tombstones
-        logs = [file for file, whose in self.whose.items() if whose.claim and whose.claim.lineage]
+        logs = [file for file, whose in self.whose.items() if whose.role in (*DIALOGUE_ROLES, Role.SIDE_CALLS)]
         own, inherited = self._records_of([file for file in logs if file in self.plan.files])
         holders = {
-            file: traced_lines(self.whose[file], self._lines(file))
+            file: traced_lines(self._lineages(file))
             for file in logs
             if file not in self.plan.files and tombstones.sessions and self._points_to(file, own)
         }
@@ -275,15 +275,33 @@ class _Planner:
             tombstones.parts.update(tombstones.of_part(EXAMINED, file.root) for file in logs)
         for file, lines in holders.items():
             session = session_of[file.id]
-            for line in forgotten_lines(lines, session, tombstones, False, own if session in forks else ()):
-                self.plan.lines.setdefault(file, []).append(line.span)
+            gone = {
+                line.span[0]
+                for line in forgotten_lines(lines, session, tombstones, False, own if session in forks else ())
+            }
+            for offset, line in self._lines(file) if gone else ():
+                if offset in gone:
+                    self._blank(file, offset, line)
+                    if not self.whose[file].has_lineage:
+                        tombstones.digests.add(tombstones.of_line(line))
+
+    def _lineages(self, file: File) -> Iterator[tuple[int, bytes, Lineage]]:
+        """Where the claim does not say, the rows that its parser gave do."""
+        whose = self.whose[file]
+        query = """select source_offset, uuid, timestamp, parent_uuid, copied_from, null from records
+                   where source_id = ?1
+                   union all select source_offset, null, null, null, null, leaf_uuid from titles
+                   where source_id = ?1 and leaf_uuid is not null"""
+        indexed = {} if whose.has_lineage else {at: Lineage(*row) for at, *row in self.index.execute(query, [file.id])}
+        for offset, line in self._lines(file):
+            yield offset, line, indexed.get(offset) or whose.lineage(line)
 
     def _records_of(self, files: list[File]) -> tuple[set[str], set[str]]:
         """The ids of those that the going sessions wrote, and of those that they copied from others."""
         own: set[str] = set()
         inherited: set[str] = set()
         for file in files:
-            for _, lineage, origin in traced_lines(self.whose[file], self._lines(file)):
+            for _, lineage, origin in traced_lines(self._lineages(file)):
                 if lineage.id:
                     (own if origin is None or origin in self.tombstones.sessions else inherited).add(lineage.id)
                 elif lineage.is_title and not lineage.depends_on:
@@ -291,7 +309,7 @@ class _Planner:
         return own, inherited
 
     def _points_to(self, file: File, ids: set[str]) -> bool:
-        lineages = (self.whose[file].lineage(line) for _, line in self._lines(file))
+        lineages = (lineage for _, _, lineage in self._lineages(file))
         return any(
             each.id in ids or each.depends_on in ids or each.copied_from in self.tombstones.sessions
             for each in lineages

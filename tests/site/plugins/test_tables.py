@@ -134,6 +134,19 @@ def test_an_index_that_was_made_anew_is_the_one_served(home, site):
     assert row_count(site.get("/backtrail/sessions")) == 1
 
 
+def test_a_table_is_filtered_by_the_name_that_a_project_is_shown_by(home, site):
+    folders = ["/a/web", "/a/web/.worktrees/1", "/a/web/docs", "/b/web"]
+    sessions = [Transcript(f"s{number}", folder) for number, folder in enumerate(folders)]
+    for session in sessions:
+        session.prompt("hello")
+    home.ingest(*sessions)
+    counts = {"project=a/web": 3, "project=b/web": 1, "project=/a/": 3, "project__exact=a/web": 2}
+    for query, count in (counts | {"project__not=docs": 3, "project__in=docs,b/web": 2}).items():
+        assert len(site.get(f"/backtrail/sessions.json?{query}").json()["rows"]) == count, query
+        assert len(csv_rows(site.get(f"/backtrail/messages.csv?{query}"))) == count, query
+    assert "no project called shop" in site.get("/backtrail/sessions?project=shop", status=400).text
+
+
 def test_projects_of_one_name_are_told_apart():
     names = short_project_names(["/a/web", "/b/web", "/b/api", "C:\\work\\tool", "/"])
     assert list(names.values()) == ["a/web", "b/web", "api", "tool", "/"]
