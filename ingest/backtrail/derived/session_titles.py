@@ -88,7 +88,9 @@ def _as_teammate(db: sqlite3.Connection, session_id: str) -> tuple[str, str] | N
 
 def _candidates(db: sqlite3.Connection, session_id: str) -> Iterator[tuple[str, str]]:
     """Titles with their basis, best first."""
-    commands, skills, filler = [], [], []
+    commands: list[str] = []
+    skills: list[str] = []
+    filler: list[str] = []
     for message_id, kind, is_skill in db.execute(_SAID, [session_id]).fetchall():
         (text,) = db.execute("select substr(text, 1, 100000) from messages where id = ?", [message_id]).fetchone()
         if kind == "shell_input":
