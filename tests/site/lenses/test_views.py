@@ -27,7 +27,7 @@ def test_every_lens_has_a_page_whose_links_find_rows(sample_site):
         rows = report_of(sample_site, name).rows
         for column, template in lens.links.items():
             row = next((row for row in rows if row[column]), None)
-            if address := row and fill_link(template, row, Selection()):
+            if address := row and fill_link(template, row, Selection(), lens.values({})):
                 assert 'class="empty"' not in sample_site.get(address).text, address
 
 
