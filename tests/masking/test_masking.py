@@ -4,12 +4,14 @@ import json
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backtrail.masking import mask_json, mask_text, may_hold_secret, private_keys
+from backtrail.masking import mask_json, mask_text, may_hold_secret, private_keys, vendors
+from masking import labelled
 from support.credentials import HEX, UPPER, github_token, noise, private_key_lines
 
 TOKENS = [
@@ -153,6 +155,28 @@ def test_a_vendor_token_is_masked_wherever_it_stands(kind, prefix, body):
         assert all(map(may_hold_secret, spellings([text])))
 
 
+def test_every_vendor_shape_has_a_case():
+    assert {shape[0] for shape in vendors.SHAPES} == {token[0] for token in TOKENS} | set(labelled.VENDORS)
+
+
+def test_a_labelled_token_gets_its_vendors_name():
+    masked = [mask_text(f"use {token} now") for _, token in labelled.VENDOR_TOKENS]
+    assert masked == [f"use [masked: {kind}] now" for kind, _ in labelled.VENDOR_TOKENS]
+
+
+def test_the_labelled_set_scores_what_the_docs_say():
+    missed, wrong = labelled.missed(), labelled.wrongly_masked()
+    found = len(labelled.SECRETS) - len(missed)
+    docs = " ".join((Path(__file__).parents[2] / "docs" / "privacy.md").read_text(encoding="utf-8").split())
+    assert f"{found} of {len(labelled.SECRETS)} " in docs, missed
+    assert f"{found} of {found + len(wrong)} " in docs, wrong
+
+
+def test_the_gate_opens_for_every_labelled_form():
+    for text, _ in labelled.SECRETS:
+        assert mask_text(text) == text or all(map(may_hold_secret, spellings([text]))), text
+
+
 @pytest.mark.parametrize(("place", "value", "kind"), NAMED, ids=[case[0] for case in NAMED])
 def test_a_named_value_is_masked(place, value, kind):
     found = []
@@ -264,6 +288,7 @@ def test_importing_compiles_nothing():
 PIECES = [
     *[prefix + body for _, prefix, body in TOKENS[::4]],
     *[place.replace("@@", value, 1) for place, value, _ in NAMED],
+    *[text for text, _ in labelled.SECRETS[::3]],
     *private_key_lines()[:2],
     private_key_lines()[-1],
     *["password", "API_KEY", "token", "value", "--secret", "Bearer", "hunter2", KEY, "[masked: jwt]", "a://b:", "@c"],

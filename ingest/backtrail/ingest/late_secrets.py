@@ -105,6 +105,8 @@ def _holds_another(raw: bytes, unit: Unit, sighted: set[str]) -> bool:
 def keep_only(batch: RowBatch, layout: Layout, lines: set[int]) -> None:
     for form, values in batch.values.items():
         columns = layout.inserts(form).columns
+        if "source_line" not in columns:
+            continue
         width, line_at = len(columns), columns.index("source_line")
         starts = [start for start in range(0, len(values), width) if values[start + line_at] in lines]
         batch.values[form] = [value for start in starts for value in values[start : start + width]]

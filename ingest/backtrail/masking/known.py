@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from backtrail.masking import placeholders, private_keys
+from backtrail.masking.names import LONGEST_VALUE
 from backtrail.masking.rule import Secret, Span, any_of, decoded, encoded
 
 KNOWN_KIND = "known-secret"
@@ -163,7 +164,9 @@ def _spellings(secret: Secret) -> set[str]:
         lines = [line.lstrip("+") for line in secret.value.replace("\\", "").split("\n")[1:]]
         return {line for line in lines if len(line) >= 39 and "AAAA" not in line}
     value = secret.value
-    if placeholders.is_common(value):
+    # Each place of an anchor costs a digest of the whole length, so a long value that repeats itself is left out.
+    is_filler = len(value) > 64 and len({value[at : at + 6] for at in range(len(value))}) < len(value) / 4
+    if is_filler or len(value) > LONGEST_VALUE or placeholders.is_common(value):
         return set()
     plain = unquote(value) if secret.kind == "url-password" else value
     others = {plain, quote(encoded(plain), safe=""), json.dumps(plain, ensure_ascii=False)[1:-1]}

@@ -9,6 +9,7 @@ from backtrail.parser.decoding import Record, decode_record, decode_text
 from backtrail.parser.fields import Fields
 
 _KEY_MATERIAL = re.compile(r"\\n|([A-Za-z0-9+/=]{8,})")
+_LONGEST_IN_A_PATTERN = 500
 
 
 def mask_line(raw: bytes, spanning: list[Secret]) -> tuple[str, Record | None, bool]:
@@ -39,6 +40,8 @@ def _without(text: str, secrets: list[Secret]) -> str:
         for run in set(_KEY_MATERIAL.findall(text)) - {""}:
             if marker := next((marker for key, marker in keys.items() if run in key), None):
                 markers[run.encode()] = marker
-    if not markers:
-        return text
-    return decoded(any_of(markers).sub(lambda found: markers[found[0]].encode(), encoded(text)))
+    data = encoded(text)
+    # One search for all, but for the few long ones: a pattern takes quadratic time over one that repeats itself.
+    for value in [value for value in markers if len(value) > _LONGEST_IN_A_PATTERN]:
+        data = data.replace(value, markers.pop(value).encode())
+    return decoded(any_of(markers).sub(lambda found: markers[found[0]].encode(), data) if markers else data)

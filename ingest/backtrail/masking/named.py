@@ -22,13 +22,14 @@ _BARE_VALUE = re.compile(rb"""(\\*["'])?((?:[^\s"'`\\,;&\x00-\x1f]|&(?![&\s]|[\w
 _SHELL_VALUE = re.compile(rb"""(\\*["'])?((?:[^\s"'`\\,;&\x00-\x1f]|[,;&](?![&\s]|[\w.-]{1,80}=)|\\+/)*)""")
 
 _ASSIGNMENT = f"({NAME})({_ASSIGNS}|{_JSON_COLON}|{_VALUE_FIELD})"
+_TABLE = r"(?m)^([^\n|]*\|[^\n]*)\n[^\n|]*\|[ :|-]+\r?\n((?:[^\n|]*\|[^\n]*\n?)+)"
 _CLOSE = rf"(?:{QUOTE}[\])]?)?"
 # What stands before the name, and between it and the value. In these forms, words that follow are mostly prose or code.
 _LOOSE_FORMS = (
     # --password VALUE
     (r"(?:^|[^A-Za-z0-9])--?[a-z-]*", f"{BLANK}+"),
     # ENV DB_PASSWORD VALUE, aws configure set aws_secret_access_key VALUE
-    (rf"(?:ENV|[sS]et[eE]nv|setx?|#define|config|-[gU]?x){BLANK}+[\w./:-]*", f"{BLANK}+(?:(?:--body|-b) )?"),
+    (rf"(?:ENV|[sS]et[eE]nv|setx?|#define|config|-[gU]?x){BLANK}+[\w./:\\-]*", f"{BLANK}+(?:(?:--body|-b) )?"),
     # | DB_PASSWORD | VALUE |
     ("", rf"[`*]*{BLANK}*\|{BLANK}+"),
     # **Password:** VALUE
@@ -68,6 +69,12 @@ def _ends_line(text: bytes, position: int) -> bool:
     return re.match(rb"[ \t]*(?:$|[\r\n#]|\\+[rn])", text[position : position + 16]) is not None
 
 
+def _is_yaml_key(text: bytes, end: int, name: str) -> bool:
+    start = end - len(name)
+    before = text[max(start - 40, 0) : start]
+    return text.startswith(b": ", end) and re.search(rb"(?:^|\n|[0-9]\t|\xe2\x86\x92)[ +-]*\Z", before) is not None
+
+
 def _find_assigned(text: bytes) -> Iterator[Span]:
     examined = 0
     for match in compiled(_ASSIGNMENT).finditer(text):
@@ -90,6 +97,7 @@ def _find_assigned(text: bytes) -> Iterator[Span]:
         value = decoded(text[start:end])
         # `password: hunter2` on a line of its own is configuration; `password: newPassword,` is code.
         is_plain = re.search(r"[0-9]", value) or (name.isupper() and match[2].startswith(b":"))
+        is_plain = is_plain or (re.fullmatch("[a-z]{6,}", value) and _is_yaml_key(text, match.end(1), name))
         is_setting = is_plain and _ends_line(text, end) and not re.search(r"[(\[<.]", value)
         is_lookup = re.match(r"[A-Za-z_.]{3,}[(\[]", value)
         literal = bool(quoted or is_setting or is_default or (is_shell_variable and not is_lookup))
@@ -115,12 +123,29 @@ def _find_loose(pattern: str, text: bytes) -> Iterator[Span]:
             yield Span(start, end, kind, text[start:end], as_shown(name))
 
 
+def _find_in_columns(text: bytes) -> Iterator[Span]:
+    """The cells below a telling heading in a Markdown table."""
+    for table in compiled(_TABLE).finditer(text):
+        headings = [decoded(cell).strip(" *`") for cell in table[1].split(b"|")]
+        start = table.start(2)
+        for row in table[2].splitlines(keepends=True):
+            at = start
+            for heading, cell in zip(headings, row.split(b"|"), strict=False):
+                value = cell.strip(b" *`")
+                if (kind := kind_of_named(heading, decoded(value))) and placeholders.looks_chosen(decoded(value)):
+                    first = at + cell.index(value)
+                    yield Span(first, first + len(value), kind, value, as_shown(heading))
+                at += len(cell) + 1
+            start += len(row)
+
+
 def _loose_rule(before: str, between: str) -> Rule:
     pattern = f"{before}({NAME}){between}"
     return Rule(pattern + _VALUE_START, partial(_find_loose, pattern))
 
 
 RULES = [
+    Rule(rf"{NAME}[`*]* *\|", _find_in_columns),
     *(_loose_rule(before, between) for before, between in _LOOSE_FORMS),
     Rule(rf"""{_ASSIGNMENT}{_VALUE_START}|{NAME}(?:{_JSON_COLON}"|{_VALUE_FIELD}"|=[^\s=])[^"]""", _find_assigned),
 ]

@@ -29,9 +29,9 @@ _WHICH_ONE = _words(
 )
 # After the telling word, these say that the value is something about the secret.
 _ABOUT_IT = _words(
-    "id ids name names file path dir url uri endpoint host port type kind hash hashed digest sha fingerprint prefix "
-    "suffix length len min max size count limit ttl expiry expires expiration at timeout header field label "
-    "placeholder hint error message text regex pattern policy env var ref arn version source method mode format "
+    "id ids name names file path dir url uri endpoint host port type kind hash hashed hasher digest sha prefix "
+    "fingerprint suffix length len min max size count limit ttl expiry expires expiration at timeout header field "
+    "label placeholder hint error message text regex pattern policy env var ref arn version source method mode format "
     "algorithm alg provider user username email address enabled required helper command cmd class selector input "
     "public pub index budget usage domain issuer audience scope description title char chars re uuid"
 )

@@ -127,6 +127,8 @@ RULES = [
     _flag_rule("sqlcmd|mosquitto_[ps]ub", "-P +"),
     _flag_rule("ldap(?:search|add|modify)", "-w +"),
     _flag_rule("keytool|jarsigner", "-(?:store|key)pass +"),
+    _rule("password", "auth", rf"(?:auth=|BasicAuth)\({QUOTE}[\w.@-]+{QUOTE}, *{QUOTE}({_WORD})"),
+    _rule("password", ".pgpass", rf":543[0-9]:[\w*-]+:[\w*.-]+:({_WORD})"),
     _rule("password", "openssl", f"-pass(?:in|out)? pass:({_WORD})"),
     _rule(
         "password",

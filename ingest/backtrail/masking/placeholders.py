@@ -10,7 +10,8 @@ SHORTEST_TOKEN = 8
 _PLACEHOLDER_WORD = (
     "your|my|some|example|sample|dummy|fake|mock|test|placeholder|redacted|masked|hidden|changeme|change|todo|tbd|"
     "here|insert|replace|foo|bar|none|null|nil|undefined|true|false|yes|no|empty|required|optional|string|str|"
-    "password|passwd|pass|pwd|passphrase|secret|token|key|apikey|value|xxx|include|omit|invalid|wrong"
+    "password|passwd|pass|pwd|passphrase|secret|token|key|apikey|value|xxx|include|omit|invalid|wrong|"
+    "boolean|number|object|unknown|varchar|integer"
 )
 _VARIABLE = (
     r"\\?\$(?:[A-Za-z_]+[0-9]?$|[A-Z0-9_]+$|[A-Z_]{3,}\b|[a-z_]+(?:->|\[|\.))|\$env:|%\w+%$|%s$|%\(\w+\)|![A-Z]\w+ "
@@ -82,7 +83,11 @@ def looks_generated(value: str) -> bool:
 
 def looks_chosen(value: str) -> bool:
     """Whether `value` reads as a password and not as a word, a name or a number: `hunter2`, `Tr0ub4dor&3`."""
-    if len(value) < 6 or re.search(r"\s", value) or re.fullmatch(f"(?i:{_COMMON_WITH_DIGITS})[0-9]{{0,3}}", value):
+    if (
+        len(value) < 6
+        or re.search(r"\s", value)
+        or re.fullmatch(f"(?i:{_COMMON_WITH_DIGITS})[0-9]{{0,3}}(?:-[a-z]+)*", value)
+    ):
         return False
     return bool(re.search(r"[^\W\d_]", value) and re.search(r"[0-9]|\w[!@#$%^&*]", value)) or looks_random(value)
 

@@ -24,7 +24,7 @@ SHAPES = (
     ("api-key", "sk-", ALNUM + "{20,}"),
     ("github-token", "gh[pousr]_", ALNUM + "{30,}"),
     ("github-token", "github_pat_", "[A-Za-z0-9_]{40,}"),
-    ("gitlab-token", "gl(?:pat|dt|rt|ptt|cbt|oas|ffct|ft|imt|agent|soat)-", URLSAFE + r"{20,}(?:\.\w{2})?(?:\.\w{9})?"),
+    ("gitlab-token", "gl(?:pat|dt|rt|ptt|cbt|oas|ffct|ft|imt|agent|soat)-", URLSAFE + r"{20,}(?:(?:\.\w{2})?\.\w{9})?"),
     ("gitlab-token", "GR1348941", URLSAFE + "{20,}"),
     ("aws-access-key", "(?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z0-9])", "[A-Z0-9]{16}"),
     ("google-api-key", "AIza", URLSAFE + "{35}"),

@@ -60,3 +60,10 @@ union all
 select 'mcp-server', replace(replace(replace(json_extract(input, '$.server'), ' ', '_'), '.', '_'), ':', '_'),
        timestamp, session_id, project
 from tool_calls where tool in ('ReadMcpResourceTool', 'ListMcpResourcesTool');
+
+-- A listing is removed only to be written again with a secret masked, and its old text must go with it.
+create trigger listing_is_removed after delete on listings when old.digest not in (select digest from listings)
+begin
+    delete from listing_contents where digest = old.digest;
+    delete from listing_entries where digest = old.digest;
+end;
