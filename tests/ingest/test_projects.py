@@ -68,6 +68,11 @@ def test_forget_and_exclusions_take_a_repository_whole_and_a_worktree_alone(shop
     assert {id for (id,) in shop.sql("select id from sessions")} == left
 
 
+def test_forget_takes_a_worktree_by_the_end_of_its_path(shop):
+    shop.run("forget", "--yes", "--project", "a/b")
+    assert {id for (id,) in shop.sql("select id from sessions")} == {"top", "below", "recorded", "beside", "upper"}
+
+
 @pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (2, 1, 0)])
 def test_spellings_are_one_project_in_any_order_of_arrival(home, order):
     for number in order:

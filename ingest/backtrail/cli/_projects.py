@@ -8,8 +8,8 @@ from pathlib import Path
 from backtrail.archive.store import read_archive
 from backtrail.cli._output import say
 from backtrail.errors import BacktrailError
-from backtrail.index.database import read_index
-from backtrail.index.projects import known_worktrees
+from backtrail.index.database import is_outdated, read_index
+from backtrail.index.projects import known_worktrees, project_by_folder
 from backtrail.lenses.display import counted
 from backtrail.places import DataFolder
 from backtrail.privacy.exclusions import Exclusion, Exclusions
@@ -17,11 +17,13 @@ from backtrail.projects import covers, ending_in, is_whole_path, only_one, path_
 
 
 def archived_projects(folder: DataFolder) -> set[str]:
+    """With the folders of their worktrees, unless the index is from before an upgrade."""
+    known: set[str] = set()
     with suppress(BacktrailError), read_index(folder, even_if_outdated=True) as db:
-        # An index from before an upgrade has these too.
         rows = db.execute("select project from sources union select project from prompt_history")
-        return {project for (project,) in rows if project}
-    return set()
+        known.update(project for (project,) in rows if project)
+        known.update(() if is_outdated(db) else project_by_folder(db))
+    return known
 
 
 def project_path(typed: str, known: set[str]) -> str:
