@@ -12,6 +12,8 @@ from typing import Any
 from backtrail.index.rows import Values, insert_rows, rows
 
 SCHEMA = """
+create index compactions_in_order on compactions (session_id, agent_id, position);
+
 create view compaction_outcomes as
 select compaction.*, next.timestamp as next_call_at, next.context_tokens as next_call_tokens,
        next.position as next_call_position

@@ -39,7 +39,8 @@ def test_a_turn_has_its_tokens_permalink_evidence_and_request(home, site, sessio
     source, page = source_of(home, "s1.jsonl"), site.get("/-/session/s1")
     assert "12.1k ctx · 20 out" in words(page) and "≥20 out" in words(page)
     assert f'"/-/turn/{source}/2"' in page.text and f'"/-/evidence/{source}/2"' in page.text
-    assert re.findall('"/-/request/(.*?)"', page.text) == ["msg-1"]
+    ((call_id,),) = home.sql("select call_id from api_calls where message_id = 'msg-1'")
+    assert re.findall('"/-/request/(.*?)"', page.text) == [call_id]
     assert site.get(f"/-/turn/{source}/2", 302).headers["location"] == f"/-/session/s1?at={source}-2#here"
 
 
@@ -84,8 +85,10 @@ def test_a_tool_call_folds_to_one_line_and_unfolds(home, site, session, tool, gi
     tool_use_id = session.call(tool, given)
     session.result(tool_use_id, result)
     home.ingest(session)
-    assert f"{tool} {line}".strip() + " 1.0 s" in words(site.get("/-/session/s1"))
-    assert "Result" in words(site.get(f"/-/part?kind=tool_call&key={tool_use_id}"))
+    page = site.get("/-/session/s1")
+    assert f"{tool} {line}".strip() + " 1.0 s" in words(page)
+    (key,) = re.findall(f'key=({tool_use_id}~[0-9]+)"', page.text)
+    assert "Result" in words(site.get(f"/-/part?kind=tool_call&key={key}"))
 
 
 def test_only_raster_images_are_served_whatever_they_claim_to_be(home, site):

@@ -59,7 +59,10 @@ def follow_response(context: Context, answer: Fields, message_id: str, counts: l
         # The history was written again.
         response = response._replace(suffix=known.suffix)
     elif known and _continues(known, response, context, answer, bool(is_unique or not known.suffix)):
-        response = Response(*known[:3], *now, known.corrections + (counts != known.counts), known.follows_another_id)
+        corrections = known.corrections + (counts != known.counts)
+        response = Response(
+            known.suffix, known.first_line, known.first_uuid, *now, corrections, known.follows_another_id
+        )
     elif known or not is_unique:
         response = response._replace(
             suffix=_suffix(_original_uuid(context)), follows_another_id=not (known or is_latest)
