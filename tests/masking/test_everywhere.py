@@ -1,5 +1,6 @@
 """A value that was masked once is masked in every place, whatever came first."""
 
+import base64
 import json
 from contextlib import closing
 from datetime import UTC, datetime
@@ -14,9 +15,11 @@ from backtrail.ingest import file_reader
 from backtrail.masking import mask_text
 from backtrail.sample import write_sample
 from support.credentials import noise, private_key_lines
-from support.homes import Transcript
+from support.homes import Transcript, as_lines
 from support.indexes import content_of
 from support.leaks import archived_with, history_line, stores_with
+from support.recorded import fire
+from support.sent import Sender, said
 
 VALUE = noise(18, seed=3)
 
@@ -171,4 +174,32 @@ def test_a_secret_in_a_file_that_is_not_parsed_is_counted_and_spread(home):
 def test_a_secret_in_a_torn_line_is_spread(home):
     home.write("projects/-home-dev-app/torn.jsonl", json.dumps({"text": f"a\nPASSWORD={VALUE}\nb"})[:-3] + "\n")
     home.ingest(using(home))
+    assert not in_index(home)
+
+
+def test_text_that_a_parser_decodes_loses_it_too(home):
+    details = base64.b64encode(json.dumps({"note": VALUE}).encode()).decode()
+    event = {"event_data": {"event_name": "noted", "additional_metadata": details}}
+    home.write("telemetry/1p_failed_events.uses.1.json", as_lines([event]))
+    home.ingest()
+    assert in_index(home)
+    home.ingest(naming())
+    assert not in_index(home)
+
+
+def test_replay_tail_and_findings_lose_it(home):
+    sender = Sender()
+    sender.prompt(f"try {VALUE}")
+    call = sender.ask(said("user", f"try {VALUE}"))
+    home.folder.create()
+    for _ in range(2):
+        fire(home.folder.state, "PreToolUse", "uses", tool_name="Skill", tool_input={"skill": VALUE})
+    home.ingest(sender)
+    for book in (home.folder.state / "trace").glob("*.jsonl"):
+        book.write_bytes(book.read_bytes().replace(b"PreToolUse", b"PostToolUse", 1))
+    home.ingest()
+    home.ingest(naming())
+    for command in ["request", call, "--full"], ["tail", "--no-follow"]:
+        assert "[masked: known-secret" in (printed := home.run(*command).output) and VALUE not in printed
+    assert VALUE not in home.run("verify", "--format", "json", exit_code=1).output
     assert not in_index(home)

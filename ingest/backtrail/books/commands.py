@@ -16,10 +16,12 @@ from backtrail.errors import BacktrailError
 from backtrail.index.database import connect_for_writing, read_index
 from backtrail.ingest.catalog import mirror_journal
 from backtrail.ingest.one_pass import Progress, Request, can_carry_forward, ingest_locked, writing
+from backtrail.masking.known import applying
 from backtrail.parser.claims import Root
 from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder, is_gone
 from backtrail.privacy.exclusions import Exclusions
+from backtrail.privacy.known_secrets import known_secrets
 
 
 def verify(
@@ -129,7 +131,7 @@ def _paired(
 
 
 def _update_index(folder: DataFolder, archive: Archive, afresh: Sequence[str] = ()) -> None:
-    with closing(connect_for_writing(folder.index)) as db:
+    with closing(connect_for_writing(folder.index)) as db, applying(known_secrets(archive)):
         db.execute("begin immediate")
         for book in afresh:
             db.execute("delete from book_checks where book = ?", [book])

@@ -26,10 +26,13 @@ def command(lines: int, follow: bool, book: str | None, session: str, output_for
     Example: backtrail tail --book trace
     """
     from backtrail.books.records import clock_time
+    from backtrail.evidence import open_evidence
     from backtrail.hooks.follow import Follower
+    from backtrail.masking import mask_json
     from backtrail.places import DataFolder
 
-    state = DataFolder.default().state
+    folder = DataFolder.default()
+    state = folder.state
     if not state.is_dir():
         click.echo("Nothing is recorded yet. `backtrail hooks status` says whether the recorder runs.", err=True)
     followers = [Follower(state, name) for name in ([book] if book else ["hook-events", "trace"])]
@@ -45,6 +48,8 @@ def command(lines: int, follow: bool, book: str | None, session: str, output_for
         return sorted(records, key=lambda record: str(clock_time(record)))
 
     def show(records: list[dict[str, Any]]) -> None:
+        with open_evidence(folder) if records and folder.archive.exists() else contextlib.nullcontext():
+            records = list(map(mask_json, records))
         for record in records:
             click.echo(printable(json.dumps(record, ensure_ascii=False) if output_format == "json" else _line(record)))
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.index.database import get_meta, set_meta
+from backtrail.index.schema import tables_of
 from backtrail.index.upserts import Layout
 from backtrail.ingest.file_reader import whole_text
 from backtrail.ingest.row_batches import RowBatch
@@ -43,6 +44,11 @@ def lines_in_clear(db: sqlite3.Connection, archive: Archive, parsers: Parsers, n
                 sighted -= suspected
             if not suspected <= sighted and _holds_another(raw, claim.unit, sighted):
                 found[file.id].add(number)
+    for table in tables_of(parsers):
+        for column in table.decoded:
+            for source_id, number, text in db.execute(f"select source_id, source_line, {column} from {table.name}"):
+                if text and new.occurs_in(text.encode()):
+                    found[source_id].add(number)
     return found
 
 

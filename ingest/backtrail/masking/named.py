@@ -83,6 +83,8 @@ def _find_assigned(text: bytes) -> Iterator[Span]:
         name = _name_ending_at(text, match.end(1))
         if match[2] == b":" and text.endswith(b":" + name.encode(), 0, match.end(1)):
             continue  # one part of an identifier, such as an ARN
+        if text.endswith(b"::" + name.encode(), 0, match.end(1)) and b"=" not in match[2]:
+            continue  # the name of a type
         is_shell_variable = match[2] == b"=" and name.isupper()
         # ${DB_PASSWORD:-VALUE}
         is_default = match[2] in (b":", b":=") and text.endswith(b"${" + name.encode(), 0, match.end(1))

@@ -120,7 +120,7 @@ def _standing_of_last(words: list[str], is_upper: bool) -> _Standing | None:
     if last.endswith("token"):
         # FB_PAGE_TOKEN is a credential, and NEXT_PAGE_TOKEN is not.
         is_other = before in _OTHER_TOKENS and (not is_upper or set(words[:-1]) <= _OTHER_TOKENS)
-        return None if is_other else _Standing.LIKELY
+        return None if is_other or words[-3:-1] == ["public", "key"] else _Standing.LIKELY
     if last == "key" and before in _OTHER_KEYS:
         return None
     if last.endswith("key") and (last.removesuffix("key") or before) in _CREDENTIAL_KEYS:

@@ -36,7 +36,8 @@ def _is_given(value: str) -> bool:
 
 
 def _is_generated(value: str) -> bool:
-    return placeholders.looks_random(value) and _is_given(value) and not re.match(r"[A-Za-z_]+\.[A-Za-z_]+\b", value)
+    is_code_or_scheme = re.match(r"[A-Za-z_]+\.[A-Za-z_]+\b|[A-Z0-9-]+-SHA-?[0-9]+$", value)
+    return placeholders.looks_random(value) and _is_given(value) and not is_code_or_scheme
 
 
 def _is_long_and_generated(value: str) -> bool:
@@ -55,7 +56,9 @@ def _rule(kind: str, name: str, pattern: str, hint: str = "", test: Callable[[st
         for match in compiled(pattern).finditer(text):
             number = max(number for number, group in enumerate(match.groups(), 1) if group)
             if test(decoded(match[number])):
-                yield Span(*match.span(number), kind, match[number], name or as_shown(decoded(match[1])))
+                yield Span(
+                    match.start(number), match.end(number), kind, match[number], name or as_shown(decoded(match[1]))
+                )
 
     return Rule(hint or pattern, find)
 
@@ -70,7 +73,7 @@ def _find_in_urls(text: bytes) -> Iterator[Span]:
         for match in compiled(pattern + r"([\w.-]*)").finditer(text):
             if test(decoded(match[1])):
                 host = decoded(text[match.start(2) - 1 : match.end(2)])
-                yield Span(*match.span(1), "url-password", match[1], as_shown(host))
+                yield Span(match.start(1), match.end(1), "url-password", match[1], as_shown(host))
 
 
 _URL_PASSWORDS = (

@@ -17,7 +17,7 @@ _VARIABLE = (
     r"\\?\$(?:[A-Za-z_]+[0-9]?$|[A-Z0-9_]+$|[A-Z_]{3,}\b|[a-z_]+(?:->|\[|\.))|\$env:|%\w+%$|%s$|%\(\w+\)|![A-Z]\w+ "
 )
 _BRACKETED = r"</?[\w -]+(?:>|$)|\[[\w -]*(?:\]|$)|\{[\w .\[\]]*(?:\}|$)|\([\w -]*(?:\)|$)"
-_ADDRESS = r"/[a-z]+/|\.\.?/|~/|[a-z]+://|arn:|[0-9]+(?:\.[0-9]+){2,}$"
+_ADDRESS = r"/[a-z]+/|\.\.?/|~/|[a-z]+://|arn:|\S*/aws4_request|[0-9]+(?:\.[0-9]+){2,}$"
 _FILE_NAME = (
     r"[\w./-]+\.(?:png|jpe?g|gif|svg|webp|pdf|txt|md|csv|json|ya?ml|toml|xml|html?|zip|gz|tar|parquet|log|"
     r"pem|key|crt|p12|pub|env|js|ts|py|go|rs|sh|sql|db|mp[34])"

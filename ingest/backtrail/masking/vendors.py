@@ -185,8 +185,9 @@ def _hint_of(shape: _Shape) -> str:
 def _find(text: bytes) -> Iterator[Span]:
     for shape in map(_ALL.__getitem__, sorted(_shapes_in()(text) or ())):
         for match in compiled(shape.pattern).finditer(text):
-            if _is_token(shape, text, *match.span(1), body=decoded(match[2])):
-                yield Span(*match.span(1), shape.kind, match[1])
+            start, end = match.span(1)
+            if _is_token(shape, text, start, end, decoded(match[2])):
+                yield Span(start, end, shape.kind, match[1])
 
 
 def _is_token(shape: _Shape, text: bytes, start: int, end: int, body: str) -> bool:

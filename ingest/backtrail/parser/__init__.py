@@ -91,6 +91,8 @@ class Table:
     unindexed: tuple[str, ...] = ()
     # Counts that are taken together from one line, whichever owns the row: the largest, compared in this order.
     snapshot: tuple[str, ...] = ()
+    # Columns with text that the parser decoded, as from base64, and masked itself. A new secret is looked for there.
+    decoded: tuple[str, ...] = ()
 
 
 class Surroundings(NamedTuple):

@@ -82,6 +82,6 @@ PARSER = Parser(
     (RETAINED,),
     telemetry_rows,
     SCHEMA,
-    (Table("client_telemetry", ("identity",), unindexed=FEW_ROWS),),
+    (Table("client_telemetry", ("identity",), unindexed=FEW_ROWS, decoded=("details",)),),
     is_record=lambda r: "event_data" in r,
 )
