@@ -69,6 +69,7 @@ def test_forget_and_exclusions_take_a_repository_whole_and_a_worktree_alone(shop
 
 
 def test_forget_takes_a_worktree_by_the_end_of_its_path(shop):
+    shop.ingest()
     shop.run("forget", "--yes", "--project", "a/b")
     assert {id for (id,) in shop.sql("select id from sessions")} == {"top", "below", "recorded", "beside", "upper"}
 
