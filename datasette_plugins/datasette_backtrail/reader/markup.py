@@ -1,5 +1,6 @@
 """Markdown and code. Nothing in the result can be fetched, followed or run, and nothing in the text is hidden."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import PureWindowsPath
@@ -7,6 +8,7 @@ from typing import Any
 
 import pygments
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 from pygments.formatters import HtmlFormatter
@@ -21,6 +23,16 @@ from backtrail.lenses.display import printable
 LONGEST_HIGHLIGHTED = 30_000
 # Some lexers take quadratic time over a line.
 _LONGEST_HIGHLIGHTED_LINE = 2000
+# Marks that Markdown would take for emphasis, but that belong to a name, a glob or a formula.
+_LITERAL_MARKS = re.compile(
+    r"""_+
+      | (?<=[/\\_]) \*+                        # src/*, test_*
+      | (?<=[\w.)\]]) \*+ (?=\w)               # 2*3, a.*b
+      | (?<=\w) \*+ (?=\(|\.\w)                # 2*(a+b), test*.py
+      | \* (?=/|\.\w)                          # */tests, *.py
+      | \*\* (?=/\*)                           # **/*.py""",
+    re.VERBOSE | re.ASCII,
+)
 _FORMATTER = HtmlFormatter(nowrap=True)
 
 
@@ -93,9 +105,26 @@ def _link_close(renderer: Any, tokens: Sequence[Token], index: int, options: Any
     return str(Markup('</span> <span class="link-target">({})</span>').format(env["target"]))
 
 
+def _literal_marks(state: StateInline, silent: bool) -> bool:
+    found = _LITERAL_MARKS.match(state.src, state.pos, state.posMax)
+    if found:
+        state.pending += "" if silent else found[0]
+        state.pos = found.end()
+    return bool(found)
+
+
+def _list_item_open(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    """An item keeps the number that it was written with."""
+    if tokens[index].info:
+        tokens[index].attrSet("value", int(tokens[index].info))
+    return str(renderer.renderToken(tokens, index, options, env))
+
+
 def _parsers() -> tuple[MarkdownIt, MarkdownIt]:
-    # A reference or an entity would make text vanish; an image would be fetched.
-    full = MarkdownIt("js-default", {"breaks": True}).disable(["image", "reference", "autolink", "entity"])
+    # A reference, an entity or an escape would make text vanish; an image would be fetched.
+    full = MarkdownIt("js-default", {"breaks": True}).disable(["image", "reference", "autolink", "entity", "escape"])
+    full.inline.ruler.before("emphasis", "literal_marks", _literal_marks)
+    full.add_render_rule("list_item_open", _list_item_open)
     full.normalizeLink = str  # type: ignore[method-assign, assignment]
     full.add_render_rule("link_open", _link_open)
     full.add_render_rule("link_close", _link_close)

@@ -36,6 +36,28 @@ def test_markdown_hides_nothing_and_links_nowhere(source):
     assert "<a" not in html and "<img" not in html
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "pkg/__init__.py and __main__",
+        "src/*/test_*.py",
+        "*.py or src/*",
+        "**/*.ts and docs/**",
+        "2*3*4 and 2**8**2",
+        "match .*foo.* or a*(b+c)*d",
+        r"C:\Users\_me\.claude and \\server\*",
+    ],
+)
+def test_markdown_leaves_names_globs_and_formulas_as_written(source):
+    assert markdown(source) == f"<p>{source}</p>\n"
+
+
+def test_markdown_keeps_emphasis_and_the_numbers_of_a_list():
+    html = markdown("**__init__.py**, *so.* (**.env**) 这是**重点**内容 **Note:** x\n\n1. a\n7. b")
+    assert html.count("<strong>") == 4
+    assert all(piece in html for piece in ("<strong>__init__.py</strong>", "<em>so.</em>", '<li value="7">b'))
+
+
 def test_a_prompt_keeps_its_stars_and_indents():
     assert "__init__ *args\n    x" in as_typed("__init__ *args\n    x")
 
