@@ -28,12 +28,30 @@ def register_routes() -> list[tuple[str, Any]]:
 async def tables_or_query(datasette: Any, request: Request, send: Send) -> Any:
     sql = request.args.get("sql", "")
     if request.url_vars["format"] != "csv":
-        return await (internals.query_view(datasette, request, send) if sql else table_list(datasette, request))
+        return await (_query_page(datasette, request, send) if sql else table_list(datasette, request))
     await datasette.ensure_permissions(request.actor, [("execute-sql", DATABASE)])
     internals.check_select(sql)
     # As in Datasette, a parameter that was not given is empty.
     values = defaultdict(str, {name: request.args[name] for name in request.args})
     return await export_csv(datasette, request, sql, values)
+
+
+async def _query_page(datasette: Any, request: Request, send: Send) -> Any:
+    """A statement that is refused or takes too long stays in the editor, to be corrected."""
+    try:
+        return await internals.query_view(datasette, request, send)
+    except Exception as error:
+        if not (explained := internals.explain_error(error)):
+            raise
+        status, message = explained
+    sql = request.args["sql"]
+    context = {
+        "database": DATABASE,
+        "query": {"sql": sql},
+        "named_parameter_values": {name: request.args[name] for name in request.args if f":{name}" in sql},
+        "error": message,
+    }
+    return Response.html(await datasette.render_template("query.html", context, request, view_name="database"), status)
 
 
 async def canned_query(datasette: Any, request: Request, send: Send, query: dict[str, Any]) -> Any:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlencode
 
@@ -21,7 +21,7 @@ from datasette_backtrail.lenses.views import lens_view
 from datasette_backtrail.pages import Context, hookimpl
 from datasette_backtrail.plugins.queries import canned_query
 from datasette_backtrail.rendering.cells import Labels, Row
-from datasette_backtrail.rendering.grid import Fact, Grid, Sorting, TableRows, query_grid, table_metadata
+from datasette_backtrail.rendering.grid import Fact, Grid, Sorting, TableRows, first_chart, query_grid, table_metadata
 from datasette_backtrail.rendering.selection import LASTING, Selection
 from datasette_backtrail.server import datasette_internals as internals
 from datasette_backtrail.server.asgi import Send
@@ -49,7 +49,8 @@ async def table_or_lens(datasette: Any, request: Request, send: Send) -> Any:
         return await canned_query(datasette, request, send, query)
     if not exists:
         raise NotFound(f"There is no table or lens called {name}.")
-    columns = await index.table_columns(name)
+    columns = dict(map(tuple, await index.execute("select name, type from pragma_table_xinfo(?)", [name])))
+    internals.filter_by(columns)
     arguments = _as_datasette_takes_them(request, columns)
     if "project" in columns and any("project" in name for name, _ in arguments):
         chosen = Selection.of(request).project
@@ -67,7 +68,7 @@ async def table_or_lens(datasette: Any, request: Request, send: Send) -> Any:
     return await internals.table_view(datasette, _with_arguments(request, arguments), send, keys)
 
 
-def _as_datasette_takes_them(request: Request, columns: list[str]) -> list[tuple[str, str]]:
+def _as_datasette_takes_them(request: Request, columns: Collection[str]) -> list[tuple[str, str]]:
     """It takes a name without an underscore for a column, and keeps `_search` for a search of its own."""
     arguments = []
     for name, value in parse_qsl(request.query_string, keep_blank_values=True):
@@ -195,4 +196,5 @@ def extra_template_vars(
         "result_grid": result_grid,
         "changed_url": lambda **changes: internals.path_with_replaced_args(request, changes),
         "url_without": url_without,
+        "first_chart": first_chart,
     }

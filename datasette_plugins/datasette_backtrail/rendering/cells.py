@@ -98,6 +98,8 @@ def cell(column: str, row: Row, labels: Labels, address: str | None = None, whol
         return link(address, value, class_="clip id", title="What the model was sent")
     if content := _short_form(column, value, labels, whole):
         return link(address, content) if address else content
+    if address and _is_path(column):
+        return link(address, path_tag(value[-_SUMMARY_CHARS:], "wide"), title=value[:_FOLDED_CHARS])
     if address:
         return link(address, value[:_SUMMARY_CHARS], class_="clip wide", title=value[:_FOLDED_CHARS])
     return text_cell(column, value, whole)
@@ -111,7 +113,7 @@ def text_cell(column: str, text: str, whole: bool = False) -> Markup:
         return Markup('<div class="whole {}">{}</div>').format(style, text)
     summary = " ".join(text[: _SUMMARY_CHARS * 2].split())[:_SUMMARY_CHARS]
     if _is_path(column):
-        summary = "…" + text[-_FITS_IN_A_CELL + 8 :]
+        summary = path_tag(text[-_SUMMARY_CHARS:])
     rest = len(text) - _FOLDED_CHARS
     more = Markup("<em>… and {:,} more characters, which the row's own page and the exports have</em>").format(rest)
     return Markup('<details class="fold {}"><summary>{}</summary><div class="whole">{}{}</div></details>').format(
@@ -128,6 +130,10 @@ def block(column: str, text: str) -> Markup:
         lines.append(Markup("<em>… and {:,} more characters, which the exports have</em>").format(rest))
     style = "code" if column == "diff" else ""
     return Markup('<div class="whole {}" tabindex="0">{}</div>').format(style, Markup().join(lines))
+
+
+def path_tag(path: str, classes: str = "") -> Markup:
+    return Markup('<span class="clip path {}"><bdi dir="ltr">{}</bdi></span>').format(classes, path)
 
 
 def _is_path(column: str) -> bool:

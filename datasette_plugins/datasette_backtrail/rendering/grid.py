@@ -1,10 +1,12 @@
 """Rows laid out for `_grid.html`, which tables, queries and lenses share, and for the page of one row."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
 
 from datasette import Request
 from datasette.utils import tilde_encode
@@ -118,6 +120,23 @@ def lay_out(
         GridRow(row, [render(name, row) for name in names], evidence(row), own_page(row), below(row)) for row in rows
     ]
     return Grid([column(name) for name in names], shown)
+
+
+def first_chart(grid: Grid) -> str | None:
+    """The fragment that tells datasette-vega what to draw. None for what it cannot: one row, or one column."""
+    if len(grid.rows) < 2 or len(grid.columns) < 2:
+        return None
+    # A bar for each moment would be too thin to see, so a label is preferred.
+    x = min(grid.columns, key=lambda column: (column.is_figure, is_time(column.name)))
+    y = max((column for column in grid.columns if column is not x), key=lambda column: column.is_figure)
+    chart = {"g.mark": "bar" if y.is_figure and not x.is_figure else "circle"}
+    for axis, column in ("x", x), ("y", y):
+        # To Vega-Lite, dots and brackets lead into a nested value.
+        chart[f"g.{axis}_column"] = re.sub(r"[.\[\]]", r"\\\g<0>", column.name.rstrip(" "))
+        chart[f"g.{axis}_type"] = (
+            "quantitative" if column.is_figure else "temporal" if is_time(column.name) else "ordinal"
+        )
+    return "#" + urlencode(chart, quote_via=quote)
 
 
 class Fact(NamedTuple):

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from datasette import Request, Response
 from datasette.database import Database, QueryInterrupted
+from datasette.filters import Filters
 from datasette.plugins import pm
 from datasette.renderer import json_renderer
 from datasette.utils import (
@@ -27,6 +28,7 @@ from datasette.utils import (
     validate_sql_select,
 )
 from datasette.utils.asgi import AsgiStream, Base400
+from datasette.views import table as table_module
 from datasette.views.base import DatasetteError
 from datasette.views.database import DatabaseView, MagicParameters
 from datasette.views.table import TableView
@@ -50,6 +52,10 @@ __all__ = [
 T = TypeVar("T")
 # The key of the table being paged through, as SQL.
 _paging_key: ContextVar[str | None] = ContextVar("paging_key", default=None)
+# The columns of the table or view in hand, each with its declared type.
+_column_types: ContextVar[Mapping[str, str] | None] = ContextVar("column_types", default=None)
+_COMPARISONS = ("exact", "not", "gt", "gte", "lt", "lte", "in", "notin")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
 _ORDERED_BY_ONE_COLUMN = re.compile(r"(order by [^\s,]+(?: desc)?)( limit \d+)$")
 _WHOLE_TABLE_BY_TIME = re.compile(r"select [\w, \[\]]+ from (?P<table>\w+) order by timestamp desc, \w+ limit \d+")
 
@@ -60,6 +66,43 @@ def register_plugin(module: Any) -> None:
     pm.set_blocked("datasette.handle_exception")
     if not pm.has_plugin(module.__name__):
         pm.register(module, module.__name__)
+
+
+class _CheckedFilters(Filters):  # type: ignore[misc]
+    """Datasette passes over a lookup that it does not know, and takes an unknown column for a string.
+
+    It also binds numbers as text. SQLite converts those for a column of a numeric type, but what a view computes has
+    no type, and so would equal no number and be less than all.
+    """
+
+    def build_where_clauses(self, table: str) -> tuple[list[str], dict[str, object]]:
+        clauses, values = super().build_where_clauses(table)
+        if (types := _column_types.get()) is None:
+            return clauses, values
+        for column, lookup, _ in self.selections():
+            if column not in types:
+                raise BacktrailError(f"{table} has no column called {column} to filter by.")
+            if lookup not in self._filters_by_key:
+                known = ", ".join(self._filters_by_key)
+                raise BacktrailError(f"There is no comparison called {lookup}. Choose from: {known}.")
+        for place, (column, lookup, _) in enumerate(self.selections()):
+            for name in re.findall(r":(p\d+)\b", clauses[place]) if lookup in _COMPARISONS else ():
+                is_number = _NUMBER.fullmatch(value := str(values[name]).strip())
+                if is_number and types[column] not in ("INTEGER", "REAL", "TEXT"):
+                    typed = f"iif(typeof({escape_sqlite(column)}) = 'text', '' || :{name}, 0 + :{name})"
+                    clauses[place] = typed.join(re.split(rf":{name}\b", clauses[place]))
+                elif value and not is_number and types[column] in ("INTEGER", "REAL"):
+                    raise BacktrailError(f"{column} holds numbers. Write one like 1500 or 0.5, not {value}.")
+        return clauses, values
+
+
+# No hook can change a filter's SQL.
+table_module.Filters = _CheckedFilters
+
+
+def filter_by(column_types: Mapping[str, str]) -> None:
+    """Name the columns that this request's filters may use."""
+    _column_types.set({"rowid": "INTEGER", **column_types})
 
 
 def explain_error(exception: Exception) -> tuple[int, str] | None:

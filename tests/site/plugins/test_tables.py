@@ -9,7 +9,7 @@ from backtrail.lenses.display import short_project_names
 from backtrail.parser.claims import CLAUDE_HOME, Root
 from backtrail.places import DataFolder
 from support.homes import Home, Transcript
-from support.pages import csv_rows, gaps_in, links, row_count
+from support.pages import csv_rows, gaps_in, links, plain, row_count
 from support.sites import running_site
 
 PROMPTS = ["call foo.bar() now", "use --flag", 'say "hi', "café", "東京の天気", "=1+1", "-5", '@x,"y"\n=z']
@@ -123,6 +123,59 @@ def test_a_filter_that_cannot_apply_is_named(sample_site):
     page = sample_site.get("/backtrail/injected_texts?project=/home/dev/code/handbook&since=2026-01-01").text
     assert "has no project filter" in page
     assert "has no date filter" in page
+
+
+def test_numbers_filter_every_view_as_they_do_a_table(sample_site):
+    checked = set()
+    with read_index(sample_site.state.folder) as db:
+        for (view,) in db.execute("select name from sqlite_master where type = 'view'").fetchall():
+            untyped = "select name from pragma_table_info(?) where type not in ('INTEGER', 'REAL', 'TEXT')"
+            for (column,) in db.execute(untyped, [view]).fetchall():
+                values = [value for (value,) in db.execute(f'select "{column}" from {view}') if value is not None]
+                if not values or view in checked or isinstance(least := min(values, key=str), str):
+                    continue
+                checked.add(view)
+                for lookup, count in ("exact", values.count(least)), ("gte", sum(value >= least for value in values)):
+                    answer = sample_site.get(f"/backtrail/{view}.json?_nofacet=1&_size=1&{column}__{lookup}={least}")
+                    assert answer.json()["filtered_table_rows_count"] == count, (view, column, lookup)
+        (dear,) = db.execute("select count(*) from spend where list_price_usd > 0.05").fetchone()
+    assert "spend" in checked and dear
+    page = sample_site.get("/backtrail/spend?list_price_usd__gt=0.05")
+    as_sql = sample_site.get(next(address for address, text in links(page.text) if text == "SQL"))
+    as_csv = sample_site.get("/backtrail/spend.csv?list_price_usd__gt=0.05")
+    assert row_count(page) == row_count(as_sql) == len(csv_rows(as_csv)) == dear
+
+
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [("nope=1", "no column called nope"), ("text__has=a", "no comparison called has"), ("chars__gt=1,000", "1500")],
+)
+def test_a_filter_that_means_nothing_is_refused(busy_site, query, said):
+    for ending in "", ".json", ".csv":
+        assert said in busy_site.get(f"/backtrail/messages{ending}?{query}", 400).text
+
+
+def test_the_json_button_says_when_it_is_not_every_row(busy_site):
+    for address, label in ("messages", "JSON, first 1,000"), ("sessions", "JSON"):
+        assert label in dict(links(busy_site.get(f"/backtrail/{address}").text)).values()
+
+
+def test_the_sql_page_names_the_filters_that_it_does_not_apply(busy_site):
+    def page(sql):
+        return plain(busy_site.get("/backtrail", params={"sql": sql, "since": "2026-03-01"}).text)
+
+    assert "Not applied to this SQL: since 2026-03-01." in page("")
+    assert "Not applied to this SQL: since 2026-03-01." in page("select 1")
+    assert "Not applied" not in page("select :since")
+
+
+@pytest.mark.parametrize(
+    "sql", ["delete from messages", "select 1; select 2", "select * from pragma_optimize", "selec"]
+)
+def test_a_refused_statement_stays_in_the_editor(busy_site, sql):
+    page = busy_site.get("/backtrail", 400, params={"sql": sql}).text
+    assert f">{sql}</textarea>" in page
+    assert 'class="note bad"' in page
 
 
 def test_an_index_that_was_made_anew_is_the_one_served(home, site):
