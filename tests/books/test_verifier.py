@@ -224,3 +224,10 @@ def test_only_files_that_changed_are_read_again():
     files = histories(written_book(days))
     unread = {name: replace(file, read=None) if "20260302" in name else file for name, file in files.items()}
     assert check_files(unread, earlier=earlier) == check_files(files)
+
+
+def test_a_line_that_is_too_long_to_read_is_a_finding_and_is_not_shown(monkeypatch):
+    for module in "records", "findings", "writer_faults":
+        monkeypatch.setattr(f"backtrail.books.{module}.LONGEST_LINE", 500)
+    (finding,) = judge({DAY1: jsonl(chained(events("20260302", 1, target="x" * 500)))})[1]
+    assert (finding.kind, finding.now) == ("unreadable", [(1, 0, "(Too long to show.)")])

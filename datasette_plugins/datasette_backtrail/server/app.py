@@ -103,11 +103,14 @@ class PortTaken(BacktrailError):
 def listen(port: int) -> socket.socket:
     """Port 0 takes any free one."""
     try:
-        return socket.create_server((HOST, port))
+        listener = socket.create_server((HOST, port))
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise PortTaken(f"Port {port} is taken.") from error
         raise BacktrailError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from error
+    # Connections inherit this. Without it, a small answer's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def realm_at(port: int) -> str | None:

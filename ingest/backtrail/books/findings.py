@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from backtrail.books.records import TraceLine
+from backtrail.parser.decoding import LONGEST_LINE
 
 Verdict = Literal["broken", "discontinuous", "unchained", "intact", "empty"]
 WORST_FIRST: tuple[Verdict, ...] = ("broken", "discontinuous", "unchained", "intact", "empty")
@@ -94,7 +95,11 @@ class Finding:
 
 
 def excerpt(lines: Sequence[TraceLine]) -> Excerpt:
-    return [(line.number, line.offset, line.raw.decode(errors="backslashreplace")) for line in lines[:SHOWN_LINES]]
+    return [(line.number, line.offset, as_text(line.raw)) for line in lines[:SHOWN_LINES]]
+
+
+def as_text(raw: bytes) -> str:
+    return raw.decode(errors="backslashreplace") if len(raw) <= LONGEST_LINE else "(Too long to show.)"
 
 
 def fingerprint(lines: Iterable[TraceLine]) -> str:

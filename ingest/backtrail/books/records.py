@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from backtrail.parser.decoding import has_cr_line_ends
+from backtrail.parser.decoding import LONGEST_LINE, has_cr_line_ends
 
 HASH = re.compile(r"[0-9a-f]{64}")
 TRACE_NAME = re.compile(r"trace-(?P<day>[0-9]{8})(?:-(?P<tag>.+))?\.jsonl")
@@ -76,6 +76,8 @@ def read_line(number: int, offset: int, raw: bytes) -> TraceLine:
 
 
 def read_object(raw: bytes) -> dict[str, Any]:
+    if len(raw) > LONGEST_LINE:
+        raise Unreadable(f"is longer than {LONGEST_LINE >> 20} MiB")
     try:
         value = _DECODER.decode(raw.decode())
     except Unreadable:

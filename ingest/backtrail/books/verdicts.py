@@ -18,7 +18,7 @@ from backtrail.books.journal import Past, finding_id
 from backtrail.books.records import digest, parse_time
 from backtrail.books.verifier import FileCheck, History, backdated, findings_of
 from backtrail.index.database import get_meta, is_outdated, set_meta
-from backtrail.parser.decoding import decode_record
+from backtrail.parser.decoding import LONGEST_LINE, decode_record
 from backtrail.places import is_gone
 from backtrail.times import now
 
@@ -186,7 +186,7 @@ def untraced_sessions(sinks: Mapping[str, History], checks: Sequence[FileCheck])
 
 def _sink_rows(sink: History) -> Iterator[tuple[int, str, datetime, float]]:
     for number, raw in enumerate(sink.read()[-1].split(b"\n"), start=1):
-        row = decode_record(raw)[0] or {}
+        row = (decode_record(raw)[0] if len(raw) <= LONGEST_LINE else None) or {}
         session, seconds, time = row.get("session"), row.get("duration_s"), parse_time(row.get("ts"))
         if session and isinstance(session, str) and time:
             yield number, session, time, seconds if isinstance(seconds, int | float) else 0

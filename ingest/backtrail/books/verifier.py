@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from backtrail.books import checkpoints, witness
 from backtrail.books.chain import Link, Walk
 from backtrail.books.checkpoints import Checkpoint, checkpoint_name, daily_name
-from backtrail.books.findings import KINDS, Excerpt, Finding, counted
+from backtrail.books.findings import KINDS, Excerpt, Finding, as_text, counted
 from backtrail.books.records import CHECKPOINT_NAME, TRACE_NAME, TraceLine, Unreadable, digest, read_lines, session_tag
 
 NO_CHECKPOINT = "the day before has no checkpoint, because writing it failed"
@@ -224,4 +224,4 @@ def _read_checkpoint(day: str, history: History) -> tuple[Checkpoint | None, lis
 
 
 def _text(checkpoint: bytes) -> Excerpt:
-    return [(1, 0, " ".join(checkpoint.decode("utf-8-sig", errors="backslashreplace").split()))]
+    return [(1, 0, " ".join(as_text(checkpoint).removeprefix("\ufeff").split()))]

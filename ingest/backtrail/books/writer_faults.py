@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from backtrail.books.records import TraceLine, read_line
+from backtrail.parser.decoding import LONGEST_LINE
 
 READ_BACK_BYTES = 4096
 RACE_RECORDS = 32
@@ -34,7 +35,7 @@ def lines_as_writer_counts(lines: Sequence[TraceLine]) -> int:
 
 def is_fragment(line: TraceLine) -> bool:
     """The start of a record without its end. A crash can also leave zero bytes where the data should be."""
-    if not line.fault or hash_at_end(line) or not line.raw.startswith((b"{", b"\0")):
+    if not line.fault or len(line.raw) > LONGEST_LINE or hash_at_end(line) or not line.raw.startswith((b"{", b"\0")):
         return False
     text = line.raw.decode(errors="replace")
     try:

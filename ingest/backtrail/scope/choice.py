@@ -13,6 +13,7 @@ from backtrail.scope.profile import BrokenScopeFile, Profile, checked_name, pars
 
 REPO_FILE = Path(".claude/harness-scope.json")
 PROFILES = Path("harness-scope/profiles")
+_LARGEST_FILE = 10_000_000
 MOD_SOURCE = Path(__file__).with_name("mod")
 BUNDLED_PROFILES = MOD_SOURCE / "profiles"
 
@@ -74,10 +75,16 @@ def load_profile(name: str, claude_home: Path) -> Choice:
     raise BrokenScopeFile(f'There is no profile "{name}" (looked for {user_file}). There is: {", ".join(known)}.')
 
 
+def check_size(size: int) -> None:
+    if size > _LARGEST_FILE:
+        raise BrokenScopeFile("it is larger than 10 MB")
+
+
 def read_scope_file(path: Path, parse: Callable[[str], _Parsed]) -> _Parsed:
     try:
         if not path.is_file():
             raise BrokenScopeFile("it is not a file")
+        check_size(path.stat().st_size)
         return parse(path.read_bytes().decode(errors="replace"))
     except BrokenScopeFile as error:
         raise BrokenScopeFile(f"{path}: {error}.") from error

@@ -11,7 +11,7 @@ from pathlib import Path
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.privacy.exclusions import Exclusions
 from backtrail.privacy.forget_plan import PROJECT_NOTE
-from backtrail.scope.choice import BUNDLED_PROFILES, PROFILES, REPO_FILE, roots
+from backtrail.scope.choice import BUNDLED_PROFILES, PROFILES, REPO_FILE, check_size, roots
 from backtrail.scope.profile import BrokenScopeFile, Profile, parse_repo_file
 
 REPO_ROOT = "scope-repo"
@@ -72,7 +72,7 @@ class History:
             self._folders[entry.body["project"]] = entry.body["folders"]
             self.own[entry.body["project"]].update((category, name) for category, name in entry.body["own"])
         # Thousands of sessions share a few files.
-        self._text = cache(lambda file: archive.read(file).decode(errors="replace"))
+        self._text = cache(self._read)
         self._parse = cache(Profile.parse)
         self._repo_files = cache(self._find_repo_files)
 
@@ -101,6 +101,10 @@ class History:
             return replace(found, fault=f"The {'profile' if found.name else 'repo file'} is broken: {error}.")
         except DamagedChunk:
             return found
+
+    def _read(self, file: File) -> str:
+        check_size(file.size)
+        return self.archive.read(file).decode(errors="replace")
 
     def _without_user_file(self, found: InForce, path: str, home: str, time: str) -> InForce:
         # A file that was saved later may have replaced one that no ingest saw.
