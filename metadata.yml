@@ -10,7 +10,7 @@ plugins:
       - What came of it for you or your users.
       - Whatever never reached the disk, or was deleted before the first ingest.
       - >-
-        Files that Claude Code's cleanup deletes and Backtrail does not keep: file-history/ (backups of edited files),
+        Files that Claude Code's cleanup deletes and Backtrail does not keep:
         todos/, debug/, session-env/, shell-snapshots/ and usage-data/.
 
     # The computed part. A line appears when its query gives an `n` above zero, on reports that read a table named in
@@ -820,6 +820,12 @@ databases:
         facets: [kind, fate]
       patches:
         description: The patch that Claude Code recorded for an edit. A new file has none; its text is in the tool call.
+      file_sightings:
+        description: Records, other than tool calls, that say what one of your files held. The text is in the archive alone.
+        facets: [kind]
+        columns:
+          kind: "`backup`: the agent saved a copy. `absent`: it found no file to save. `shown`: it was attached to a prompt. `changed`: the agent noticed a change."
+          backup: The copy's name in the agent's home.
       file_edits:
         description: Successful calls to Edit, MultiEdit, Write and NotebookEdit, without their text.
       file_changes:
@@ -1944,7 +1950,7 @@ databases:
             is one that is encoded, split or in an image; a made-up value of the right shape is listed.
           - &common_words Other places of a password that is an everyday word or a short number, such as postgres.
           - Whether a secret is real, still valid, or was used by anyone else.
-          - &not_archived Copies in files that are not archived, such as Claude Code's file-history and debug logs.
+          - &not_archived Copies in files that are not archived, such as Claude Code's debug logs.
         empty: Nothing shaped like a credential was found.
         worth_a_look:
           level: alarm

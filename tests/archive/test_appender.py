@@ -88,7 +88,7 @@ def test_a_deleted_file_is_kept_and_can_come_back(home):
 
 
 def test_credentials_and_unclaimed_files_are_never_read(home):
-    for name in ".credentials.json", ".claude.json", "sessions/a.key", "projects/p/s/a.key", "file-history/s/a@v1":
+    for name in ".credentials.json", ".claude.json", "sessions/a.key", "projects/p/s/a.key", "shell-snapshots/s/a.sh":
         home.write(name, "{}")
     home.ingest()
     assert versions(home) == []

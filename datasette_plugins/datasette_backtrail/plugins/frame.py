@@ -32,7 +32,7 @@ ASSETS = Path(__file__).parents[1] / "assets"
 # These show the same whatever is chosen. The selection goes along so that the pages after them still have it.
 _CARRY_THE_SELECTION = (
     *(addresses.session_url, addresses.reader_url, addresses.turn_url, addresses.nested_turns_url),
-    *(addresses.part_url, addresses.evidence_url, addresses.request_url),
+    *(addresses.part_url, addresses.evidence_url, addresses.request_url, addresses.file_url),
 )
 
 

@@ -38,6 +38,11 @@ def evidence_url(source_id: int, line: int | None = 1) -> str:
     return f"/-/evidence/{source_id}/{line or 1}"
 
 
+def file_url(path: str, **arguments: object) -> str:
+    """One of the user's files. `before`, a tool call's id, or `version` chooses what is shown of it."""
+    return "/-/file?" + urlencode({"path": path, **{name: value for name, value in arguments.items() if value}})
+
+
 def request_url(message_id: str) -> str:
     return f"/-/request/{quote(message_id, safe='')}"
 

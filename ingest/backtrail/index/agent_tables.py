@@ -41,6 +41,7 @@ AGENT_TABLES = (
     Table("team_roles", _BY_IDENTITY, smallest=("timestamp",), unindexed=FEW_ROWS),
     Table("reported_costs", _BY_IDENTITY, prefer=_LAST_LINE, unindexed=FEW_ROWS),
     Table("patches", _BY_TOOL_CALL),
+    Table("file_sightings", _BY_IDENTITY, unindexed=FEW_ROWS),
     Table("agent_metadata", ("source_id",)),
     Table("spilled_results", _BY_IDENTITY, search=("text",), unindexed=FEW_ROWS),
     Table("requests", key=("id",)),

@@ -431,6 +431,24 @@ create table patches (
     diff text
 ) strict;
 
+create table file_sightings (
+    id integer primary key,
+    path text not null,
+    kind text not null,
+    backup text,
+    timestamp text,
+    session_id text references sessions (id),
+    agent_id text,
+    project text,
+    home text,
+    placed integer,
+    position integer as (coalesce(placed, source_line)),
+    PROVENANCE,
+    superseded integer not null default 0,
+    identity integer not null
+) strict;
+create index file_sightings_by_path on file_sightings (path collate nocase);
+
 create table requests (
     id text primary key,
     timestamp text,

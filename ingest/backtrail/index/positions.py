@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 _TABLES = (
     *("records", "messages", "api_calls", "tool_calls", "tool_results", "injections"),
-    *("compactions", "skill_uses", "hook_runs", "api_errors", "notices"),
+    *("compactions", "skill_uses", "hook_runs", "api_errors", "notices", "file_sightings"),
 )
 # Besides its own, a session has rows in the files of forks that outlived it.
 _FILES = """

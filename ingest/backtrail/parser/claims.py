@@ -11,6 +11,7 @@ from backtrail.projects import ignores_case, spellings
 
 if TYPE_CHECKING:
     from backtrail.parser import Fields, Source
+    from backtrail.parser.file_facts import FileFacts
 
 CLAUDE_HOME = "claude"
 # Stands in where a file names no session, so that its tokens are still in the totals. It cannot be forgotten by id.
@@ -119,6 +120,8 @@ class Claim:
     owner: Callable[["Fields", "Source"], Owner] | None = field(default=None, compare=False, repr=False)
     mentions: Mentions | None = field(default=None, compare=False, repr=False)
     lineage: Callable[["Fields", "Source"], Lineage] | None = field(default=None, compare=False, repr=False)
+    # What its records say of the user's files. `recover` and `blame` call it on unmasked records; no ingest does.
+    file_facts: "FileFacts | None" = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

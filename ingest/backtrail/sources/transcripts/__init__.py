@@ -23,6 +23,7 @@ COMPANIONS = Parser(
         claims.SESSION_FILE,
         claims.MEMORY_FILE,
         claims.UPLOAD,
+        claims.BACKUP,
         teams.INBOX,
     ),
     parse=imported_on_use(f"{__name__}.companions:companion_rows"),

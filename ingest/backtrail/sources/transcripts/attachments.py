@@ -10,6 +10,7 @@ from backtrail.sources.transcripts.hook_runs import attachment_run_rows
 from backtrail.sources.transcripts.prompts import marked_as_harness, split_added
 from backtrail.sources.transcripts.responses import side_call_rows
 from backtrail.sources.transcripts.text_rows import NOT_STORED, REBUILT, injection, message
+from backtrail.sources.transcripts.user_files import SIGHTINGS, sighting_rows
 
 # This version is known to store the wording of all that it sends, so an attachment without one was not sent.
 RENDERED_SINCE = (2, 1, 358)
@@ -51,6 +52,8 @@ def attachment_rows(record: Fields, context: Context) -> Iterator[Row]:
         yield from side_call_rows(attachment, context)
     elif kind == "queued_command":
         yield from _queued_prompt_rows(attachment, context)
+    elif kind in SIGHTINGS:
+        yield from sighting_rows(attachment, kind, context)
     elif "hook" in kind:
         yield from attachment_run_rows(attachment, kind, context)
     name = next((value for key in _NAME_FIELDS if type(value := attachment.raw.get(key)) is str), None)

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from backtrail.parser import Change, Claim, Fields, Home, Owner, Role, Source, Unit
+from backtrail.parser import Change, Claim, Fields, Home, Owner, Role, Source, Unit, imported_on_use
 from backtrail.parser.claims import CLAUDE_HOME, UNKNOWN_SESSION
 from backtrail.sources.transcripts.lineage import lineage_of
 
@@ -56,7 +56,8 @@ def owner_of_memory(record: Fields, source: Source) -> Owner:
     return Owner(author[1] if author else None, folder=source.name.split("/")[1])
 
 
-_log = partial(Claim, owner=_owner_of_log, lineage=lineage_of)
+_file_facts = imported_on_use("backtrail.sources.transcripts.user_files:file_facts")
+_log = partial(Claim, owner=_owner_of_log, lineage=lineage_of, file_facts=_file_facts)
 _beside = partial(Claim, role=Role.SESSION_FILE, owner=owner_by_name)
 
 # A copy that was set aside is read with its session. Its name sorts after the transcript's, which so comes first.
@@ -81,6 +82,8 @@ SPILLED_RESULT = _beside(
 # Images, workflow scripts and journals: kept so that a restored session is whole.
 SESSION_FILE = _beside("session-file", ("projects/*/*/**/*",), Change.QUEUE, Unit.BYTES)
 UPLOAD = _beside("upload", ("uploads/*/**/*", "image-cache/*/**/*"), Change.QUEUE, Unit.BYTES)
+# A file of the user's, as it was before an edit or at the start of a turn.
+BACKUP = _beside("backup", ("file-history/*/*",), Change.QUEUE, Unit.BYTES)
 MEMORY_FILE = Claim(
     "session-file", ("projects/*/memory/**/*",), Change.QUEUE, Unit.BYTES, role=Role.MEMORY, owner=owner_of_memory
 )

@@ -11,6 +11,7 @@ from backtrail.sources.transcripts.prompts import user_rows
 from backtrail.sources.transcripts.repeated_ids import note_input
 from backtrail.sources.transcripts.responses import assistant_rows
 from backtrail.sources.transcripts.team_roles import member_rows
+from backtrail.sources.transcripts.user_files import backup_rows
 
 _ROWS_BY_TYPE: dict[str, Callable[[Fields, Context], Iterable[Row]]] = {
     "assistant": assistant_rows,
@@ -19,6 +20,8 @@ _ROWS_BY_TYPE: dict[str, Callable[[Fields, Context], Iterable[Row]]] = {
     "attachment": attachment_rows,
     "system": events.system_rows,
     "pr-link": events.pull_request_rows,
+    "file-history-delta": backup_rows,
+    "file-history-snapshot": backup_rows,
     "cost-state": events.cost_rows,
     **dict.fromkeys(events.TITLE_FIELDS, events.title_rows),
 }
@@ -39,8 +42,6 @@ _BOOKKEEPING = frozenset(
         "content-replacement",
         "continued-in",
         "declined-call",
-        "file-history-delta",
-        "file-history-snapshot",
         "last-prompt",
         "mode",
         "permission-mode",
