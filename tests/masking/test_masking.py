@@ -74,6 +74,7 @@ NAMED = [
     ('os.environ["SERVICE_TOKEN"] = "@@"', KEY, "named-secret"),
     ('{"client_secret" : "@@"}', KEY, "named-secret"),
     (r"{\"password\":\"@@\"}", "tr0ub4dor&3", "password"),
+    ('{"password": "@@"}', "'tr0ub4dor", "password"),
     ('{"password": "@@', "tr0ub4d", "password"),
     ("- name: DB_PASSWORD\n  value: @@\n", "hunter2", "password"),
     ('  7\t- name: API_TOKEN\n  8\t  value: "@@"', KEY, "named-secret"),

@@ -16,7 +16,7 @@ _ASSIGNS = f"(?:{QUOTE}\\]?)?{_TYPE}?{BLANK}*(?::=|=>|\\?=|[:=]){BLANK}*"
 _JSON_COLON = r'"\s*:\s*'
 _VALUE_FIELD = f"(?:{QUOTE})?,?{SPACE}*{LINE_NUMBER}{SPACE}*(?:{QUOTE})?[vV]alue(?:{QUOTE})?{SPACE}*[:=]{SPACE}*"
 _BARE_START = rf"""[^\s"'`,;=(){{}}\[\]<]{{{placeholders.SHORTEST_PASSWORD}}}"""
-_VALUE_START = rf"""(?:{QUOTE}[^"']|{_BARE_START})"""
+_VALUE_START = rf"""(?:{QUOTE}[^"']|\\*"'|{_BARE_START})"""
 _QUOTED_VALUE = re.compile(rb"""(\\{0,64}["'`])([^\n]*?)(?<!\\)\1""")
 _BARE_VALUE = re.compile(rb"""(\\*["'])?((?:[^\s"'`\\,;&\x00-\x1f]|&(?![&\s]|[\w.-]{1,80}=)|\\+/)*)""")
 _SHELL_VALUE = re.compile(rb"""(\\*["'])?((?:[^\s"'`\\,;&\x00-\x1f]|[,;&](?![&\s]|[\w.-]{1,80}=)|\\+/)*)""")

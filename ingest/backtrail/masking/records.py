@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Generator
+from functools import lru_cache
 from typing import Any
 
 from backtrail.masking import known, names, private_keys
@@ -104,7 +105,7 @@ def _mask_member(name: str, value: str, path: Path, found: list[Secret]) -> str:
     if name in _BINARY_FIELDS and len(value) >= _SHORTEST_BINARY and re.fullmatch(r"[A-Za-z0-9+/]+=*", value):
         return value
     count = len(found)
-    masked = _mask_string(value, path, found, is_structure=_STRUCTURE.fullmatch(name) is not None)
+    masked = _mask_string(value, path, found, is_structure=_is_structure(name))
     if (kind := names.kind_of_named(name, value)) and all(secret.kind == known.KNOWN_KIND for secret in found[count:]):
         fingerprint = known.in_force().fingerprint(value)
         found[count:] = [Secret(kind, value, _dotted(path), names.as_shown(name), fingerprint)]
@@ -125,6 +126,11 @@ def _mask_string(text: str, path: Path, found: list[Secret], is_structure: bool 
     for secret in secrets:
         found.append(secret._replace(field=_dotted(path)))
     return masked
+
+
+@lru_cache(maxsize=1024)
+def _is_structure(name: str) -> bool:
+    return _STRUCTURE.fullmatch(name) is not None
 
 
 def _is_payload(path: Path) -> bool:

@@ -130,7 +130,7 @@ SHAPES = (
     ("twilio-key", "SK", "[0-9A-Fa-f]{32}"),
     ("twitter-token", "A{21,22}", "[B-Za-z0-9%][A-Za-z0-9%]{79,}"),
     ("typeform-token", "tfp_", "[A-Za-z0-9_=.-]{50,}[A-Za-z0-9]"),
-    ("vault-token", r"s\.", ALNUM + "{24}"),
+    ("vault-token", r"s\.", ALNUM + r"{24}\b"),
     ("yandex-key", "AQVN", URLSAFE + "{35,38}"),
     ("yandex-key", "YC[MNOP]", URLSAFE + "{37}"),
     ("yandex-token", r"t1\.", r"[A-Za-z0-9_=-]+\." + URLSAFE + "{86}"),
