@@ -486,9 +486,33 @@ databases:
           duration_ms: From the call's record to its result's, any wait for permission included.
           refused_by: A person, a rule, a hook, the classifier, or `nobody to ask` when permission was needed and no one could give it.
           input: As JSON, with secrets masked.
+          cwd: The folder that the agent was in when it made the call.
           occurrence: Tells apart calls that a gateway gave one `tool_use_id`. Join `tool_results` and `patches` on both.
           call_suffix: What follows `message_id` in the `call_id` of its response.
           position: Its order within its session and agent, by line and not by time.
+      actions:
+        description: >-
+          One row for each thing that a tool call did or tried, such as reading a file, deleting one or reaching a host.
+          A shell command's actions are inferred from its command line.
+        label_column: target
+        sort_desc: timestamp
+        facets: [kind, target, status, sensitive, project]
+        columns:
+          kind: "`opaque` is code whose effects the command line does not show. `settings` is a change to the agent's settings, a hook or a shell profile."
+          target: A whole path or a host. Blank if the command line does not say which.
+          written: The words as they stand in the call.
+          detail: More about the kind, such as `forced` for a push, or `send` for a request that carries data.
+          status: How the whole call ended. A call that failed may have done part of its work.
+          sensitive: 1 for credentials, keys and `.env` files, judged by their names.
+          outside: 1 for a path outside the project, or a host other than this machine. Blank if that is not known.
+          command: The program, for a shell command.
+          pattern: For a path that is known in part, that path with `*` for the rest.
+          destination: Where a moved or copied file went.
+          grade: "`measured` if the tool's input names the target; `inferred` if it was read from a command line."
+          prompt_id: The last prompt before the call, or before its subagent started.
+          decided_by: Who allowed or refused the call, in versions that record it. `default` means that it needed no permission.
+          step: Its order within the call, from 0.
+          sequence: Its order within the session. A subagent's actions stand where the subagent was started.
       tool_results:
         description: What each tool call gave back to the model, without the reminders that the harness joined to it.
         label_column: tool_use_id

@@ -142,6 +142,7 @@ create table tool_calls (
     home text,
     mcp_server text,
     file_path text,
+    cwd text,
     input_chars integer not null,
     result_chars integer,
     result_id integer references tool_results (id),

@@ -68,6 +68,7 @@ def call_rows(block: Fields, number: int, message_id: str | None, context: Conte
             "summary": one_line(_first_text(given, _TELLING_INPUTS) or _first_text(given, given) or "", 200),
             "mcp_server": tool.split("__")[1] if tool.startswith("mcp__") else None,
             "file_path": _first_text(given, ("file_path", "notebook_path")),
+            "cwd": context.record.text("cwd"),
             "message_id": message_id,
             "call_suffix": context.call_suffix,
             "block": number,

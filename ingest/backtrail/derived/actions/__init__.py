@@ -1,0 +1,158 @@
+"""One row for each thing that a tool call did or tried."""
+
+import sqlite3
+from bisect import bisect_right
+from collections.abc import Iterator
+
+import orjson
+
+from backtrail.derived.actions.places import (
+    UNKNOWN,
+    Effect,
+    is_loopback,
+    is_outside,
+    is_sensitive,
+    setting_at,
+    user_home,
+)
+from backtrail.derived.actions.tools import TOOLS, ToolCall
+from backtrail.index.own_calls import SERVER_NAME
+from backtrail.parser.fields import one_line
+
+NEEDS = ("agents",)
+SCHEMA = """
+create table actions (
+    id integer primary key,
+    kind text not null,
+    target text,
+    written text,
+    detail text,
+    status text not null,
+    sensitive integer not null,
+    outside integer,
+    timestamp text,
+    session_id text references sessions (id),
+    agent_id text,
+    project text,
+    home text,
+    tool text not null,
+    command text,
+    pattern text,
+    destination text,
+    grade text as (iif(command is null, 'measured', 'inferred')),
+    prompt_id integer references messages (id),
+    permission_mode text,
+    decided_by text,
+    tool_use_id text not null,
+    tool_call_id integer not null references tool_calls (id),
+    step integer not null,
+    sequence integer not null,
+    PROVENANCE
+) strict;
+create index actions_by_session on actions (session_id, sequence);
+create index actions_by_kind on actions (kind, timestamp);
+create index actions_by_target on actions (target collate nocase) where target is not null;
+create index actions_by_destination on actions (destination collate nocase) where destination is not null;
+"""
+
+# A subagent's calls stand where it was started. Its prompt and mode are those in force there.
+_CALLS = """
+    select call.id, tool, mcp_server, cwd, call.project, folder,
+           iif(tool in (select value from json_each(?)), input, null),
+           prompt.id, coalesce(place, prompt.position)
+    from (
+        select call.*, iif(call.agent_id is null, call.position, main_position) as place, started_at
+        from tool_calls as call left join agents using (session_id, agent_id)
+        where call.session_id = ?2
+    ) as call
+    cross join sources on sources.id = call.source_id
+    left join messages as prompt on prompt.id = (
+        select id from messages indexed by messages_that_prompt
+        where session_id = call.session_id and kind in ('prompt', 'queued_prompt', 'command') and agent_id is null
+          and position <= coalesce(place, 1e18) and (place is not null or timestamp <= call.started_at)
+        order by position desc, superseded, identity
+    )
+    order by coalesce(place, prompt.position), call.agent_id is not null, started_at, call.agent_id, call.position,
+             call.block, tool_use_id, occurrence
+"""
+# The mode is written on prompts, and in records of its own.
+_MODES = """
+    select position, permission_mode from messages indexed by messages_that_prompt
+    where session_id = ?1 and kind in ('prompt', 'queued_prompt', 'command') and agent_id is null
+      and permission_mode is not null
+    union
+    select position, subtype from session_records
+    where session_id = ?1 and +type = 'permission-mode' and subtype is not null and agent_id is null
+    order by 1, 2
+"""
+_INSERT = """
+    insert into actions (
+        kind, target, written, detail, pattern, destination, command, sensitive, outside, prompt_id, permission_mode,
+        step, sequence, tool_call_id, status, timestamp, session_id, agent_id, project, home, tool, tool_use_id,
+        source_id, source_line, source_offset, decided_by
+    )
+    select ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, id, status, timestamp, session_id, agent_id, project, home, tool,
+           tool_use_id, source_id, source_line, source_offset,
+           coalesce(refused_by, (
+               select case when decided_by glob 'user_temporary*' then 'person'
+                           when decision_reason in ('rule', 'subcommandResults', 'mode', 'classifier')
+                           then replace(decision_reason, 'subcommandResults', 'rule')
+                           when decided_by glob 'user*' then 'person'
+                           else replace(decided_by, 'config', 'default') end
+               from tool_results where id = result_id
+           ))
+    from tool_calls where id = ?
+"""
+_CHANGES = ("write", "delete", "move", "chmod")
+
+
+def fill(db: sqlite3.Connection) -> None:
+    for (session_id,) in db.execute("select id from touched_sessions").fetchall():
+        db.executemany(_INSERT, _rows(db, session_id))
+
+
+def _rows(db: sqlite3.Connection, session_id: str) -> Iterator[tuple[object, ...]]:
+    sequence, modes = 0, db.execute(_MODES, [session_id]).fetchall()
+    calls = db.execute(_CALLS, [orjson.dumps(list(TOOLS)).decode(), session_id])
+    for call_id, tool, server, cwd, project, started_in, given, prompt_id, place in calls:
+        if server and server != SERVER_NAME:
+            effects = [Effect("mcp", None, tool, server)]
+        elif given:
+            folder = cwd or started_in or UNKNOWN
+            effects = TOOLS[tool](ToolCall(_fields(given), folder, user_home(started_in, cwd)))
+        else:
+            continue
+        earlier = bisect_right(modes, place or 0, key=lambda mode: mode[0])
+        mode = modes[earlier - 1][1] if earlier else None
+        for step, effect in enumerate(_with_settings(effects)):
+            kind, target, written, detail, pattern, destination, command = effect
+            outside: bool | None
+            if kind in ("network", "push"):
+                sensitive, outside = False, not (target and is_loopback(target))
+            elif path := target or pattern:
+                sensitive = kind != "mkdir" and is_sensitive(path)
+                outside = is_outside(path, project, started_in)
+            else:
+                sensitive, outside = detail == "credentials", None
+            words = one_line(written, 200) if written and written != target else None
+            sequence += 1
+            yield (
+                *(kind, target, words, detail, pattern, destination, command and command[:200]),
+                *(sensitive, outside, prompt_id, mode, step, sequence, call_id),
+            )
+
+
+def _fields(given: str) -> dict[str, object]:
+    try:
+        fields = orjson.loads(given)
+    except orjson.JSONDecodeError:
+        return {}
+    return fields if type(fields) is dict else {"input": fields}
+
+
+def _with_settings(effects: list[Effect]) -> Iterator[Effect]:
+    """A change to a file of settings has a second row, which says so."""
+    for effect in effects:
+        yield effect
+        if effect.kind in _CHANGES and (what := setting_at(effect.target or effect.pattern or "")):
+            yield effect._replace(kind="settings", detail=what)
