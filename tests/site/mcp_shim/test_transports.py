@@ -66,7 +66,7 @@ def test_the_site_answers_the_token_for_all_projects(home, site, mode):
 
 def test_the_site_refuses_everything_but_the_token(site):
     site.stranger.get(site.login_url)
-    assert site.stranger.get("/").status_code == 200
+    assert site.stranger.get(f"{site.secret_path}/").status_code == 200
     token = {"Authorization": f"Bearer {site.token}"}
     for path in "/mcp", "/mcp/", "/mcp//":
         assert site.stranger.post(path, json=LIST_TOOLS).status_code == 401
