@@ -4,17 +4,15 @@ plugins:
   backtrail:
     # The fixed part of NOT measured.
     never_measured:
-      - What you were billed. Token counts and prices here are not an invoice.
-      - Whether the work was correct, or any good.
-      - How closely a person reviewed it.
-      - What came of it for you or your users.
-      - Whatever never reached the disk, or was deleted before the first ingest.
       - >-
-        Files that Claude Code's cleanup deletes and Backtrail does not keep:
-        todos/, debug/, session-env/, shell-snapshots/ and usage-data/.
+        Backtrail never measures what you were billed, whether the work was right, reviewed or of use, or anything that
+        is not in its archive.
 
     # The computed part. A line appears when its query gives an `n` above zero, on reports that read a table named in
     # `about`, or on all of them. `one` is the wording for n = 1, and `rows` the page that lists them.
+    # A report's filters narrow the first table after a `from`, or each one in `counts`.
+    # The heaviest lines lead and the rest fold. `weight` is 0.5 unless given; a lens's own lines have 0.3, and 1 is
+    # never folded. `of` names the column that `n` is a part of: the smaller the part, the lighter the line.
     gaps:
       stale_sessions:
         sql: select count(*) as n from stale_sessions
@@ -25,16 +23,19 @@ plugins:
           The latest turns of one long session are not yet counted, so figures that include it are out of date.
           `backtrail ingest` brings them up to date.
         rows: /backtrail/stale_sessions
+        weight: 1
       files_waiting:
         sql: select value as n from meta where name = 'files_waiting'
         text: "{n:,} files are not in the index yet, because an ingest is under way or was cut short."
         one: One file is not in the index yet, because an ingest is under way or was cut short.
+        weight: 1
       unread_lines:
         sql: select count(*) as n from problems where kind in ('damaged_line', 'too_long', 'too_deep', 'parser_failed')
         text: "{n:,} lines could not be read, or only in part."
         one: One line could not be read, or only in part.
         rows: /backtrail/problems?kind__in=damaged_line,too_long,too_deep,parser_failed
         worth_a_look: {level: note}
+        weight: 0.7
       unread_files:
         sql: >-
           select count(*) as n from problems
@@ -43,21 +44,25 @@ plugins:
         one: One file or folder could not be read, or only in part.
         rows: /backtrail/problems?kind__in=unreadable,vanished,link_not_followed,damaged_file,damaged_archive
         worth_a_look: {level: warning}
+        weight: 0.9
       wrong_types:
         sql: select count(*) as n from problems where kind = 'wrong_type'
         text: "{n:,} records have a field of the wrong type, which was left out."
         one: One record has a field of the wrong type, which was left out.
         rows: /backtrail/problems?kind=wrong_type
+        weight: 0.25
       unfinished_lines:
         sql: select count(*) as n from sources where unfinished_bytes > 0 and state != 'replaced'
         text: "{n:,} files end in an unfinished line, which is not counted."
         one: One file ends in an unfinished line, which is not counted.
         rows: /backtrail/sources?unfinished_bytes__gt=0&state__not=replaced
+        weight: 0.2
       rewritten_files:
         sql: select count(*) as n from problems where kind = 'rewritten'
         text: Files were rewritten on disk {n:,} times. Records of every version are counted, each once.
         one: One file was rewritten on disk. Records of both versions are counted, each once.
         rows: /backtrail/problems?kind=rewritten
+        weight: 0.2
       changed_lines:
         # The chain view judges the trace, and takes acknowledgements.
         sql: >-
@@ -71,30 +76,36 @@ plugins:
           level: warning
           text: "{n:,} lines were edited, removed or inserted in files that were rewritten after they were archived."
           one: One line was edited, removed or inserted in a file that was rewritten after it was archived.
+        weight: 0.7
       unknown_records:
         sql: select count(*) as n from records where understood = 0
         text: "{n:,} records are of a type that this release does not know. They are kept, and not interpreted."
         one: One record is of a type that this release does not know. It is kept, and not interpreted.
         rows: /backtrail/records?understood=0
+        weight: 0.25
       lower_bounds:
         about: &usage [api_calls, usage_rollup, spend, call_costs, session_sizes, sessions, agents]
         sql: >-
           select sum(lower_bound_calls) as n, sum(api_calls) as calls from usage_rollup
-        text: "{n:,} of {calls:,} calls in the index have only a lower bound for output: no final count was written."
-        one: "1 of {calls:,} calls in the index has only a lower bound for output: no final count was written."
+        text: "{n:,} of {calls:,} calls have only a lower bound for output: no final count was written."
+        one: "1 of {calls:,} calls has only a lower bound for output: no final count was written."
         rows: /backtrail/api_calls?output_is_lower_bound=1
+        weight: 0.9
+        of: calls
       calls_without_usage:
         about: *usage
         sql: select count(*) as n from api_calls where usage_recorded = 0
         text: "{n:,} calls have no recorded usage, and add no tokens."
         one: One call has no recorded usage, and adds no tokens.
         rows: /backtrail/api_calls?usage_recorded=0
+        weight: 0.7
       echoed_calls:
         about: [api_calls, usage_rollup, spend, call_costs, agents, tool_calls]
         sql: select count(*) as n from api_calls where echoed = 1
         text: "{n:,} subagent calls survive only inside progress records. Their recorded tokens count; their text and tools do not, so their output is not estimated."
         one: One subagent call survives only inside a progress record. Its recorded tokens count; its text and tools do not, so its output is not estimated.
         rows: /backtrail/api_calls?echoed=1
+        weight: 0.45
       unmarked_copies:
         about: *usage
         sql: select count(*) as n from sessions where fork_basis = 'shared responses'
@@ -105,12 +116,14 @@ plugins:
           One session shares history with another, and nothing says which is the original. It counts once, for the
           session whose id sorts first (inferred).
         rows: /backtrail/sessions?fork_basis=shared+responses
+        weight: 0.2
       missing_transcripts:
         about: *usage
         sql: select count(*) as n from session_sizes where main_bytes = 0
         text: "{n:,} sessions are known only from their subagents or a fork. That spend counts; the rest of theirs is missing."
         one: One session is known only from its subagents or a fork. That spend counts; the rest of its spend is missing.
         rows: /backtrail/session_sizes?main_bytes=0
+        weight: 0.7
       shapes_without_transcript:
         about: [session_shapes]
         sql: select count(*) as n from session_sizes where session_id not in (select session_id from session_shapes)
@@ -118,7 +131,7 @@ plugins:
         one: One session speaks only through its subagents or a fork, and is left out with all its tool calls.
         rows: /backtrail/session_sizes?_where=session_id+not+in+(select+session_id+from+session_shapes)
       subagents_without_transcript:
-        about: [usage_rollup, spend, call_costs, agents, context_parts]
+        about: [usage_rollup, spend, call_costs, agents, context_parts, session_shapes, session_sizes]
         sql: >-
           select count(*) as n from tool_calls
           where tool in ('Agent', 'Task') and +status in ('ok', 'no result')
@@ -126,6 +139,7 @@ plugins:
         text: "{n:,} subagents were started, and no transcript can be tied to them. What they spent may be in no figure."
         one: One subagent was started, and no transcript can be tied to it. What it spent may be in no figure.
         rows: /backtrail/tool_calls?tool__in=Agent,Task&status__in=ok,no+result&_where=id+not+in+(select+parent_call_id+from+agents+where+parent_call_id)
+        weight: 0.8
       calls_without_agent:
         about: [agents]
         sql: >-
@@ -133,12 +147,14 @@ plugins:
           where agent_id is not null and (session_id, agent_id) not in (select session_id, agent_id from agents)
         text: "{n:,} calls were made by subagents whose start is not on record. They are in no subagent's figures."
         one: One call was made by a subagent whose start is not on record. It is in no subagent's figures.
+        weight: 0.4
       calls_without_result:
         about: [tool_calls, tool_results]
         sql: select count(*) as n from tool_calls where status = 'no result'
         text: "{n:,} tool calls have no recorded result."
         one: One tool call has no recorded result.
         rows: /backtrail/tool_calls?status=no+result
+        weight: 0.25
       injections_rebuilt:
         about: &injected [injections, injected_texts, session_sizes]
         sql: select count(*) as n from injections where basis = 'rebuilt from fields'
@@ -172,6 +188,8 @@ plugins:
         text: "{n:,} of {records:,} trace records have no hash. Only the archive's copy vouches for them."
         one: "1 of {records:,} trace records has no hash. Only the archive's copy vouches for it."
         rows: /backtrail/trace_events?chain_hash__isnull=1
+        weight: 0.8
+        of: records
       books_discontinuous:
         about: *books
         sql: select count(*) as n from findings where verdict = 'discontinuous' and book in (select path from books)
@@ -204,6 +222,8 @@ plugins:
         one: The archive's copy of one file failed its own hashes at the last `backtrail verify`.
         rows: /-/chain
         worth_a_look: {level: alarm}
+        weight: 1
+        counts: []
       books_gone:
         about: *books
         sql: select count(*) as n from books where from_archive
@@ -245,13 +265,42 @@ plugins:
         text: "{n:,} calls have no list price for their model or speed, and are in no sum of money: {models}."
         one: "One call has no list price for its model or speed, and is in no sum of money: {models}."
         rows: /backtrail/call_costs?list_price_usd__isnull=1&tokens__gt=0
+        weight: 0.95
+      unsure_before_limits:
+        about: [limits_reached]
+        sql: >-
+          select count(distinct id) filter (where output_is_lower_bound) as n, count(distinct id) as calls
+          from (select timestamp as hit_at, opened_at from limits_reached) cross join api_calls
+          where timestamp between iif(:hours = '', opened_at, strftime('%Y-%m-%dT%H:%M:%fZ', hit_at, -:hours || ' hours')) and hit_at
+        text: "{n:,} of {calls:,} calls before these hits have only a lower bound for output: no final count was written."
+        one: "1 of {calls:,} calls before these hits has only a lower bound for output: no final count was written."
+        weight: 0.9
+        of: calls
+      unpriced_before_limits:
+        about: [limits_reached]
+        sql: >-
+          select count(distinct api_call_id) as n
+          from (select timestamp as hit_at, opened_at from limits_reached) cross join call_costs
+          where timestamp between iif(:hours = '', opened_at, strftime('%Y-%m-%dT%H:%M:%fZ', hit_at, -:hours || ' hours')) and hit_at
+          and list_price_usd is null and tokens > 0
+        text: "{n:,} calls before these hits have no list price for their model or speed, and are in no share."
+        one: One call before these hits has no list price for its model or speed, and is in no share.
+        weight: 0.95
+      helpers_left_out:
+        about: [subagent_runs]
+        sql: >-
+          select count(*) as n from agents
+          where coalesce(agent_type, tool_use_id, 'warm-up') in ('warm-up', 'compaction', 'prompt suggestion')
+        text: "{n:,} subagents that Claude Code started for itself, such as warm-ups. Other pages count them as subagents."
+        one: One subagent that Claude Code started for itself, such as a warm-up. Other pages count it as a subagent.
       own_prices_unused:
-        about: [spend, call_costs, cost_rollup, cache_miss_calls, agent_branches, prices]
+        about: [spend, call_costs, cost_rollup, cache_miss_calls, agent_branches, prices, limits_reached]
         sql: select 1 as n, value as fault from meta where name = 'own_prices_fault' and value is not null
         text: "Your own prices. {fault}"
         one: "Your own prices. {fault}"
         worth_a_look: {level: warning}
         rows: /backtrail/prices
+        weight: 1
       sessions_without_client_cost:
         about: [spend, client_costs]
         sql: >-
@@ -259,18 +308,23 @@ plugins:
         text: "{n:,} of {sessions:,} sessions that made calls have no cost figure from Claude Code, which only recent versions write, on exit."
         one: "1 of {sessions:,} sessions that made calls has no cost figure from Claude Code, which only recent versions write, on exit."
         rows: /backtrail/sessions?reported_cost_usd__isnull=1&api_calls__gt=0
+        weight: 0.35
+        of: sessions
       inherited_client_costs:
         about: [spend, client_costs]
         sql: select count(*) as n from client_costs where client_cost_usd is null
         text: "{n:,} forks began with the cost of an original whose own figure is missing. Their first total is left out."
         one: One fork began with the cost of an original whose own figure is missing. Its first total is left out.
         rows: /backtrail/client_costs?client_cost_usd__isnull=1
+        weight: 0.25
       requested_model_unknown:
         about: [model_changes]
         sql: select sum(calls - calls_naming_request) as n, sum(calls) as calls from version_figures
         text: "{n:,} of {calls:,} calls do not record which model was asked for. For them only a switch or a subagent's model shows."
         one: "1 of {calls:,} calls does not record which model was asked for. For it only a switch or a subagent's model shows."
         rows: /backtrail/api_calls?requested_model__isnull=1&purpose=turn
+        weight: 0.9
+        of: calls
       versions_without_prompt:
         about: [version_novelties, upgrade_diffs]
         sql: >-
@@ -291,6 +345,9 @@ plugins:
           )) as n from sessions where tool_calls > 0
         text: "{n:,} of {sessions:,} sessions that called tools have no prompt that names the permission mode. They may have bypassed it."
         one: "1 of {sessions:,} sessions that called tools has no prompt that names the permission mode. It may have bypassed it."
+        weight: 0.95
+        of: sessions
+        counts: [sessions]
       agents_without_spawn:
         about: [agent_branches]
         sql: select count(*) as n from agents where parent_call_id is null
@@ -303,26 +360,33 @@ plugins:
         text: "{n:,} of {runs:,} hook runs have no recorded duration, and add no time."
         one: "1 of {runs:,} hook runs has no recorded duration, and adds no time."
         rows: /backtrail/hook_runs?duration_ms__isnull=1
+        weight: 0.9
+        of: runs
       hook_runs_without_outcome:
         about: [hook_rollup, hook_runs, gate_decisions]
         sql: select count(*) as n from hook_runs where outcome = 'not recorded'
         text: Nothing says how {n:,} hook runs ended. They may have failed or blocked.
         one: Nothing says how one hook run ended. It may have failed or blocked.
         rows: /backtrail/hook_runs?outcome=not+recorded
+        weight: 0.7
       excluded_projects:
         sql: >-
           select total(kind = 'exclusion') - total(kind = 'exclusion_lifted') as n from journal
-          where kind in ('exclusion', 'exclusion_lifted')
+          where kind in ('exclusion', 'exclusion_lifted') and :session = ''
         text: "{n:,.0f} projects are excluded, so what was done in them since is missing, and their books are no longer checked. `backtrail exclusions` lists them."
         one: One project is excluded, so what was done in it since is missing, and its books are no longer checked. `backtrail exclusions` names it.
         rows: /backtrail/journal?kind__in=exclusion,exclusion_lifted
+        weight: 0.6
+        counts: []
       forgotten:
         sql: >-
           select count(*) as n, sum(json_array_length(body, '$.sessions')) as sessions from journal
-          where kind = 'tombstone'
+          where kind = 'tombstone' and :session = ''
         text: "What {n:,} runs of `backtrail forget` removed (sessions: {sessions:,}) is in no figure, but for any copy that it named as left."
         one: "What `backtrail forget` removed (sessions: {sessions:,}) is in no figure, but for any copy that it named as left."
         rows: /backtrail/journal?kind=tombstone
+        weight: 0.4
+        counts: []
       files_not_searched_for_secrets:
         about: [secret_sightings]
         sql: |-
@@ -338,6 +402,7 @@ plugins:
         text: Telemetry was rotated away or rewritten before an ingest saw it, in {n:,} places. Those records are not counted.
         one: Some telemetry was rotated away or rewritten before an ingest saw it. Those records are not counted.
         rows: /backtrail/problems?kind__in=records_lost,generation_lost
+        weight: 0.8
       telemetry_without_session:
         about: [skill_invocations, script_runs, script_and_tool_runs, subagent_runs, session_shapes, session_workflows]
         sql: >-
@@ -352,6 +417,7 @@ plugins:
         text: "{n:,} hook events come from neo, which writes local time with no zone. They were read in this machine's zone."
         one: One hook event comes from neo, which writes local time with no zone. It was read in this machine's zone.
         rows: /backtrail/hook_events?origin=neo
+        weight: 0.25
       trace_not_intact:
         about: [gate_decisions, risk_events]
         sql: select count(*) as n from books where verdict = 'broken'
@@ -363,6 +429,7 @@ plugins:
           sql: select count(distinct book) as n from findings where verdict = 'broken' and reason is null
           text: The chains of {n:,} trace books are broken. Records were changed, added, removed or damaged.
           one: The chain of one trace book is broken. Records were changed, added, removed or damaged.
+        weight: 1
       observations_under_reported:
         about: [skill_observations]
         sql: |-
@@ -377,6 +444,7 @@ plugins:
         sql: select count(*) as n from sessions where id not in (select session_id from scope_checks)
         text: "{n:,} sessions recorded no listing of their own: they are forks, or their version did not keep it."
         one: "One session recorded no listing of its own: it is a fork, or its version did not keep it."
+        weight: 0.7
       listings_before_a_mod:
         about: [listings, offers, scope_checks]
         sql: >-
@@ -405,19 +473,24 @@ plugins:
           Waits for permission are unknown, or known in part, in one session. They count as time in tools or subagents.
           `backtrail hooks install` records them from now on.
         rows: /backtrail/state_times?permission_basis__not=recorded
+        weight: 0.8
+        of: sessions
       untimed_compactions:
         about: *states
         sql: select sum(untimed_compactions) as n from state_times
         text: Nothing says how long {n:,} compactions took. That time counts as idle.
         one: Nothing says how long one compaction took. That time counts as idle.
         rows: /backtrail/state_times?untimed_compactions__gt=0
+        weight: 0.25
       calls_not_compared:
         about: [compared_calls, unmatched_calls]
         sql: |-
           select (select count(*) from tool_calls) - coalesce(sum(calls), 0) as n from compared_calls
           where finding not in ('missing from the transcript', 'session has no transcript')
-        text: "{n:,} tool calls in the index were made while no recorder is known to have run, and are not compared."
-        one: One tool call in the index was made while no recorder is known to have run, and is not compared.
+        text: "{n:,} tool calls were made while no recorder is known to have run, and are not compared."
+        one: One tool call was made while no recorder is known to have run, and is not compared.
+        weight: 0.8
+        counts: [tool_calls, compared_calls]
       hook_events_without_session:
         about: [hook_event_counts]
         sql: select count(*) as n from hook_events where session_id is null
@@ -1036,6 +1109,7 @@ databases:
           where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
           group by day, model, project
           order by day desc, output_tokens desc, model, project
         totals: |-
@@ -1068,7 +1142,8 @@ databases:
         not_measured:
           - Calls that leave no record, such as those for a session's title and for /btw. Only the client's figure has them.
           - Subscriptions, discounts, and what a cloud or a gateway charges on top.
-        empty: No API call is recorded. They appear once a Claude Code session has had an answer.
+        looks_at: spend
+        no_data: No API call is recorded. They appear once a Claude Code session has had an answer.
 
       accounting:
         title: How much happened out of sight?
@@ -1083,6 +1158,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(ended_at, 'localtime') >= :since)
               and (:until = '' or date(started_at, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
           ),
           weighed as (
             -- A side that ran and left nothing is unknown, not zero.
@@ -1143,7 +1219,9 @@ databases:
           - &never_written Context that was sent and never written down. Before 2.1.92 that is most of it, CLAUDE.md included.
           - The shares are blank for a session that lacks its main transcript, or those of all its subagents.
         about: [usage_rollup, injections]
-        empty: There is no session yet. Run Claude Code, then `backtrail ingest`.
+        looks_at: session_extents
+        no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
+        whole_sessions: true
 
       tools:
         title: Which tools ran, and how did they fare?
@@ -1157,6 +1235,7 @@ databases:
               and (:include_self != '' or tool not glob 'mcp__backtrail__*')
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
             order by tool, duration_ms
           ),
           by_tool as materialized (
@@ -1199,7 +1278,9 @@ databases:
         not_measured:
           - Whether a call that reported no error did what was wanted.
           - Tools that ran on the API's side, such as its own web search.
-        empty: No tool call is recorded. They appear once Claude has used a tool.
+        looks_at: tool_calls
+        no_data: No tool call is recorded. They appear once Claude has used a tool.
+        empty: The only calls are to Backtrail's own tools. `include_self` counts them.
 
       injected:
         title: What was put in front of the model that I never typed?
@@ -1214,6 +1295,7 @@ databases:
           where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
           group by kind order by chars desc, kind
         totals: select sum(pieces) as pieces, sum(chars) as chars from lens
         grades:
@@ -1237,18 +1319,33 @@ databases:
           - *never_written
           - Each piece counts once, though it is sent again with every later call of its conversation.
           - The system prompt and tool schemas.
+        looks_at: session_extents
+        no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
         empty: No injected text is recorded. Recent versions of Claude Code write some in every session.
 
       problems-found:
         title: What could not be read, and what changed on disk?
         group: Trust
-        description: Damaged lines, repaired text, rewritten files and paths that could not be read.
+        description: >-
+          Damaged lines, repaired text, rewritten files and paths that could not be read. Filters go by the file's
+          session. A problem that belongs to none may concern any, so it stays.
         sql: |-
-          select kind, path, detail, source_id, source_line from problems order by kind, path, source_line
+          select problem.kind, problem.path, detail, source_id, source_line
+          from problems as problem
+          left join sources as file on file.id = source_id
+          left join session_extents as session using (session_id)
+          where (:project = '' or file.project is null or file.project = :project)
+            and (:since = '' or date(coalesce(ended_at, modified_at, 'now'), 'localtime') >= :since)
+            and (:until = '' or started_at is null or date(started_at, 'localtime') <= :until)
+            and (file.session_id is null or (:session = '' or instr(file.session_id, :session) = 1))
+            and (:home = '' or problem.home = :home)
+          order by problem.kind, problem.path, source_line
         grades:
           kind: measured
         not_measured:
           - Damage that leaves valid JSON behind, and changes made before a file was first archived.
+        looks_at: sources
+        no_data: No file has been read yet. Run `backtrail ingest`.
         empty: Every line was read, and no file was rewritten.
 
       cache-misses:
@@ -1289,6 +1386,8 @@ databases:
           - Causes on the API's side, such as an entry dropped early. They show as unknown.
           - After a compaction, the missed tokens include the summary, which was never cached.
           - What a miss takes from a subscription's limit.
+        looks_at: api_calls where usage_recorded
+        no_data: No API call with token counts is recorded.
         empty: No call paid again for 2,000 tokens or more that the call before had cached.
 
       limit-hits:
@@ -1307,6 +1406,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
           ),
           spent as materialized (
             select hit.timestamp as hit_at, hit.home, cost.session_id, agent_id, prompt_id,
@@ -1373,7 +1473,9 @@ databases:
           - The limit's own formula. It is not on disk, so list price stands in for weight.
           - Where `window_basis` is `assumed`, when the window opened. The five hours or seven days before the hit stand in.
           - Use of the same account on other machines, or in Claude's other apps.
-        about: [call_costs]
+        about: [limits_reached]
+        looks_at: session_extents
+        no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
         empty: No usage limit was reached in any recorded session. A busy server's refusals are in api_errors, as `throttled`.
         worth_a_look:
           level: warning
@@ -1390,9 +1492,9 @@ databases:
           those below it. A date filter picks sessions; each is then shown whole.
         sql: |-
           select iif(depth = 0, 'main', substr('│ │ │ │ │ │ │ │ ', 1, 2 * depth - 2) || '└ ' || coalesce(agent_type, 'subagent')) as agent,
-                 iif(depth = 0, coalesce(title, '(transcript missing)'), description) as task,
+                 iif(depth = 0, coalesce(title, iif(main_bytes, '(nobody speaks in it)', '(transcript missing)')), description) as task,
                  coalesce(agent.started_at, sessions.started_at) as started_at, iif(depth = 0, sessions.model, agent.model) as model,
-                 iif(depth = 0, iif(main_bytes + main_tokens > 0, main_tokens, null), agent.input_tokens + agent.output_tokens + agent.cache_read_tokens + agent.cache_creation_tokens) as tokens,
+                 nullif(iif(depth = 0, main_tokens, agent.input_tokens + agent.output_tokens + agent.cache_read_tokens + agent.cache_creation_tokens), 0) as tokens,
                  list_price_usd, nullif(branch_price_usd, 0) as branch_price_usd,
                  round((julianday(agent.ended_at) - julianday(agent.started_at)) * 86400000) as duration_ms,
                  outcome, result, branch.session_id, branch.agent_id, size.project,
@@ -1438,7 +1540,10 @@ databases:
         not_measured:
           - Whether an agent that completed did what it was asked.
         about: [agents, agent_branches]
-        empty: No session had a subagent.
+        looks_at: session_extents
+        no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
+        empty: No subagent left a transcript.
+        whole_sessions: true
 
       context:
         title: What ate my context?
@@ -1453,7 +1558,7 @@ databases:
         sql: |-
           select part, name, cast(round(total(iif(agent_id is null, tokens, 0))) as integer) as tokens,
                  round(100 * total(iif(agent_id is null, tokens, 0)) / sum(total(iif(agent_id is null, tokens, 0))) over (), 1) as share_pct,
-                 cast(round(total(iif(agent_id is null, 0, tokens))) as integer) as subagent_tokens,
+                 cast(round(sum(iif(agent_id is null, null, tokens))) as integer) as subagent_tokens,
                  sum(pieces) as pieces, largest_tokens, source_id, source_line
           from context_parts
           where (:project = '' or project = :project)
@@ -1463,8 +1568,10 @@ databases:
           group by part, name having max(largest_tokens) >= 0
           order by 3 desc, 5 desc, part, name
         totals: |-
-          select cast(round(total(tokens) filter (where agent_id is null)) as integer) as growth_tokens,
-                 cast(round(total(tokens) filter (where agent_id is not null)) as integer) as subagent_growth_tokens,
+          select cast(round(sum(tokens) filter (where agent_id is null)) as integer) as growth_tokens,
+                 cast(round(coalesce(sum(tokens) filter (where agent_id is not null), iif(max(session_id in (
+                   select session_id from session_tools where tool in ('Agent', 'Task')
+                 )), null, 0))) as integer) as subagent_growth_tokens,
                  round(100 * total(tokens) filter (where agent_id is null and part = 'unattributed')
                        / sum(tokens) filter (where agent_id is null), 1) as unattributed_pct
           from context_parts
@@ -1499,7 +1606,9 @@ databases:
           - What entered before a call whose context shrank, as when old thinking or tool results were cleared.
           - Each piece counts once, though it is sent again with every later call.
         about: [context_parts, injections]
-        empty: No API call with token counts is recorded.
+        looks_at: context_parts
+        no_data: No API call with token counts is recorded.
+        whole_sessions: true
 
       compaction-loss:
         title: What did compaction drop?
@@ -1565,6 +1674,8 @@ databases:
           - Files that only a shell command touched.
           - Old tool results that Claude Code clears without a compaction.
         about: [compactions]
+        looks_at: session_extents
+        no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
         empty: No conversation was compacted.
 
       compaction-items:
@@ -1580,6 +1691,7 @@ databases:
               and (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
             order by timestamp desc limit 1
           ),
           part as (
@@ -1595,6 +1707,8 @@ databases:
           fate: "inferred: a search of the summary for the prompt's exact words or the file's name; kept and attached again are recorded"
         not_measured: *compaction_gaps
         about: [compactions]
+        looks_at: compactions
+        no_data: No conversation was compacted.
         empty: No such compaction is recorded.
 
       upgrades:
@@ -1613,6 +1727,7 @@ databases:
             where version is not null and (:project = '' or project = :project)
               and (:since = '' or date(ended_at, 'localtime') >= :since)
               and (:until = '' or date(started_at, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
           ),
           release as (
             select version, version_order, min(started_at) as first_seen, source_id, source_line, openings, sum(calls) as calls,
@@ -1628,6 +1743,7 @@ databases:
                    where version = release.version and kind != 'limit' and (:project = '' or project = :project)
                      and (:since = '' or date(timestamp, 'localtime') >= :since)
                      and (:until = '' or date(timestamp, 'localtime') <= :until)
+                     and (:session = '' or instr(session_id, :session) = 1)
                  ) as api_errors,
                  output_per_call, prompt_and_tools, new_injections, source_id, source_line
           from release left join version_novelties using (version)
@@ -1658,7 +1774,9 @@ databases:
         not_measured:
           - Whether the version caused a change. Your projects, prompts, settings and models changed too.
           - Filters do not narrow new injections, or the comparison of system prompt and tools.
-        empty: No call names the version of Claude Code that made it.
+        looks_at: version_figures where version is not null
+        no_data: No call names the version of Claude Code that made it.
+        whole_sessions: true
 
       upgrade-diff:
         title: How did the system prompt and tools change?
@@ -1677,6 +1795,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(ended_at, 'localtime') >= :since)
               and (:until = '' or date(started_at, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
           ) using (version)
           where :version = '' or version = :version
           order by version_order desc, part != 'system prompt', part
@@ -1687,7 +1806,10 @@ databases:
         not_measured:
           - Whether the version caused a change. Settings and Anthropic's remote switches shape a request too.
           - Tools of MCP servers, and tools that are loaded on demand.
-        empty: No change is recorded. It takes sessions under two versions that store their requests, as recent ones do.
+        looks_at: version_figures where version in (select version from upgrades_compared)
+        no_data: It takes sessions under two versions that store their requests, as recent ones do.
+        empty: The system prompt and tools did not change, or not with this version.
+        whole_sessions: true
 
       refusals:
         title: What was refused, by whom, and what ran with permissions bypassed?
@@ -1726,7 +1848,18 @@ databases:
         totals: |-
           select sum(refused_by is 'person') as by_person, sum(refused_by is 'rule') as by_rule, sum(refused_by is 'hook') as by_hook,
                  count(iif(refused_by not in ('person', 'rule', 'hook'), 1, null)) as otherwise_refused,
-                 coalesce(sum(bypassed_calls), 0) as bypassed_calls
+                 -- None is known to be none only if every session that called a tool says which mode it was in.
+                 coalesce(sum(bypassed_calls), (
+                   select iif(count(*), null, 0) from sessions
+                   where (:project = '' or project = :project)
+                     and (:since = '' or date(ended_at, 'localtime') >= :since)
+                     and (:until = '' or date(started_at, 'localtime') <= :until)
+                     and (:session = '' or instr(id, :session) = 1)
+                     and tool_calls > 0 and not exists (
+                       select 1 from messages
+                       where session_id = sessions.id and kind in ('prompt', 'queued_prompt', 'command') and permission_mode is not null
+                     )
+                 )) as bypassed_calls
           from lens
         grades:
           refused_by: &by_wording "inferred: from the wording of the refusal, unless the basis is recorded"
@@ -1752,6 +1885,8 @@ databases:
           - A subagent whose own definition sets another permission mode.
           - What an allowed command did in turn, and what a sandbox stopped.
         about: [tool_calls, bypasses]
+        looks_at: tool_calls
+        no_data: No tool call is recorded. They appear once Claude has used a tool.
         empty: Nothing was refused, and no tool is known to have run with permissions bypassed.
 
       hook-cost:
@@ -1763,11 +1898,11 @@ databases:
           its slowest run.
         sql: |-
           with counted as (
-            select timestamp, project, event, command, runs, runs as ended, failed, blocked, timed_runs, total_time_ms,
+            select timestamp, project, session_id, event, command, runs, runs as ended, failed, blocked, timed_runs, total_time_ms,
                    slowest_ms, injected_chars, source_id, source_line
             from hook_rollup
             union all
-            select timestamp, project, event, command, 0, -1, 0, 0, 0, null, null, 0, source_id, source_line
+            select timestamp, project, session_id, event, command, 0, -1, 0, 0, 0, null, null, 0, source_id, source_line
             from hook_runs where outcome = 'not recorded'
           )
           select event, coalesce(command, '(command not recorded)') as command, nullif(sum(runs), 0) as runs,
@@ -1778,6 +1913,7 @@ databases:
           where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
           group by event, command having max(coalesce(slowest_ms, -1) + (failed > 0) / 2.0) is not null
           order by 6 desc, sum(failed) desc, injected_chars desc, event, command
         totals: |-
@@ -1808,7 +1944,8 @@ databases:
         not_measured:
           - Runs that succeeded and printed nothing. Except for Stop hooks, most versions leave no trace of them.
           - How long you waited. The hooks of one event run side by side, and asynchronous ones hold nothing up.
-        empty: No hook left a trace in a transcript.
+        looks_at: hook_rollup
+        no_data: No hook left a trace in a transcript.
 
       file-history:
         title: Which session changed this file, on which prompt, with what diff?
@@ -1854,6 +1991,8 @@ databases:
         not_measured:
           - Changes made by shell commands, hooks, MCP tools or you.
           - Whether a change was later undone, or is still in the file.
+        looks_at: tool_calls
+        no_data: No tool call is recorded. They appear once Claude has used a tool.
         empty: No change to such a file is recorded.
 
       model-mismatch:
@@ -1883,6 +2022,7 @@ databases:
           where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
           order by timestamp desc
         totals: select count(*) as stretches, sum(calls) as calls, count(distinct session_id) as sessions from lens
         grades:
@@ -1903,6 +2043,8 @@ databases:
         not_measured:
           - Which model really ran. The name in a response is the API's word, or a gateway's.
           - Whether a switch was your doing. The opusplan setting, a skill's own model and a resume with --model look the same.
+        looks_at: api_calls
+        no_data: No API call is recorded. They appear once a Claude Code session has had an answer.
         empty: No recorded call was answered by another model than the one asked for.
         worth_a_look:
           level: note
@@ -1920,7 +2062,7 @@ databases:
         sql: |-
           with sighting as (
             select seen.kind, seen.name, fingerprint, seen.session_id, seen.project, source_id, source_line,
-                   sources.path, sources.kind as file_kind, sources.state,
+                   sources.path, sources.kind as file_kind, sources.state, sources.home,
                    -- A home that was moved or copied holds the same places again.
                    substr(sources.path, iif(sources.home is null, 0, length(sources.root)) + 1) as file_name,
                    coalesce(timestamp, iif(sources.role in ('memory', 'attachment', 'session file'),
@@ -1939,6 +2081,8 @@ databases:
                 and (:project = '' or project = :project)
                 and (:since = '' or date(seen_at, 'localtime') >= :since)
                 and (:until = '' or date(seen_at, 'localtime') <= :until)
+                and (:session = '' or instr(session_id, :session) = 1)
+                and (:home = '' or home = :home)
             )
           )
           select case
@@ -1975,6 +2119,8 @@ databases:
           - &common_words Other places of a password that is an everyday word or a short number, such as postgres.
           - Whether a secret is real, still valid, or was used by anyone else.
           - &not_archived Copies in files that are not archived, such as Claude Code's debug logs.
+        looks_at: sources
+        no_data: No file has been read yet. Run `backtrail ingest`.
         empty: Nothing shaped like a credential was found.
         worth_a_look:
           level: alarm
@@ -1995,6 +2141,8 @@ databases:
             and (:project = '' or seen.project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(seen.session_id, :session) = 1)
+            and (:home = '' or sources.home = :home)
           group by fingerprint, sources.path, source_line
           order by fingerprint, timestamp nulls last, sources.path, source_line
         grades:
@@ -2002,6 +2150,8 @@ databases:
           state: "measured: as of the latest ingest"
           version: measured
         not_measured: [*shape_only, *common_words, *not_archived]
+        looks_at: sources
+        no_data: No file has been read yet. Run `backtrail ingest`.
         empty: Nothing shaped like a credential was found, or none with this fingerprint.
 
       gates:
@@ -2015,6 +2165,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
           ),
           explained as (
             select *, first_value(iif(decision = 'block', reason, null)) over (
@@ -2067,7 +2218,8 @@ databases:
         not_measured:
           - Passes, advice and skips of a hook that writes no trace. A transcript shows only its blocks, and no actor.
           - Whether a block was right, or a pass safe.
-        empty: >-
+        looks_at: gate_decisions
+        no_data: >-
           No gate has decided anything, and no hook has blocked. A gate script can report its decisions with
           `backtrail record`.
 
@@ -2083,6 +2235,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(ended_at, 'localtime') >= :since)
               and (:until = '' or date(started_at, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
           ),
           -- A project's books may lie elsewhere, as a copy from another machine does.
           folder (path) as materialized (select :project union select book from telemetry_records where project = :project),
@@ -2110,9 +2263,9 @@ databases:
                  undeclared_hops, listed_not_invoked, invoked_not_listed, skills_offered, session_id
           from ran order by sessions desc, chain, session_id
         totals: >-
-          select sum(sessions) as sessions, sum(iif(undeclared_hops is null, 0, sessions)) as with_undeclared_hops,
+          select sum(sessions) as sessions, iif(declared, sum(iif(undeclared_hops is null, 0, sessions)), null) as with_undeclared_hops,
                  sum(sessions = 0) as declared_never_ran
-          from lens
+          from lens, (select exists (select 1 from declared_hops) as declared)
         grades:
           sessions: &fullest "inferred: where a transcript and books saw the same session, the one that saw most counts"
           with_undeclared_hops: *fullest
@@ -2137,7 +2290,9 @@ databases:
           - Whether a deviation was a mistake. Every session is judged against the chains as they are declared now.
           - Steps taken without a skill, and work that one session hands to the next.
           - A skill that only a person may type is never offered to the model, so it can show as not listed.
-        empty: No skill has been used. Declare the order that you expect in `.claude/skill-chains.yaml` in a project.
+        looks_at: session_workflows
+        no_data: No skill has been used. Declare the order that you expect in `.claude/skill-chains.yaml` in a project.
+        whole_sessions: true
 
       skill-usage:
         title: Which skills get used?
@@ -2154,6 +2309,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
             group by skill
           ),
           folder (path) as materialized (select :project union select book from telemetry_records where project = :project),
@@ -2206,6 +2362,8 @@ databases:
         not_measured:
           - Whether a skill helped, and skills whose file the model read without invoking them.
           - A harness writes one invocation for a skill in any one minute, so quick repeats count once unless a transcript shows them.
+        looks_at: session_extents
+        no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
         empty: No skill has been used, by a slash command or by the model.
 
       reliability:
@@ -2220,6 +2378,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
           )
           select script, kind, count(*) as runs, iif(count(exit), count(nullif(exit, 0)), null) as failures,
                  round(100.0 * count(nullif(exit, 0)) / count(exit), 1) as failure_pct,
@@ -2264,7 +2423,8 @@ databases:
         not_measured:
           - Why a run failed. A test script that finds a fault counts as a failure.
           - Scripts run outside Claude Code, in the background, or as one part of a longer command.
-        empty: >-
+        looks_at: script_and_tool_runs
+        no_data: >-
           No run is recorded. They come from a harness's telemetry, or after `backtrail hooks install`. For failures in
           transcripts, see the tools lens.
 
@@ -2281,6 +2441,7 @@ databases:
               and (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
             window of_script as (partition by script, project)
           ),
           ranked as (
@@ -2325,7 +2486,8 @@ databases:
         not_measured:
           - The cause. Other arguments, more data or a busy machine look the same as slower code.
           - Significance. With few runs the 95th percentile is the slowest one, so a single slow run can raise the flag.
-        empty: No timed run of a script is recorded. They come from a harness's telemetry, or after `backtrail hooks install`.
+        looks_at: script_runs where duration_ms is not null and timestamp is not null
+        no_data: No timed run of a script is recorded. They come from a harness's telemetry, or after `backtrail hooks install`.
 
       subagent-outcomes:
         title: How did subagents end?
@@ -2341,6 +2503,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
             group by agent_type
           )
           select *, round(100.0 * (runs - unknown) / runs, 1) as known_pct,
@@ -2381,9 +2544,10 @@ databases:
           runs: /backtrail/subagent_runs?agent_type={agent_type}
         not_measured:
           - Whether a report was right. Success means only that the subagent finished.
-          - The helpers that Claude Code starts for itself, for warm-up, compaction and prompt suggestions.
           - An unknown outcome stays unknown. The file that a telemetry record names is never opened.
-        empty: No subagent has run.
+        looks_at: session_shapes
+        no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
+        empty: No subagent was asked for.
 
       session-shape:
         title: What does a typical session look like?
@@ -2397,6 +2561,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(ended_at, 'localtime') >= :since)
               and (:until = '' or date(ended_at, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
           ),
           used as materialized (
             select project, tool, sum(calls) as calls
@@ -2450,7 +2615,9 @@ databases:
           - Time at work. A session's length includes every pause, and the days before it was resumed.
           - Files changed by shell commands. A file counts once for each session that edited it.
           - Which subagents were asked for. The count includes the helpers that Claude Code starts for itself.
-        empty: There is no session yet. Run Claude Code, then `backtrail ingest`.
+        looks_at: session_shapes
+        no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
+        whole_sessions: true
 
       risk-flags:
         title: Did anything get around a guard?
@@ -2467,6 +2634,7 @@ databases:
           where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
           group by flag, target order by times desc, target, flag
         totals: select sum(times) as flags, count(distinct target) as targets from lens
         grades:
@@ -2489,9 +2657,9 @@ databases:
         not_measured:
           - A way around a guard that the guard did not notice. No flag is no proof of safety.
           - Whether a write did harm, or was asked for.
-        empty: >-
-          Nothing is flagged. Flags come from a harness's guards, or from your own gate through
-          `backtrail record gate_override`.
+        looks_at: gate_decisions where origin = 'trace'
+        no_data: No guard has reported a decision. Flags come from a harness's guards, or from your own gate through `backtrail record gate_override`.
+        empty: Guards reported decisions, and flagged none.
         worth_a_look:
           level: warning
           sql: select sum(times) as n from lens
@@ -2509,6 +2677,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
           )
           select signal, count(*) as observations, count(distinct session_id) as sessions,
                  (
@@ -2541,7 +2710,8 @@ databases:
           observations: /backtrail/skill_observations?signal={signal}
         not_measured:
           - Trouble that a skill did not notice or did not note. These are the model's own reports.
-        empty: No observation is recorded. Only a harness writes them, to `telemetry/observations.jsonl`.
+        looks_at: skill_observations
+        no_data: No observation is recorded. Only a harness writes them, to `telemetry/observations.jsonl`.
 
       scope:
         title: Did my scope profile hold?
@@ -2556,6 +2726,7 @@ databases:
           where verdict is not null and (:project = '' or project = :project)
             and (:since = '' or date(started_at, 'localtime') >= :since)
             and (:until = '' or date(started_at, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
           order by verdict != 'got through', verdict = 'no profile', verdict = 'held', started_at desc, session_id
         totals: |-
           select count(*) as sessions, sum(verdict = 'held') as held, sum(verdict = 'got through') as got_through,
@@ -2596,7 +2767,8 @@ databases:
             "No profile" means that none is known.
           - Repo files on other machines, and a profile that is a symbolic link.
           - A file that is off only because the file that imports it is. The importer is flagged.
-        empty: No session has recorded a listing of skills, agents or tools. Current Claude Code versions do.
+        looks_at: scope_checks where verdict is not null
+        no_data: No session has recorded a listing of skills, agents or tools. Current Claude Code versions do.
         worth_a_look:
           level: warning
           sql: select count(*) as n from lens where verdict = 'got through'
@@ -2617,12 +2789,14 @@ databases:
               and (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
           ),
           used as materialized (
             select distinct category, name from offer_uses
             where name is not null and (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
           ),
           -- Sessions that got the same listings are counted together, and the newest stands for them.
           mix as materialized (
@@ -2692,7 +2866,9 @@ databases:
         not_measured:
           - Use that leaves no call, such as a skill that an agent preloads, or a server's instructions being heeded.
           - Use in sessions that the index does not have, or that the filters leave out.
-        empty: Everything that was offered was used, or no session has recorded a listing.
+        looks_at: scope_checks where listing_chars is not null
+        no_data: No session has recorded a listing of skills, agents or tools. Current Claude Code versions do.
+        empty: Everything that was offered was used.
 
       states:
         title: Where did each session's time go?
@@ -2761,7 +2937,9 @@ databases:
           - Commands left running in the background, and calls that have no result.
           - Hooks that run after a response, such as Stop hooks. That time counts as idle, and `hook-cost` has it.
           - Sessions that ran side by side each count their own time, so a sum can exceed the clock's.
-        empty: There is no session with timestamps yet. Run Claude Code, then `backtrail ingest`.
+        looks_at: state_times
+        no_data: There is no session with timestamps yet. Run Claude Code, then `backtrail ingest`.
+        whole_sessions: true
 
       transitions:
         title: Which state followed which?
@@ -2794,7 +2972,10 @@ databases:
         related: [states, state-timeline]
         state_diagram: true
         not_measured: *state_limits
+        looks_at: state_times
+        no_data: There is no session with timestamps yet. Run Claude Code, then `backtrail ingest`.
         empty: No session has changed state yet. One answered prompt is enough.
+        whole_sessions: true
 
       state-timeline:
         title: What were sessions doing, moment by moment?
@@ -2831,7 +3012,8 @@ databases:
         essential: [started_at, state, duration_ms, session_id]
         related: [states, transitions]
         not_measured: *state_limits
-        empty: There is no session with timestamps yet. Run Claude Code, then `backtrail ingest`.
+        looks_at: state_spans
+        no_data: There is no session with timestamps yet. Run Claude Code, then `backtrail ingest`.
 
       anomalies:
         title: Did a session loop, thrash or swarm?
@@ -2872,6 +3054,8 @@ databases:
           - Whether it was meant. A workflow starts many subagents on purpose, and a poll fails until it succeeds.
           - Loops whose calls succeed, or differ a little each time.
           - Telemetry that was uploaded, or names no session. Claude Code keeps only what it failed to send.
+        looks_at: session_extents
+        no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
         empty: No rule was met.
         worth_a_look:
           level: note
@@ -2906,6 +3090,7 @@ databases:
           where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
             and (:include_self != '' or not own)
           group by place, name order by place, sum(n) desc, name
         totals: |-
@@ -2934,7 +3119,8 @@ databases:
         not_measured:
           - &why_missed Why one side lacks a call. In a running session, it may not have been written yet.
           - Telemetry that was uploaded. Claude Code keeps only what it failed to send, so it is no sample of activity.
-        empty: There is no hook event, subagent or retained telemetry. `backtrail hooks install` starts the recorder.
+        looks_at: hook_event_counts
+        no_data: There is no hook event, subagent or retained telemetry. `backtrail hooks install` starts the recorder.
 
       missed-calls:
         title: Which tool calls does only one side have?
@@ -2948,6 +3134,7 @@ databases:
           where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
             and (:include_self != '' or not own)
           order by finding not glob 'miss*', timestamp desc, tool_use_id
         grades:
@@ -2955,7 +3142,9 @@ databases:
         essential: [finding, timestamp, tool, summary]
         related: [correlations]
         not_measured: [*why_missed]
-        empty: Wherever a recorder was running, both sides have every call. `backtrail hooks status` says whether one is.
+        looks_at: compared_calls
+        no_data: No recorder is known to have run during a tool call, so nothing was compared. `backtrail hooks install` starts one.
+        empty: Wherever a recorder was running, both sides have every call.
 
       hook-timeline:
         title: When did hooks fire?
@@ -2969,6 +3158,7 @@ databases:
             where (:project = '' or project = :project)
               and (:since = '' or date(timestamp, 'localtime') >= :since)
               and (:until = '' or date(timestamp, 'localtime') <= :until)
+              and (:session = '' or instr(session_id, :session) = 1)
             group by session_id, timestamp
           )
           select substr(timestamp, 1, 16) || ':00.000Z' as timestamp, event, count(*) as events,
@@ -2992,4 +3182,5 @@ databases:
         related: [correlations]
         not_measured:
           - Events older than about the latest 10,000. Choose earlier dates to see them.
-        empty: No hook event is recorded. `backtrail hooks install` starts the recorder.
+        looks_at: hook_event_counts
+        no_data: No hook event is recorded. `backtrail hooks install` starts the recorder.

@@ -45,7 +45,8 @@ class Visit:
 def page(template: str, view_name: str = "backtrail") -> Callable[[Callable[[Visit], Context | Response]], View]:
     """Make a view of a function that returns the template's context, or a whole Response.
 
-    In the context, `about` names the tables that the page reads and `gaps` holds its own NOT measured lines.
+    In the context, `about` names the tables that the page reads, `in_view` the checked filters that it applied, and
+    `gaps` holds its own NOT measured lines.
     `not_measured` replaces the whole list. `view_name` is what the hooks of other plugins are told.
     """
 
@@ -57,7 +58,8 @@ def page(template: str, view_name: str = "backtrail") -> Callable[[Callable[[Vis
                 built = build(Visit(site, request, db))
                 if not isinstance(built, dict) or "not_measured" in built:
                     return built
-                return {**built, "not_measured": [*built.get("gaps", ()), *site.not_measured(db, built.get("about"))]}
+                computed = site.not_measured(db, built.get("about"), built.get("in_view"))
+                return {**built, "not_measured": [*built.get("gaps", ()), *computed]}
 
             built = await with_index(site, work)
             if not isinstance(built, dict):

@@ -75,7 +75,7 @@ def test_refusals_name_who_refused_and_an_error_is_none(home):
         ("rule", "rm b", "Permission to use Bash with command rm b has been denied.", 4),
         ("person", "rm a", "Use git.", 2),
     ]
-    assert report.totals == {"by_person": 1, "by_rule": 1, "by_hook": 2, "otherwise_refused": 0, "bypassed_calls": 0}
+    assert report.totals == {"by_person": 1, "by_rule": 1, "by_hook": 2, "otherwise_refused": 0, "bypassed_calls": None}
 
 
 def test_only_what_ran_while_permissions_were_bypassed_is_counted(home):

@@ -37,7 +37,7 @@ def test_each_side_shows_what_the_other_missed_while_the_recorder_ran(home):
     report = home.lens("correlations")
     compared = "calls_in_both", "missed_by_the_recorder", "missing_from_the_transcript"
     assert [report.totals[name] for name in compared] == [2, 1, 1]
-    assert any(gap.text.startswith("4 tool calls in the index were made while no") for gap in report.not_measured)
+    assert any(gap.text.startswith("4 tool calls were made while no") for gap in report.not_measured)
 
 
 def test_calls_that_share_an_id_are_matched_one_by_one(home):

@@ -101,7 +101,7 @@ def test_a_capped_result_says_so_and_its_totals_cover_every_row(two_projects):
 def test_every_report_ends_with_what_it_did_not_measure(two_projects, command, form):
     ending = two_projects.run(*command, "--format", form).stdout.rpartition("NOT measured\n")[2]
     assert "billed" in ending
-    assert all(line.startswith("- ") for line in ending.strip().splitlines())
+    assert all(line.startswith(("- ", "<details>", "</details>")) for line in ending.splitlines() if line)
 
 
 def test_transcript_text_stays_text_in_every_format(home):

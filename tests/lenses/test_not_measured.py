@@ -18,13 +18,8 @@ def placeholder(home):
 
 
 def test_a_lower_bound_is_named_by_the_lenses_that_add_up_output_and_by_no_other(placeholder):
-    naming = {name for name in built_in_lenses() if says(placeholder.lens(name), "1 of 2 calls in the index has only")}
-    assert naming == {"usage", "accounting", "limit-hits", "agent-tree"}
-
-
-def test_a_filtered_report_says_that_its_counts_are_of_the_whole_index(placeholder):
-    assert says(placeholder.lens("usage", project="app"), "of the whole index")
-    assert not says(placeholder.lens("usage"), "of the whole index")
+    naming = {name for name in built_in_lenses() if says(placeholder.lens(name), "1 of 2 calls has only")}
+    assert naming == {"usage", "accounting", "agent-tree"}
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from backtrail.lenses.definitions import built_in_lenses
+from backtrail.lenses.in_view import FILTERS
 from backtrail.sample.store import ingest_sample
 from support.homes import Home
 
@@ -20,8 +21,8 @@ def taking(*parameters):
 
 
 def happenings(report):
-    """A chain that was declared and never ran belongs to no day."""
-    return [row for row in report.rows if row.get("sessions") != 0]
+    """A chain that was declared and never ran belongs to no day, and a problem in a book to no session."""
+    return [row for row in report.rows if row.get("sessions") != 0 and row.get("kind") != "rewritten"]
 
 
 @pytest.mark.parametrize("name", LENSES)
@@ -36,8 +37,9 @@ def test_every_row_leads_to_its_line_or_to_the_rows_that_it_sums(sample, name):
             assert 1 <= row["source_line"] <= lines[row["source_id"]]
 
 
-def test_only_the_list_of_problems_takes_no_project_and_dates():
-    assert LENSES.keys() - taking("project", "since", "until") == {"problems-found"}
+@pytest.mark.parametrize("name", LENSES)
+def test_a_lens_takes_every_filter(name):
+    assert set(FILTERS) <= set(LENSES[name].parameters)
 
 
 @pytest.mark.parametrize("name", taking("since", "until"))

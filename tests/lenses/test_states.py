@@ -200,7 +200,7 @@ def test_the_command_draws_what_was_observed(home):
     assert "NOT measured" in drawing
     assert home.run("states", "--format", "mermaid").stdout.count(" --> ") == 4
     assert json.loads(home.run("states", "--format", "json").stdout)["states"]["totals"]["idle_ms"] == 60_000
-    assert "No session is within" in home.run("states", "--session", "other").stdout
+    assert "no session other" in home.run("states", "--session", "other", exit_code=1).stderr
 
 
 def test_an_export_is_whole_beyond_the_largest_top(home):

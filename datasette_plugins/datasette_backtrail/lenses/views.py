@@ -15,6 +15,7 @@ from backtrail.lenses.display import BLOCK_COLUMNS
 from backtrail.lenses.exports import as_csv
 from backtrail.lenses.filters import first_of_last_days
 from backtrail.lenses.gaps import Gap
+from backtrail.lenses.in_view import OF_SESSIONS
 from backtrail.lenses.metadata import DATABASE
 from backtrail.lenses.reports import Report, run_lens
 from backtrail.lenses.state_model import state_model
@@ -45,7 +46,9 @@ def cached_report(visit: Visit, lens: Lens, given: dict[str, str], whole: bool =
 @page("lens.html", view_name="table")
 def lens_view(visit: Visit) -> Context | Response:
     lens = find_lens(visit.folder, visit.part("table"))
-    own = {name: value for name in ("days", "top", *lens.parameters) if (value := visit.argument(name))}
+    # Other names that start with an underscore are for paging, sorting and the form of the answer.
+    asked = [name for name in visit.request.args if name[:1] != "_" or name[1:] in OF_SESSIONS or lens.takes(name)]
+    own = {name if lens.takes(name) else name.removeprefix("_"): visit.argument(name) for name in asked}
     report = cached_report(visit, lens, {**own, **Selection.of(visit.request).filters}, bool(visit.part("format")))
     match visit.part("format"):
         case "":
@@ -203,4 +206,7 @@ def fill_link(template: str, row: Row, selection: Selection, parameters: dict[st
     # A lens's filters pick sessions, and a figure for one session then counts the whole of it.
     if "{session_id}" in query:
         selection = Selection()
+    # A link that drops the project leads to rows that the lens counted under no filter.
+    elif path.startswith(f"/{DATABASE}/") and ("project", "") not in pairs:
+        pairs += [(f"_{name}", value) for name, value in (parameters or {}).items() if value and name in OF_SESSIONS]
     return selection.carried_to(f"{filled(path)}?{urlencode(pairs)}{hash_mark}{filled(fragment)}")

@@ -11,13 +11,14 @@ from backtrail.index.projects import projects_under
 from backtrail.lenses.definitions import all_lenses, find_lens, lens_faults
 from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.gaps import Gap, fixed_gaps
-from backtrail.lenses.reports import OWN_LENS_ROWS, Report, time_limit
+from backtrail.lenses.in_view import FILTERS
+from backtrail.lenses.reports import OWN_LENS_ROWS, Report, check_taken, time_limit
 from backtrail.lenses.reports import run_lens as run
 from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, page_of
 from datasette_backtrail.mcp_shim.screen import Row, without_hints
 
 # Any other parameter may be matched against text, which could then be guessed from the counts, letter by letter.
-_PICKING = {"project", "session", "since", "until", "days", "hours", "top", "version", "compaction", "include_self"}
+_PICKING = {*FILTERS, "days", "hours", "top", "version", "compaction", "include_self"}
 _ONLY_OWN = Gap("Other projects are not counted here, since a parameter of this lens searches text.")
 
 
@@ -41,20 +42,21 @@ def run_lens(
 ) -> str:
     """Run a lens from list_lenses.
 
-    Usual parameters: project (its path or last folder), session, since and until (YYYY-MM-DD), days.
+    Usual parameters: project (its path or last folder), session, home, since and until (YYYY-MM-DD), days.
     """
     given = {key: str(value) for key, value in (parameters or {}).items()}
     report = screened_report(call, name, given, include_self)
     page = page_of(report.rows, limit, offset)
     about = {"lens": report.lens.name, "question": report.lens.title, "description": report.lens.description}
     data = about | {"filters": report.filters, "time_zone": report.time_zone, "totals": report.totals or None}
-    data |= {"empty": None if report.rows else report.lens.empty}
+    data |= {"empty": report.empty and report.empty.text}
     page = replace(page, rows=[call.cited(row) for row in page.rows])
     return call.answer(data, report.lens.grades, report.not_measured, page, max_chars)
 
 
 def screened_report(call: Call, name: str, given: Mapping[str, str], include_self: bool = False) -> Report:
     lens = find_lens(call.folder, name)
+    check_taken(lens, [name for name, value in given.items() if value])
     filters = checked_filters(call.db, given)
     if include_self and "include_self" in lens.parameters:
         filters["include_self"] = "1"

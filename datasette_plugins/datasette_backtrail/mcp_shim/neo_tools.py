@@ -16,7 +16,7 @@ from backtrail.lenses.exports import grade_lines
 from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.gaps import Gap, fixed_gaps, not_measured
 from backtrail.lenses.reports import Report
-from backtrail.lenses.totals import totals
+from backtrail.lenses.totals import TABLES_COUNTED, parts, totals
 from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, RowPage, as_text, clamped, fitted, page_of
 from datasette_backtrail.mcp_shim.lens_tools import run_lens, screened_report
 from datasette_backtrail.mcp_shim.reading_tools import read_session
@@ -36,7 +36,7 @@ def status(call: Call) -> str:
 
 def summary(call: Call, include_self: bool = False) -> str:
     """Totals over all projects: sessions, API calls, tokens, tool calls, subagents, injections and hook events."""
-    figures = totals(call.db)
+    figures, split = totals(call.db), parts(call.db)
     for table in "injections", "hook_events", "client_telemetry", "memory_files", "tasks":
         figures[table] = call.db.execute(f"select count(*) from {table}").fetchone()[0]
     if not include_self:
@@ -47,8 +47,12 @@ def summary(call: Call, include_self: bool = False) -> str:
             ("hook_events", f"from hook_events where {IS_OWN_CALL}"),
         ):
             figures[name] -= call.db.execute(f"select count(*) {source}").fetchone()[0]
+        for part, status in ("errors", "error"), ("refused", "refused"):
+            split["tool_errors"][part] -= call.db.execute(
+                f"select count(*) {own} and +status = ?", [status]
+            ).fetchone()[0]
     (span,) = rows(call.db, "select min(started_at) as first_activity, max(ended_at) as last_activity from sessions")
-    return call.answer({"totals": figures, **span}, _MEASURED, not_measured(call.db))
+    return call.answer({"totals": figures, "parts": split, **span}, _MEASURED, not_measured(call.db, TABLES_COUNTED))
 
 
 def data_accounting(call: Call, limit: int = 50, offset: int = 0) -> str:
@@ -81,20 +85,26 @@ def query_sessions(call: Call, limit: int = 100, project: str = "", include_self
     columns = f"""id as session_id, title, started_at, ended_at, model, prompts, api_calls, {tool_calls}, subagents,
         compactions, input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens"""
     page = _page(call, "sessions", columns, _equal(call, project=project), "ended_at desc, id", limit, offset)
-    return call.answer({}, _MEASURED, not_measured(call.db, ["sessions", "api_calls"]), page)
+    return call.answer(
+        {},
+        _MEASURED,
+        not_measured(call.db, ["sessions", "api_calls"], checked_filters(call.db, {"project": project})),
+        page,
+    )
 
 
 def query_agents(
     call: Call, limit: int = 50, project: str = "", session_id: str = "", agent_id: str | int = "", offset: int = 0
 ) -> str:
     """Subagents, newest first. With an agent_id from that list, the agent's conversation."""
-    where = _equal(call, project=project, session_id=session_id, agent_id=str(agent_id))
+    filters = checked_filters(call.db, {"project": project, "session": session_id})
+    where = _equal(call, project=project, session_id=filters.get("session", ""), agent_id=str(agent_id))
     columns = """agent_id, session_id, agent_type, description, started_at, ended_at, model, api_calls, tool_calls,
         input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens"""
     order = "started_at desc, session_id, agent_id"
     if agent_id == "":
         page = _page(call, "agents", columns, where, order, limit, offset)
-        return call.answer({}, _MEASURED, not_measured(call.db, ["agents", "api_calls"]), page)
+        return call.answer({}, _MEASURED, not_measured(call.db, ["agents", "api_calls"], filters), page)
     found = _page(call, "agents", columns, where, order, 1, 0).rows
     if not found:
         raise BacktrailError(f"The index has no subagent {agent_id}. Take the id from query_agents.")

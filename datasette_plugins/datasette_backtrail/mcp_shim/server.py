@@ -6,6 +6,7 @@ import logging
 import sqlite3
 from collections.abc import Callable
 from contextlib import ExitStack
+from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -51,9 +52,21 @@ _UNREADABLE = "The index could not be read. If Backtrail was upgraded, restart t
 _READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
 
 
+class _Server(MCPServer):
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """The SDK drops an argument that a tool does not take, and the answer would pass for a filtered one."""
+        for tool in await self.list_tools():
+            taken = list(tool.input_schema.get("properties", ()))
+            if tool.name == name and (unknown := arguments.keys() - taken):
+                raise ToolError(
+                    f"{name} does not take {min(unknown)[:100]}. It takes: {', '.join(taken) or 'nothing'}."
+                )
+        return await super().call_tool(name, arguments, context)
+
+
 def create_server(folder: DataFolder, caller: str | None, refresh: Callable[[], str | None]) -> MCPServer:
     """`caller` is the one project whose text is given, or None for all. `refresh` says why the index may be stale."""
-    server = MCPServer(SERVER_NAME, instructions=_INSTRUCTIONS, version=__version__, log_level=None)
+    server = _Server(SERVER_NAME, instructions=_INSTRUCTIONS, version=__version__, log_level=None)
 
     def bound(tool: Tool) -> Tool:
         @functools.wraps(tool)

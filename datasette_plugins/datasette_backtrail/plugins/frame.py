@@ -16,14 +16,14 @@ from backtrail import __version__
 from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta
 from backtrail.lenses import display
-from backtrail.lenses.gaps import Gap, fixed_gaps
+from backtrail.lenses.gaps import Gap, fixed_gaps, folded
 from backtrail.times import local_zone
 from datasette_backtrail.pages import Context, Routes, hookimpl
 from datasette_backtrail.rendering import addresses, formats, grid
 from datasette_backtrail.rendering.cells import project_names
 from datasette_backtrail.rendering.selection import Selection, other_arguments
 from datasette_backtrail.server.datasette_internals import plugin_actions, plugin_cell
-from datasette_backtrail.server.exports import own_gaps
+from datasette_backtrail.server.exports import gaps_of_table, own_gaps
 from datasette_backtrail.server.guard import script_nonce, wants_explorer
 from datasette_backtrail.server.site import Site, site_of, with_index
 
@@ -73,7 +73,7 @@ def extra_template_vars(datasette: Any, request: Request | None, table: str | No
 
     async def gaps() -> list[Gap]:
         """For a page that brings no NOT measured of its own."""
-        known = await _read(site, lambda db: site.not_measured(db, [table] if table else None) if db else fixed_gaps())
+        known = await _read(site, lambda db: gaps_of_table(site, db, asked, table) if db else fixed_gaps())
         return [*own_gaps(asked), *known]
 
     def read(db: sqlite3.Connection | None) -> Context:
@@ -163,6 +163,7 @@ def prepare_jinja2_environment(env: Environment, datasette: Any) -> None:
     )
     env.globals.update(
         asset=asset,
+        folded=folded,
         script_nonce=script_nonce.get,
         shown=display.shown,
         **{address.__name__: _carrying(address) for address in _CARRY_THE_SELECTION},

@@ -2,7 +2,9 @@
 
 import sqlite3
 
+from backtrail.errors import BacktrailError
 from backtrail.lenses.definitions import Lens, all_lenses, lens_faults
+from backtrail.lenses.in_view import OF_SESSIONS
 from backtrail.lenses.worth_a_look import worth_a_look
 from backtrail.places import claude_home_candidates
 from datasette_backtrail.overview.charts import KINDS, calendar, timeline, usage_by_day
@@ -12,7 +14,7 @@ from datasette_backtrail.rendering.selection import LASTING, Selection
 
 _RECENT_SESSIONS = 8
 _BUSIEST_PROJECTS = 10
-_TABLES_READ = ("sessions", "agents", "api_calls", "usage_rollup", "spend", "tool_calls", "compactions")
+_TABLES_READ = ("sessions", "agents", "api_calls", "usage_rollup", "cost_rollup", "tool_calls", "compactions")
 
 
 @hookimpl
@@ -24,6 +26,8 @@ def register_routes() -> Routes:
 def overview(visit: Visit) -> Context:
     db, known = visit.db, list(all_lenses(visit.folder).values())
     chosen = Selection.of(visit.request).checked(db)
+    if ignored := [name for name in OF_SESSIONS if visit.argument(name) and name not in chosen.filters]:
+        raise BacktrailError(f"The overview does not take {ignored[0]}. Every lens does.")
     usage = visit.cached(("usage by day", chosen), lambda: usage_by_day(db, chosen))
     is_dated = any(row["day"] for row in usage)
     kind = visit.argument("tokens") if visit.argument("tokens") in KINDS else "output_tokens"
@@ -42,6 +46,7 @@ def overview(visit: Visit) -> Context:
         "groups": _by_group(known),
         "homes": claude_home_candidates(),
         "about": _TABLES_READ,
+        "in_view": chosen.filters,
     }
 
 

@@ -1,6 +1,7 @@
 """/backtrail/NAME: a lens, another plugin's query, or Datasette's page of a table with our filters."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any, TypeVar
@@ -11,10 +12,11 @@ from datasette.filters import FilterArguments
 from datasette.utils import tilde_decode
 
 from backtrail.errors import BacktrailError
-from backtrail.index.projects import in_project, projects_under
+from backtrail.index.projects import projects_under
 from backtrail.lenses.definitions import all_lenses
-from backtrail.lenses.filters import find_project
+from backtrail.lenses.filters import checked_filters, find_project
 from backtrail.lenses.gaps import Gap
+from backtrail.lenses.in_view import FILTERS, OF_SESSIONS, bound, conditions
 from backtrail.lenses.metadata import DATABASE
 from backtrail.search.query import parse_query
 from datasette_backtrail.lenses.views import lens_view
@@ -22,15 +24,18 @@ from datasette_backtrail.pages import Context, hookimpl
 from datasette_backtrail.plugins.queries import canned_query
 from datasette_backtrail.rendering.cells import Labels, Row
 from datasette_backtrail.rendering.grid import Fact, Grid, Sorting, TableRows, first_chart, query_grid, table_metadata
-from datasette_backtrail.rendering.selection import LASTING, Selection
+from datasette_backtrail.rendering.selection import Selection
 from datasette_backtrail.server import datasette_internals as internals
 from datasette_backtrail.server.asgi import Send
-from datasette_backtrail.server.exports import export_csv, own_gaps
+from datasette_backtrail.server.exports import export_csv, own_gaps, table_in_view
 from datasette_backtrail.server.site import site_of, with_index
 
 _QUERY_ONLY = [("_size", "1"), ("_nofacet", "1"), ("_nocount", "1")]
 Filter = Callable[[], Awaitable[FilterArguments | None]]
-_MOMENTS = ("timestamp", "started_at", "ended_at", "modified_at", "first_seen", "at")
+_DAYS = ("since", "until")
+_WORDS = {"project": "project is in", "since": "from", "until": "until"}
+_OF_WHOLE_SESSIONS = ("sessions", "session_sizes")
+_BY_SELECTION_ONLY = "Counts here follow the project, days, session and home that are chosen, and no other filter."
 T = TypeVar("T")
 
 
@@ -74,7 +79,7 @@ def _as_datasette_takes_them(request: Request, columns: Collection[str]) -> list
     for name, value in parse_qsl(request.query_string, keep_blank_values=True):
         if name in ("project", "_project"):
             name = "_project"
-        elif name in ("since", "until") and name not in columns:
+        elif name in FILTERS and name not in columns:
             name = f"_{name}"
         elif name == "_search" and "_searchmode" not in request.args:
             name = "_q"
@@ -108,37 +113,44 @@ def _asks_for_one_page(request: Request) -> bool:
 
 
 @hookimpl(specname="filters_from_request")
-def by_days(request: Request, table: str, datasette: Any) -> Filter:
-    """Days are those of the viewer's time zone."""
+def by_selection(request: Request, table: str, datasette: Any) -> Filter:
+    """The filters that lenses take, on any table that can tell whose its rows are."""
+    whole_sessions = bool(request.args.get("_whole_sessions"))
+    given = Selection.of(request).filters | {name: request.args.get(f"_{name}", "") for name in OF_SESSIONS}
 
-    async def build() -> FilterArguments:
-        selection = Selection.of(request)
-        columns = await datasette.get_database(DATABASE).table_columns(table)
-        start = next((name for name in _MOMENTS if name in columns), None)
-        takes = {"project": "project" in columns, "date": start is not None}
-        for name, is_chosen in ("project", selection.project), ("date", selection.has_days):
-            gap = Gap(f"This table has no {name} filter, so none was applied.")
-            if is_chosen and not takes[name] and gap not in own_gaps(request):
-                own_gaps(request).append(gap)
-        if start is None:
-            return FilterArguments([], extra_context={"takes": takes})
-        lasts = start == "started_at" and "ended_at" in columns
-        clauses, values = selection.time_condition(*LASTING if lasts else [start])
-        words = [f"{word} {day}" for word, day in (("from", selection.since), ("until", selection.until)) if day]
-        return FilterArguments(clauses, values, words, {"takes": takes})
+    def build(db: sqlite3.Connection) -> FilterArguments:
+        possible = conditions(db, table, dict.fromkeys(FILTERS, "any"), whole_sessions)
+        filters = checked_filters(db, {name: value for name, value in given.items() if name in possible})
+        for name in (name for name, value in given.items() if value and name not in possible):
+            _disclose(request, f"This table has no {'date' if name in _DAYS else name} filter, so none was applied.")
+        table_in_view(request).update(
+            filters=_chosen_by_column(request, table) | filters,
+            whole_sessions=whole_sessions or table in _OF_WHOLE_SESSIONS,
+        )
+        # One project is Datasette's to filter by.
+        own = [name for name in filters if name != "project" or "project" not in request.args]
+        clauses = [possible[name] for name in own]
+        values = {name: value for name, value in bound(filters).items() if re.search(rf":{name}\b", " ".join(clauses))}
+        words = [f"{_WORDS.get(name, f'{name} is')} {filters[name]}" for name in own]
+        return FilterArguments(
+            clauses, values, words, {"takes": {"project": "project" in possible, "date": "since" in possible}}
+        )
 
-    return build
+    return lambda: with_index(site_of(datasette), build)
 
 
-@hookimpl(specname="filters_from_request")
-def by_folder(request: Request, table: str, datasette: Any) -> Filter:
-    async def build() -> FilterArguments | None:
-        folder = request.args.get("_project")
-        if not folder or "project" not in await datasette.get_database(DATABASE).table_columns(table):
-            return None
-        return FilterArguments([in_project(parameter=":folder")], {"folder": folder}, [f"project is in {folder}"])
+def _chosen_by_column(request: Request, table: str) -> dict[str, str]:
+    """Those of Datasette's own filters that NOT measured can follow."""
+    columns = {"id" if table == "sessions" else "session_id": "session", "project": "project", "home": "home"}
+    given = {name.removesuffix("__exact"): request.args[name] for name in request.args if name[:1] != "_"}
+    if given.keys() - columns.keys() or request.args.get("_q") or request.args.get("_where"):
+        _disclose(request, _BY_SELECTION_ONLY)
+    return {columns[name]: value for name, value in given.items() if name in columns}
 
-    return build
+
+def _disclose(request: Request, text: str) -> None:
+    if Gap(text) not in own_gaps(request):
+        own_gaps(request).append(Gap(text))
 
 
 @hookimpl(specname="filters_from_request")

@@ -1,6 +1,7 @@
 """The project and days that a visitor has chosen. They carry from page to page in the address."""
 
 import sqlite3
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from datetime import date
 from urllib.parse import parse_qsl, urlencode
@@ -9,6 +10,7 @@ from datasette import Request
 
 from backtrail.errors import BacktrailError
 from backtrail.index.projects import in_project
+from backtrail.lenses.definitions import Lens
 from backtrail.lenses.filters import checked_filters, first_of_last_days
 from backtrail.times import midnight
 
@@ -47,6 +49,13 @@ class Selection:
 
     def but(self, **changes: str) -> "Selection":
         return replace(self, **changes)
+
+    def only(self, names: Container[str]) -> "Selection":
+        return Selection(**{name: value for name, value in self.filters.items() if name in names})
+
+    def taken_by(self, lens: Lens) -> "Selection":
+        """For a link to a lens, which refuses a filter that it cannot heed."""
+        return self.only(lens.parameters)
 
     def periods(self) -> list[tuple[str, "Selection"]]:
         recent = [(f"{days} days", self.but(since=first_of_last_days(days), until="")) for days in _PERIODS]

@@ -26,6 +26,7 @@ from datasette_backtrail.server.site import Site, site_of, with_index
 # A response that has this header has seen to its own NOT measured and its own CSV.
 HEADER = "x-not-measured"
 _OWN_GAPS = "backtrail.gaps"
+_IN_VIEW = "backtrail.in_view"
 # Shapes of JSON whose keys are the rows' own, or that have none.
 _BARE_SHAPES = ("array", "arrayfirst", "object")
 _CSV_FIELD = re.compile(r'"[^"]*(?:""[^"]*)*"|[^,\r\n]+')
@@ -38,6 +39,16 @@ def own_gaps(request: Request) -> list[Gap]:
     # A plugin's request through `datasette.client` has not passed `Disclosure`.
     gaps: list[Gap] = request.scope.setdefault(_OWN_GAPS, [])
     return gaps
+
+
+def table_in_view(request: Request) -> dict[str, Any]:
+    """The view of a table puts here the `filters` that it applied, and whether they pick `whole_sessions`."""
+    in_view: dict[str, Any] = request.scope.setdefault(_IN_VIEW, {})
+    return in_view
+
+
+def gaps_of_table(site: Site, db: sqlite3.Connection, request: Request, table: str | None) -> list[Gap]:
+    return site.not_measured(db, [table] if table else None, **table_in_view(request))
 
 
 def as_header(gaps: Iterable[Gap]) -> str:
@@ -68,7 +79,7 @@ class Disclosure:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        request = Request({**scope, _OWN_GAPS: []}, receive)
+        request = Request({**scope, _OWN_GAPS: [], _IN_VIEW: {}}, receive)
         if scope["path"] == "/-/patterns" or "_trace" in request.args:
             # Datasette's two debugging pages stand outside the frame, and so would have no NOT measured block.
             await Response.text("This site has no such page.", 404).asgi_send(send)
@@ -119,7 +130,7 @@ class _Export:
             name = tilde_decode(found[1]) if (found := _TABLE.match(self._request.path)) else None
             # A canned query has a table's kind of address, but may read any table.
             is_table = db.execute("select 1 from sqlite_master where name = ?", [name]).fetchone()
-            return self._site.not_measured(db, [name] if name and is_table else None)
+            return gaps_of_table(self._site, db, self._request, name if is_table else None)
 
         try:
             known = await with_index(self._site, read)
@@ -135,7 +146,7 @@ async def export_csv(
     site = site_of(datasette)
 
     def export(db: sqlite3.Connection) -> tuple[IO[str], list[Gap]]:
-        gaps = site.not_measured(db, [table] if table else None)
+        gaps = gaps_of_table(site, db, request, table)
         prepare_connection(datasette, db)
         # Written out first, so that a query which fails halfway gives an error and not a short file.
         file = io.TextIOWrapper(tempfile.TemporaryFile(dir=site.folder.path), "utf-8", newline="")  # noqa: SIM115

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, TypeVar, cast
@@ -50,9 +50,15 @@ class Site:
                     self._results.popitem(last=False)
         return result
 
-    def not_measured(self, db: sqlite3.Connection, about: Collection[str] | None = None) -> list[Gap]:
-        key = ("not measured", None if about is None else frozenset(about))
-        return self.cached(db, key, lambda: not_measured(db, about))
+    def not_measured(
+        self,
+        db: sqlite3.Connection,
+        about: Collection[str] | None = None,
+        filters: Mapping[str, str] | None = None,
+        whole_sessions: bool = False,
+    ) -> list[Gap]:
+        key = ("not measured", None if about is None else frozenset(about), frozenset((filters or {}).items()))
+        return self.cached(db, (*key, whole_sessions), lambda: not_measured(db, about, filters, whole_sessions))
 
 
 async def with_index(site: Site, work: Callable[[sqlite3.Connection], T]) -> T:

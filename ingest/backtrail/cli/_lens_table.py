@@ -28,8 +28,8 @@ def say_report(report: Report) -> None:
         )
     else:
         say_wrapped("")
-    if not report.rows:
-        say_wrapped(report.lens.empty + "\n")
+    if report.empty:
+        say_wrapped(report.empty.text + "\n")
         return
     _say_rows(report)
     if len(report.rows) < report.row_count:

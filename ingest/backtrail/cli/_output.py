@@ -46,6 +46,13 @@ def say_heading(text: str) -> None:
 
 
 def say_gaps(gaps: "Iterable[Gap]") -> None:
+    from backtrail.lenses.gaps import folded
+
+    leading, rest, fixed = folded(gaps)
     say_heading("NOT measured")
-    for gap in gaps:
+    for gap in leading:
         say_wrapped(f"- {gap.text}", hanging=2)
+    if rest:
+        say_wrapped(f"- And {len(rest)} more, which `--format json` lists.", hanging=2)
+    for gap in fixed:
+        say_wrapped(f"- {gap.text}", dim=True, hanging=2)

@@ -11,12 +11,16 @@ if TYPE_CHECKING:
     from backtrail.lenses.reports import Report
 
 _TERMINAL_ROWS = 40
+# These change how a lens counts, and narrow nothing.
+_OPTIONS = ("include_self", "hours")
 
 
 @click.command("lens")
 @click.argument("name", required=False)
 @click.option("--format", "form", type=click.Choice(["table", "md", "json", "csv"]), default=default_format)
 @click.option("--project", help="A project's path, or the end of it.")
+@click.option("--session", metavar="ID", help="A session's id, or the start of it.")
+@click.option("--home", metavar="DIR", help="The path of a Claude home, or the end of it.")
 @click.option("--since", metavar="DAY", help="The first day, such as 2026-03-01.")
 @click.option("--until", metavar="DAY", help="The last day.")
 @click.option("--days", metavar="N", help="The last N days only.")
@@ -33,7 +37,10 @@ def command(name: str | None, form: str, params: tuple[tuple[str, str], ...], **
     from backtrail.places import DataFolder
 
     folder = DataFolder.default()
+    given = {key: value for key, value in [*filters.items(), *params] if value}
     if name is None:
+        if given:
+            raise click.UsageError("Filters need a lens to work on: name one, or `all`.")
         _list(list(all_lenses(folder).values()), form)
         for fault in lens_faults(folder):
             say(fault, err=True)
@@ -41,18 +48,33 @@ def command(name: str | None, form: str, params: tuple[tuple[str, str], ...], **
     if name == "all" and form == "csv":
         raise click.UsageError("CSV holds one table: name one lens.")
     lenses = list(all_lenses(folder).values()) if name == "all" else [find_lens(folder, name)]
-    given = {key: value for key, value in filters.items() if value} | dict(params)
     cap = _TERMINAL_ROWS if form == "table" and "top" not in given else None
     reports, faults = [], list(lens_faults(folder)) if name == "all" else []
+    if name == "all":
+        lenses, left_out = _taking(lenses, given)
+        faults += left_out
     with read_index(folder) as db:
         for lens in lenses:
+            taken = {key: value for key, value in given.items() if name != "all" or lens.takes(key)}
             try:
-                reports.append(run_lens(db, lens, given, cap, whole=form != "table"))
+                reports.append(run_lens(db, lens, taken, cap, whole=form != "table"))
             except BacktrailError as error:
                 if not (lens.own and name == "all"):
                     raise
                 faults.append(str(error))
     _print(reports, form, faults, several=name == "all")
+
+
+def _taking(lenses: "list[Lens]", given: dict[str, str]) -> "tuple[list[Lens], list[str]]":
+    """The lenses that can heed every filter, and a line on the others."""
+    lines = []
+    for key in given:
+        if not any(lens.takes(key) for lens in lenses):
+            raise BacktrailError(f"No lens takes {' together with '.join(given) if lines else key}.")
+        if key not in _OPTIONS and (others := [lens.name for lens in lenses if not lens.takes(key)]):
+            lines.append(f"These lenses do not take {key}, and were left out: {', '.join(others)}.")
+            lenses = [lens for lens in lenses if lens.takes(key)]
+    return lenses, lines
 
 
 def _list(lenses: "list[Lens]", form: str) -> None:

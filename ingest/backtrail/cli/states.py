@@ -44,12 +44,12 @@ def command(form: str, include_self: bool, **filters: str | None) -> None:
     else:
         say_heading(f"States of {counted(states.row_count, 'session')} (inferred)")
         say_wrapped(exports.scope_line(states))
-        if states.rows:
+        if not states.empty:
             say("\n".join(["", *_drawing(model)]))
             for line in exports.grade_lines(states):
                 say_wrapped(line, dim=True, hanging=2)
         else:
-            say_wrapped("No session is within these filters." if states.filters else states.lens.empty)
+            say_wrapped(states.empty.text)
         say()
         say_gaps(states.not_measured)
 

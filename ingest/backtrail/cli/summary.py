@@ -2,6 +2,8 @@ import click
 
 from backtrail.cli._output import default_format, say, say_gaps, say_json
 
+_LABELS = {"tool_errors": "tool calls failed or refused", "started_by_claude_code": "started by Claude Code itself"}
+
 
 @click.command("summary")
 @click.option("--format", "form", type=click.Choice(["table", "md", "json"]), default=default_format)
@@ -14,18 +16,25 @@ def command(form: str) -> None:
     from backtrail.lenses.display import age, heading, shown
     from backtrail.lenses.exports import markdown_gaps, markdown_table
     from backtrail.lenses.gaps import not_measured
-    from backtrail.lenses.totals import estimates, totals
+    from backtrail.lenses.totals import TABLES_COUNTED, estimates, parts, totals
     from backtrail.places import DataFolder
 
     with read_index(DataFolder.default()) as db:
-        figures, gaps, ingested_at = totals(db), not_measured(db), get_meta(db, "ingested_at")
-        estimated = estimates(db)
+        figures, gaps, ingested_at = totals(db), not_measured(db, TABLES_COUNTED), get_meta(db, "ingested_at")
+        estimated, split = estimates(db), parts(db)
     headings = ["total", "value", "grade"]
-    rows = [[heading(name), f"{value:,}", "measured"] for name, value in figures.items()]
+    rows = []
+    for name, value in figures.items():
+        rows.append([_LABELS.get(name) or heading(name), f"{value:,}", "measured"])
+        if value:
+            rows += [
+                [f"of these, {_LABELS.get(part) or heading(part)}", f"{count:,}", "inferred"]
+                for part, count in split.get(name, {}).items()
+            ]
     rows += [[heading(name), shown(name, value) or "unknown", "estimated"] for name, value in estimated.items()]
     freshness = f"Last ingest: {age(ingested_at)}."
     if form == "json":
-        report = {"totals": figures, "estimated": estimated, "ingested_at": ingested_at}
+        report = {"totals": figures, "parts": split, "estimated": estimated, "ingested_at": ingested_at}
         say_json(report | {"not_measured": [gap.as_json() for gap in gaps]})
     elif form == "md":
         say("\n\n".join(["# Summary", freshness, markdown_table(headings, rows), markdown_gaps(gaps)]))

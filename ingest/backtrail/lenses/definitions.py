@@ -9,20 +9,24 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from string import Formatter
 from typing import Any, NamedTuple
 
 from backtrail.errors import BacktrailError
 from backtrail.index.projects import with_folders_below
+from backtrail.lenses.in_view import with_session_traits
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
 from backtrail.parser.user_yaml import LARGEST, read_yaml
 from backtrail.places import DataFolder
 
 GRADES = ("measured", "estimated", "inferred")
+LEVELS = ("alarm", "warning", "note")
+COUNT_OF_ROWS = "select count(*) as n from lens"
 _QUOTED_OR_COMMENT = re.compile(r"'[^']*'|\"[^\"]*\"|--[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 _READ_FROM = re.compile(r"(?i)\b(?:from|join)\s+((?:\w+(?:\s+as)?(?:\s+\w+)?\s*,\s*)*\w+)")
 _OWN_GROUP = "Your own"
 _NAME = re.compile(r"[a-z][a-z0-9_-]*")
-_TEXTS = ("title", "sql", "description", "group", "totals", "empty")
+_TEXTS = ("title", "sql", "description", "group", "totals", "looks_at", "empty", "no_data")
 _MAPPINGS_OF_TEXT = ("grades", "links", "worth_a_look")
 _LISTS_OF_TEXT = ("not_measured", "essential")
 _KEYS = (*_TEXTS, *_MAPPINGS_OF_TEXT, *_LISTS_OF_TEXT, "chart")
@@ -54,19 +58,31 @@ class Lens:
     related: list[str] = field(default_factory=list)
     # Whether its page draws the observed transitions between states.
     state_diagram: bool = False
-    # Why it may have no rows, and what would fill it.
+    # Whether days pick sessions, each of which then counts whole.
+    whole_sessions: bool = False
+    # The rows that it examines: a table, with a `where` if not all of them. Without any, it had nothing to look at.
+    looks_at: str = "session_extents"
+    # What it says if it looked and found nothing.
     empty: str = "Nothing in the index matches."
+    # What it says if it had nothing to look at, and how to get something.
+    no_data: str = "The index has none of the records that this lens reads."
     # How it earns a place on the overview: `level`, `text`, `one`, and `sql` that selects `n` from `lens`.
     worth_a_look: dict[str, str] = field(default_factory=dict)
     # Set for a lens from the user's own file.
     own: bool = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "sql", with_folders_below(self.sql))
+        for key in "sql", "totals":
+            if sql := getattr(self, key):
+                object.__setattr__(self, key, with_session_traits(with_folders_below(sql)))
 
     @property
     def parameters(self) -> list[str]:
         return list(dict.fromkeys(re.findall(r":([A-Za-z_]\w*)", _QUOTED_OR_COMMENT.sub("", self.sql))))
+
+    def takes(self, name: str) -> bool:
+        """`top` works on every lens, and `days` on every lens that takes `since`."""
+        return name == "top" or name in self.parameters or (name == "days" and "since" in self.parameters)
 
     def values(self, filters: Mapping[str, str]) -> dict[str, str]:
         """What to bind. A parameter that is not given is empty."""
@@ -191,10 +207,41 @@ def _lens(name: str, definition: object) -> Lens:
             raise BacktrailError(
                 f"the link of {column} must be an address within the site, such as /backtrail/sessions"
             )
-    given |= {key: given[key].strip().rstrip(";") for key in ("sql", "totals") if key in given}
+    given |= {key: _without_its_end(given[key]) for key in ("sql", "totals", "looks_at") if key in given}
+    if "worth_a_look" in given:
+        given["worth_a_look"] = _checked_look(given["worth_a_look"])
     if not given.get("grades"):
         given["not_measured"] = [*given.get("not_measured", []), "This lens of your own grades none of its figures."]
     return Lens(name, **{"group": _OWN_GROUP, **given}, own=True)
+
+
+def _without_its_end(sql: str) -> str:
+    """A semicolon or a comment at the end would break the query that this one is put into."""
+    blanked = _QUOTED_OR_COMMENT.sub(lambda found: (" " if found[0][0] in "-/" else "x") * len(found[0]), sql)
+    return sql[: len(blanked.rstrip("; \t\r\n"))].strip()
+
+
+def _checked_look(entry: dict[str, str]) -> dict[str, str]:
+    if unknown := entry.keys() - {"level", "text", "one", "sql"}:
+        raise BacktrailError(f"{min(unknown)} is not a key of worth_a_look, which are level, text, one, sql")
+    if entry.get("level") not in LEVELS:
+        raise BacktrailError(f"the level of its worth_a_look must be one of {', '.join(LEVELS)}")
+    if not entry.get("text"):
+        raise BacktrailError('its worth_a_look needs a text, such as "{n} rows"')
+    return entry | {"sql": _without_its_end(entry.get("sql", COUNT_OF_ROWS))}
+
+
+def _check_wording(entry: dict[str, str], columns: list[str]) -> None:
+    if "n" not in columns:
+        raise BacktrailError("the sql of its worth_a_look must select a column called n")
+    for key in entry.keys() & {"text", "one"}:
+        try:
+            named = {name for _, name, _, _ in Formatter().parse(entry[key]) if name is not None}
+            if unknown := named - set(columns):
+                raise BacktrailError(f"its worth_a_look names {{{min(unknown)}}}, which its sql does not select")
+            entry[key].format(**dict.fromkeys(columns, 1))
+        except (ValueError, LookupError) as error:
+            raise BacktrailError(f"the {key} of its worth_a_look cannot be filled in ({error})") from error
 
 
 def _check_type(key: str, value: Any) -> None:
@@ -217,9 +264,12 @@ def _check_type(key: str, value: Any) -> None:
 
 
 def _checked_sql(db: sqlite3.Connection, lens: Lens) -> Lens:
-    """Compiles each query and runs none. Only a SELECT can stand inside another, so none can write or attach."""
+    """Compiles each query and reads no row. Only a SELECT can stand inside another, so none can write or attach."""
     values = lens.values({})
     queries = {"sql": lens.sql, "totals": lens.totals, "worth_a_look": lens.worth_a_look.get("sql")}
+    queries["looks_at"] = f"select 1 from {lens.looks_at}"
+    if not re.match(r"(?i)\w+(\s+where\b|$)", lens.looks_at):
+        raise BacktrailError("its looks_at must be the name of a table, with or without a where")
     for key, sql in queries.items():
         if not sql:
             continue
@@ -232,4 +282,7 @@ def _checked_sql(db: sqlite3.Connection, lens: Lens) -> Lens:
             db.execute(f"explain select * from (\n{whole}\n)", values)
         except sqlite3.Error as error:
             raise BacktrailError(f"its {key} must be one SELECT, since lenses only read") from error
+        if key == "worth_a_look":
+            cursor = db.execute(f"select * from (\n{whole}\n) limit 0", values)
+            _check_wording(lens.worth_a_look, [column[0] for column in cursor.description])
     return lens

@@ -1,5 +1,6 @@
 """Figures and text as people read them. A column's name gives its unit: _ms, _usd, _pct, or bytes."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -22,14 +23,22 @@ def shown(column: str, value: object) -> str:
     if column.endswith("_ms"):
         return duration(value)
     if column.endswith("_usd"):
-        return f"${value:,.4f}" if 0 < abs(value) < 0.01 else f"${value:,.2f}"
+        return "$" + _rounded(value, 4 if 0 < abs(value) < 0.01 else 2)
     if column.endswith("_pct"):
-        return f"{value:,.1f}%"
+        return _rounded(value, 1) + "%"
     if column.endswith("bytes"):
         return size(value)
     if column == "id" or column.endswith(("_id", "_line", "_offset")):
         return str(value)
-    return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"
+    return f"{value:,}" if isinstance(value, int) else _rounded(value, 2)
+
+
+def _rounded(value: float, places: int) -> str:
+    """With more places where it would otherwise read as zero."""
+    if 0 < abs(value) < 10**-places:
+        places = -math.floor(math.log10(abs(value))) + 1
+        return f"{value:.{places}f}".rstrip("0") if places <= 12 else f"{value:.1e}"
+    return f"{value:,.{places}f}"
 
 
 def heading(column: str) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from backtrail.lenses.display import age, heading, shown
-from backtrail.lenses.gaps import Gap
+from backtrail.lenses.gaps import Gap, by_weight, folded
 from backtrail.lenses.reports import Report
 
 # An underscore inside a word is not emphasis.
@@ -36,18 +36,20 @@ def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> st
 
 
 def markdown_gaps(gaps: Iterable[Gap]) -> str:
-    return "## NOT measured\n\n" + "\n".join(f"- {markdown_text(gap.text)}" for gap in gaps)
+    leading, rest, fixed = ([f"- {markdown_text(gap.text)}" for gap in part] for part in folded(gaps))
+    fold = ["", f"<details><summary>{len(rest)} more</summary>", "", *rest, "", "</details>"] if rest else []
+    return "\n".join(["## NOT measured", "", *leading, *fixed, *fold])
 
 
 def markdown_section(report: Report) -> str:
     parts = [f"## {markdown_text(report.lens.title)} ({report.lens.name})", markdown_text(scope_line(report))]
     if report.totals:
         parts.append("\n".join(f"- {markdown_text(line)}" for line in total_lines(report)))
-    if report.rows:
+    if not report.empty:
         cells = ([shown(column, value) for column, value in row.items()] for row in report.rows)
         parts += [markdown_table(list(map(heading, report.columns)), cells), *map(markdown_text, grade_lines(report))]
     else:
-        parts.append(markdown_text(report.lens.empty))
+        parts.append(markdown_text(report.empty.text))
     return "\n\n".join(parts)
 
 
@@ -76,5 +78,5 @@ def merged_gaps(reports: Sequence[Report]) -> list[Gap]:
     for report in reports:
         for gap in report.not_measured:
             owners.setdefault(gap, []).append(report.lens.name)
-    own = [Gap(f"{names[0]}: {gap.text}", gap.rows) for gap, names in owners.items() if len(names) == 1]
-    return own + [gap for gap, names in owners.items() if len(names) > 1]
+    own = [gap._replace(text=f"{names[0]}: {gap.text}") for gap, names in owners.items() if len(names) == 1]
+    return by_weight(own + [gap for gap, names in owners.items() if len(names) > 1])

@@ -1,4 +1,4 @@
-"""The filters that lenses take: a project, and days in the viewer's time zone."""
+"""The filters that lenses take: a project, a session, a home, and days in the viewer's time zone."""
 
 import os
 import sqlite3
@@ -7,7 +7,11 @@ from datetime import date, timedelta
 
 from backtrail.errors import BacktrailError
 from backtrail.index.projects import folder_called, project_by_folder
+from backtrail.lenses.in_view import SESSION_TRAITS
 from backtrail.projects import ending_in, is_whole_path, only_one, whole_path
+
+# Hooks and harnesses also record sessions that left no transcript.
+_WITH_SESSIONS = ("sources", "session_extents", "hook_events", "telemetry_records", "trace_events", "prompt_history")
 
 
 def checked_filters(db: sqlite3.Connection, given: Mapping[str, str]) -> dict[str, str]:
@@ -15,6 +19,10 @@ def checked_filters(db: sqlite3.Connection, given: Mapping[str, str]) -> dict[st
     filters = {name: value for name, value in given.items() if value}
     if "project" in filters:
         filters["project"] = find_project(db, filters["project"])
+    if "session" in filters:
+        filters["session"] = find_session(db, filters["session"])
+    for trait in filters.keys() & SESSION_TRAITS:
+        filters[trait] = _find_trait(db, trait, filters[trait])
     if "include_self" in filters:
         wish = filters.pop("include_self").lower()
         if wish in ("1", "true", "yes"):
@@ -30,7 +38,37 @@ def checked_filters(db: sqlite3.Connection, given: Mapping[str, str]) -> dict[st
     for name in "days", "hours", "top":
         if name in filters and not (filters[name].isdecimal() and 0 < float(filters[name]) <= 100_000):
             raise BacktrailError(f"{name} must be a whole number from 1 to 100000, not {filters[name]}.")
+    if "until" in filters:
+        first = max(filters.get("since", ""), first_of_last_days(int(filters["days"])) if "days" in filters else "")
+        if first > filters["until"]:
+            raise BacktrailError(f"The first day, {first}, is after the last, {filters['until']}.")
     return filters
+
+
+def find_session(db: sqlite3.Connection, start: str) -> str:
+    """The whole id of the only session whose id is, or starts with, this."""
+    query = """select distinct session_id from {}
+               where session_id >= ?1 and session_id < ?1 || char(1114111) order by 1 limit 4"""
+    ids = sorted({row[0] for table in _WITH_SESSIONS for row in db.execute(query.format(table), [start])})
+    if not ids:
+        raise BacktrailError(f"The index has no session {start}.")
+    if len(ids) > 1 and ids[0] != start:
+        raise BacktrailError(f"Several sessions start with {start}, such as {', '.join(ids[:3])}. Give more of the id.")
+    return str(ids[0])
+
+
+def _find_trait(db: sqlite3.Connection, trait: str, name: str) -> str:
+    """A value that is a path may be given by its end."""
+    query = f"select distinct {trait} from {'sources' if trait == 'home' else 'session_extents'} where {trait} not null"
+    known = sorted(row[0] for row in db.execute(query))
+    if is_whole_path(name):
+        matches = {name, whole_path(name), os.path.realpath(whole_path(name))} & set(known)
+    else:
+        matches = {name} & set(known) or ending_in(name, known)
+    if len(matches) != 1:
+        fault = f"More than one {trait} ends in" if matches else f"The index has no {trait} called"
+        raise BacktrailError(f"{fault} {name}. It has: {', '.join(known) or 'none'}.")
+    return matches.pop()
 
 
 def first_of_last_days(days: int) -> str:

@@ -2,10 +2,10 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -14,14 +14,29 @@ from backtrail.index.database import get_meta
 from backtrail.index.own_calls import IS_OWN_CALL
 from backtrail.lenses.definitions import Lens
 from backtrail.lenses.filters import checked_filters, first_of_last_days
-from backtrail.lenses.gaps import Gap, computed_gaps, fixed_gaps
+from backtrail.lenses.gaps import OF_THE_METHOD, Gap, by_weight, not_measured
+from backtrail.lenses.in_view import FILTERS, bound, narrowed
 from backtrail.times import local_zone
 
 OWN_LENS_SECONDS = 10
 OWN_LENS_ROWS = 200_000
 # As a LIMIT in SQLite.
 _NO_LIMIT = "-1"
-_WHOLE_INDEX = Gap("The filters do not narrow the counts below, which are of the whole index.")
+
+
+class Empty(NamedTuple):
+    """Why a lens has no rows."""
+
+    had_data: bool
+    reason: str
+
+    @property
+    def heading(self) -> str:
+        return "Nothing found" if self.had_data else "Nothing to look at"
+
+    @property
+    def text(self) -> str:
+        return f"{self.heading}. {self.reason}"
 
 
 @dataclass
@@ -36,6 +51,8 @@ class Report:
     not_measured: list[Gap]
     time_zone: str
     ingested_at: str | None
+    # None if there are rows.
+    empty: Empty | None
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -48,6 +65,7 @@ class Report:
             "totals": self.totals,
             "rows": self.rows,
             "row_count": self.row_count,
+            "empty": self.empty and self.empty._asdict(),
             "capped": len(self.rows) < self.row_count,
             "not_measured": [gap.as_json() for gap in self.not_measured],
         }
@@ -65,16 +83,14 @@ def run_lens(
 
     `whole` is for exports: without `top`, a lens that otherwise keeps to its newest rows gives them all.
     """
+    check_taken(lens, [name for name, value in (given or {}).items() if value])
     filters = checked_filters(db, given or {})
     if "days" in filters and "days" not in lens.parameters:
         filters["since"] = max(first_of_last_days(int(filters.pop("days"))), filters.get("since", ""))
     if "top" in filters and "top" not in lens.parameters:
         top = int(filters.pop("top"))
         cap = min(cap or top, top)
-    gaps = [
-        Gap(f"This lens has no {name} filter, so none was applied.") for name in filters if name not in lens.parameters
-    ]
-    filters = {name: value for name, value in filters.items() if name in lens.parameters}
+    gaps = []
     values = lens.values(filters)
     if whole and lens.counted_by and "top" not in filters:
         values["top"] = _NO_LIMIT
@@ -86,13 +102,32 @@ def run_lens(
         more = " `top` sets how many." if "top" in values else ""
         gaps.append(Gap(f"This result is capped: it shows the first {len(rows):,} of {row_count:,} rows.{more}"))
     if "include_self" in lens.parameters and "include_self" not in filters:
-        gaps += _own_calls_left_out(db)
-    gaps += map(Gap, lens.not_measured)
-    computed = computed_gaps(db, lens.tables)
-    if computed and filters.keys() & {"project", "since", "until", "session"}:
-        gaps.append(_WHOLE_INDEX)
-    gaps += [*computed, *fixed_gaps()]
-    return Report(lens, filters, columns, rows, row_count, headline, gaps, local_zone(), get_meta(db, "ingested_at"))
+        gaps += _own_calls_left_out(db, filters)
+    gaps += [Gap(text, weight=OF_THE_METHOD) for text in lens.not_measured]
+    gaps = by_weight([*gaps, *not_measured(db, lens.tables, filters, lens.whole_sessions)])
+    empty = None if rows else _why_empty(db, lens, filters)
+    ingested_at = get_meta(db, "ingested_at")
+    return Report(lens, filters, columns, rows, row_count, headline, gaps, local_zone(), ingested_at, empty)
+
+
+def check_taken(lens: Lens, names: Iterable[str]) -> None:
+    """An answer that went without a filter would pass for the filtered one."""
+    if unknown := [name for name in names if not lens.takes(name)]:
+        taken = [name for name in dict.fromkeys([*lens.parameters, "days", "top"]) if lens.takes(name)]
+        raise BacktrailError(f"The lens {lens.name} does not take {unknown[0]}. It takes: {', '.join(taken)}.")
+
+
+def _why_empty(db: sqlite3.Connection, lens: Lens, filters: dict[str, str]) -> Empty:
+    def has_rows(under: dict[str, str]) -> bool:
+        query = f"select 1 from {lens.looks_at} limit 1"
+        query = narrowed(db, query, lens.looks_at.split()[:1], under, lens.whole_sessions)
+        return bool(_select(db, lens, query, lens.values(filters) | bound(under))[1])
+
+    if has_rows(filters):
+        return Empty(True, lens.empty)
+    if filters.keys() & FILTERS and has_rows({}):
+        return Empty(False, "The filters leave out all the records that this lens reads.")
+    return Empty(False, lens.no_data)
 
 
 def _totals(db: sqlite3.Connection, lens: Lens, rows: list[dict[str, Any]], values: dict[str, str]) -> dict[str, Any]:
@@ -104,10 +139,11 @@ def _totals(db: sqlite3.Connection, lens: Lens, rows: list[dict[str, Any]], valu
     return next(iter(_select(db, lens, sql, {**values, "_rows": as_json})[1]), {})
 
 
-def _own_calls_left_out(db: sqlite3.Connection) -> list[Gap]:
-    (calls,) = db.execute(f"select count(*) from tool_calls where {IS_OWN_CALL}").fetchone()
-    text = f"Calls to Backtrail's own MCP tools, of which the index has {calls:,}. `include_self` counts them."
-    return [Gap(text)] if calls else []
+def _own_calls_left_out(db: sqlite3.Connection, filters: dict[str, str]) -> list[Gap]:
+    query = narrowed(db, f"select count(*) from tool_calls where {IS_OWN_CALL}", ["tool_calls"], filters, plus="+")
+    (calls,) = db.execute(query, bound(filters)).fetchone()
+    text = f"Calls to Backtrail's own MCP tools, of which there are {calls:,}. `include_self` counts them."
+    return [Gap(text, weight=OF_THE_METHOD)] if calls else []
 
 
 @contextmanager

@@ -3,6 +3,9 @@
 import sqlite3
 
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens")
+# The tables whose NOT measured lines bear on the totals.
+TABLES_COUNTED = ("sessions", "api_calls", "usage_rollup", "cost_rollup", "tool_calls", "agents", "compactions")
+_IS_HELPER = "coalesce(agent_type, tool_use_id, 'warm-up') in ('warm-up', 'compaction', 'prompt suggestion')"
 _COUNTS = {
     "sessions": "select count(*) from sessions",
     "api_calls": "select count(*) from api_calls",
@@ -19,6 +22,24 @@ _COUNTS = {
 
 def totals(db: sqlite3.Connection) -> dict[str, int]:
     return {name: db.execute(sql).fetchone()[0] for name, sql in _COUNTS.items()}
+
+
+def parts(db: sqlite3.Connection) -> dict[str, dict[str, int]]:
+    """Two totals take in what other reports tell apart."""
+    counts = {
+        "tool_errors": {
+            "errors": "tool_results where is_error = 1 and refused_by is null",
+            "refused": "tool_results where is_error = 1 and refused_by is not null",
+        },
+        "subagents": {
+            "asked_for": f"agents where not ({_IS_HELPER})",
+            "started_by_claude_code": f"agents where {_IS_HELPER}",
+        },
+    }
+    return {
+        total: {name: db.execute(f"select count(*) from {rows}").fetchone()[0] for name, rows in of_it.items()}
+        for total, of_it in counts.items()
+    }
 
 
 def estimates(db: sqlite3.Connection) -> dict[str, float | None]:

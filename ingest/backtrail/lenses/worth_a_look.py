@@ -5,12 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from backtrail.errors import BacktrailError, is_corruption
-from backtrail.lenses.definitions import Lens
-from backtrail.lenses.gaps import worded
+from backtrail.lenses.definitions import COUNT_OF_ROWS, LEVELS, Lens
+from backtrail.lenses.gaps import figures_of, worded
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
 from backtrail.lenses.reports import time_limit
-
-LEVELS = ("alarm", "warning", "note")
 
 
 class Item(NamedTuple):
@@ -34,7 +32,7 @@ def _from_gaps(db: sqlite3.Connection) -> Iterator[Item]:
     for gap in bundled_metadata()["plugins"]["backtrail"]["gaps"].values():
         if "worth_a_look" in gap:
             entry = {**gap, **gap["worth_a_look"]}
-            if text := worded(entry, db.execute(entry["sql"])):
+            if text := worded(entry, figures_of(db.execute(entry["sql"]))):
                 yield Item(entry["level"], text, entry.get("rows"), {})
 
 
@@ -43,11 +41,9 @@ def _from_lens(db: sqlite3.Connection, lens: Lens, filters: Mapping[str, str]) -
     values = lens.values(filters)
     applied = {name: value for name, value in values.items() if value}
     try:
-        if entry.get("level") not in LEVELS:
-            raise BacktrailError(f"its level must be one of {', '.join(LEVELS)}")
-        sql = entry.get("sql", "select count(*) as n from lens")
+        sql = entry.get("sql", COUNT_OF_ROWS)
         with time_limit(db, lens):
-            text = worded(entry, db.execute(lens.followed_by(sql), values))
+            text = worded(entry, figures_of(db.execute(lens.followed_by(sql), values)))
     except (sqlite3.Error, BacktrailError, LookupError, ValueError, TypeError) as error:
         if isinstance(error, sqlite3.Error) and is_corruption(error):
             raise

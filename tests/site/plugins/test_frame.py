@@ -10,7 +10,7 @@ from support.pages import links, plain
 
 @pytest.mark.parametrize(("path", "status"), [("/", 200), ("/backtrail/sessions", 200), ("/nowhere/at/all/x", 404)])
 def test_every_page_says_what_it_did_not_measure(site, path, status):
-    assert "What you were billed" in site.get(path, status).text
+    assert "what you were billed" in site.get(path, status).text
 
 
 def test_the_sample_is_marked(sample_site, site):

@@ -116,7 +116,7 @@ def test_days_are_the_viewers(home, site, monkeypatch):
     assert texts("_day=2026-03-03") == texts("_since=2026-03-03") == texts("since=2026-03-03&until=") == ["after it"]
     assert texts("_until=2026-03-02") == ["before midnight in Tokyo"]
     assert [row_count(site.get(f"/backtrail/sessions?_day=2026-03-0{day}")) for day in (1, 2, 3)] == [0, 1, 1]
-    assert "A day is written like" in site.get("/backtrail/messages?_day=yesterday", 400).text
+    assert "must be a day such as" in site.get("/backtrail/messages?_day=yesterday", 400).text
 
 
 def test_a_filter_that_cannot_apply_is_named(sample_site):
