@@ -105,10 +105,18 @@ def test_a_model_has_the_overviews_colour_and_a_count_has_no_halves(sample_site,
 
 
 def test_a_query_of_ones_own_can_be_charted(sample_site, browse):
-    page = browse(sample_site, "/backtrail")
-    page.get_by_role("button", name="Run SQL").click()
+    sql = "select tool, 'json' as word, count(t.id) from tool_calls as t group by tool"
+    page = browse(sample_site, f"/backtrail?sql={sql}", color_scheme="dark")
     page.get_by_role("link", name="Chart this").click()
-    expect(page.locator(".vega-embed :is(canvas, svg.marks)")).to_be_visible(timeout=30_000)
+    canvas = page.locator(".vega-embed canvas")
+    expect(canvas).to_have_css("filter", re.compile("invert"), timeout=30_000)
+    # Axes and their labels are grey.
+    has_bars = """() => {
+        const canvas = document.querySelector(".vega-embed canvas");
+        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        return data.filter((red, at) => at % 4 === 0 && Math.abs(red - data[at + 2]) > 30).length > 1000;
+    }"""
+    page.wait_for_function(has_bars)
 
 
 def test_markup_in_every_field_stays_text(home, site, browse):

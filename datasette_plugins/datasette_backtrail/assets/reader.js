@@ -3,7 +3,7 @@
 const conversation = document.querySelector(".conversation");
 
 // Folds are filled when first opened. The server has escaped what it sends, and innerHTML runs no script.
-conversation.addEventListener("toggle", async ({ target: fold }) => {
+async function fill(fold) {
   const address = fold.dataset.load;
   if (!fold.open || !address) return;
   delete fold.dataset.load;
@@ -17,7 +17,9 @@ conversation.addEventListener("toggle", async ({ target: fold }) => {
     inside.textContent = `This could not be loaded (${error.message}). Close and open it to try again.`;
     fold.dataset.load = address;
   }
-}, true);
+}
+conversation.addEventListener("toggle", ({ target }) => fill(target), true);
+conversation.addEventListener("reopen", ({ target, detail }) => detail.waitFor(fill(target)), true);
 
 function explainMissing(image) {
   const note = Object.assign(document.createElement("span"), { className: "badge" });

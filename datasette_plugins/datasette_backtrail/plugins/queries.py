@@ -11,7 +11,7 @@ from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.gaps import Gap
 from backtrail.lenses.metadata import DATABASE
 from datasette_backtrail.pages import Context, Visit, hookimpl, page
-from datasette_backtrail.rendering.grid import table_metadata
+from datasette_backtrail.rendering.grid import chart_field, table_metadata
 from datasette_backtrail.server import datasette_internals as internals
 from datasette_backtrail.server.asgi import Send
 from datasette_backtrail.server.exports import export_csv, own_gaps
@@ -123,4 +123,6 @@ def json_that_says_when_capped(request: Request, data: dict[str, Any], view_name
     if data.get("truncated") and not data.get("table"):
         capped = f"This result is capped at {len(data['rows']):,} rows. The same query as CSV has them all."
         own_gaps(request).append(Gap(capped))
+    if request.args.get("_chart") and "columns" in data:
+        data["columns"] = [chart_field(name) for name in data["columns"]]
     return internals.json_renderer(request.args, data, view_name)

@@ -13,6 +13,7 @@ from backtrail.conversation import Conversation, Page, Part, location_of
 from backtrail.conversation.changes import change_counts, inserted_records
 from backtrail.conversation.pages import UnknownConversation
 from backtrail.conversation.parts import read_part
+from backtrail.conversation.thread import Thread
 from backtrail.conversation.ties import ties_of
 from backtrail.errors import BacktrailError
 from backtrail.index.rows import rows
@@ -108,7 +109,11 @@ def turn(visit: Visit) -> Response:
     if location is None or (location.line is None and sought):
         address = evidence_url(source_id, line) + (f"?{urlencode({'q': sought})}" if sought else "")
     else:
-        address = reader_url(location.session_id, location.agent_id, location.line, q=sought)
+        session_id, fork = location.session_id, visit.argument("session")
+        # A search within a fork stays there, though a copied line is the original's.
+        if fork and location.line and Thread(visit.db, fork, location.agent_id).position_of(*location.line) is not None:
+            session_id = fork
+        address = reader_url(session_id, location.agent_id, location.line, q=sought, item=visit.argument("item"))
     return Response.redirect(Selection.of(visit.request).carried_to(address))
 
 
@@ -120,7 +125,7 @@ def _open(visit: Visit) -> tuple[Conversation, Page]:
     try:
         conversation = Conversation(visit.db, visit.part("session"), visit.argument("agent") or None)
         if line and conversation.thread.entries:
-            return conversation, conversation.page_at(int(line[1]), int(line[2]))
+            return conversation, conversation.page_at(int(line[1]), int(line[2]), visit.argument("item"))
         return conversation, conversation.page(conversation.pages if number == "last" else int(number))
     except UnknownConversation as error:
         raise NotFound(str(error)) from error

@@ -24,6 +24,7 @@ _TONES = {
     **dict.fromkeys(("error", "failed", "broken", "got through"), "bad"),
 }
 _CODE_COLUMNS = ("input", "summary", "command", "payload", "record", "body", "details", "fingerprint")
+_SHARING_LINES = ("messages", "injections", "tool_calls", "tool_results", "hook_runs")
 _FITS_IN_A_CELL = 52
 _SUMMARY_CHARS = 160
 _FOLDED_CHARS = 3000
@@ -80,7 +81,9 @@ def link(address: str, content: object, **attributes: str) -> Markup:
     return Markup('<a href="{}"{}>{}</a>').format(address, written, content)
 
 
-def cell(column: str, row: Row, labels: Labels, address: str | None = None, whole: bool = False) -> Markup:
+def cell(
+    column: str, row: Row, labels: Labels, address: str | None = None, whole: bool = False, table: str = ""
+) -> Markup:
     """`address` is where the value leads, in place of anywhere that it would lead by itself."""
     value = row[column]
     if value is None or value == "":
@@ -89,7 +92,7 @@ def cell(column: str, row: Row, labels: Labels, address: str | None = None, whol
         figure = ("≥ " if is_lower_bound(column, row) else "") + shown(column, value)
         return link(address, figure) if address else escape(figure)
     if column in _SESSION_COLUMNS:
-        return _session(value, labels, address or (_turn_of(row, labels) if column == "session_id" else None))
+        return _session(value, labels, address or (_turn_of(row, labels, table) if column == "session_id" else None))
     if column in _AGENT_COLUMNS and (agent := labels.agent(value, row.get("session_id"))):
         address = address or labels.selection.carried_to(reader_url(str(agent["session_id"]), value))
         return link(address, agent["label"], class_="clip", title=f"{agent['label']}\n{value}")
@@ -140,11 +143,12 @@ def _is_path(column: str) -> bool:
     return column in ("path", "file", "root", "book", "home") or column.endswith("_path")
 
 
-def _turn_of(row: Row, labels: Labels) -> str | None:
+def _turn_of(row: Row, labels: Labels, table: str) -> str | None:
     """Where the reader shows this row, if its line is one of its session's own."""
     source, line = row.get("source_id"), row.get("source_line")
     if isinstance(source, int) and isinstance(line, int) and labels.is_transcript_of(source, row["session_id"]):
-        return labels.selection.carried_to(turn_url(source, line))
+        item = f"{table}-{row['id']}" if table in _SHARING_LINES and "id" in row else ""
+        return labels.selection.carried_to(turn_url(source, line, item=item))
     return None
 
 

@@ -122,17 +122,24 @@ def lay_out(
     return Grid([column(name) for name in names], shown)
 
 
+def chart_field(column: str) -> str:
+    """To datasette-vega, dots, brackets and quotes in a name such as `sum(t.chars)` are syntax."""
+    return re.sub(r"""[.\[\]'"\\\s]+""", " ", column).strip()
+
+
 def first_chart(grid: Grid) -> str | None:
     """The fragment that tells datasette-vega what to draw. None for what it cannot: one row, or one column."""
     if len(grid.rows) < 2 or len(grid.columns) < 2:
         return None
     # A bar for each moment would be too thin to see, so a label is preferred.
-    x = min(grid.columns, key=lambda column: (column.is_figure, is_time(column.name)))
-    y = max((column for column in grid.columns if column is not x), key=lambda column: column.is_figure)
+    x = min(grid.columns, key=lambda column: (column.is_figure, column.name.endswith("_id"), is_time(column.name)))
+    y = max(
+        (column for column in grid.columns if column is not x),
+        key=lambda column: (column.is_figure, any(row.values[column.name] for row in grid.rows)),
+    )
     chart = {"g.mark": "bar" if y.is_figure and not x.is_figure else "circle"}
     for axis, column in ("x", x), ("y", y):
-        # To Vega-Lite, dots and brackets lead into a nested value.
-        chart[f"g.{axis}_column"] = re.sub(r"[.\[\]]", r"\\\g<0>", column.name.rstrip(" "))
+        chart[f"g.{axis}_column"] = chart_field(column.name)
         chart[f"g.{axis}_type"] = (
             "quantitative" if column.is_figure else "temporal" if is_time(column.name) else "ordinal"
         )
@@ -217,7 +224,7 @@ class TableRows:
         if whole and isinstance(value, str) and value.startswith(("{", "[")) and name != "text":
             with suppress(ValueError, RecursionError):
                 return text_cell("record", json.dumps(json.loads(value), indent=2, ensure_ascii=False), whole)
-        return cell(name, row, self._labels, whole=whole)
+        return cell(name, row, self._labels, whole=whole, table=self._table)
 
     def _foreign_link(self, table: str, key: str, value: object) -> Markup:
         labelled_by = "text" if table == "tool_results" else table_metadata(table).get("label_column", key)

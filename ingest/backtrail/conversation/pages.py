@@ -128,15 +128,24 @@ class Conversation:
             turn.copied_from = self._original(turn)
         return Page(number, turns, start, end)
 
-    def page_at(self, source_id: int, line: int) -> Page:
-        """The page that shows this line of a transcript. A tool's result is shown with its call."""
-        exact, position = self._shown_at((source_id, line))
+    def page_at(self, source_id: int, line: int, item: str = "") -> Page:
+        """The page that shows this line of a transcript. A tool's result is shown with its call.
+
+        `item` picks among what the line holds: see `Part.items`.
+        """
+        exact, position = (source_id, line), self.thread.position_of(source_id, line)
+        if not item.startswith("injections-"):
+            exact, position = self._shown_at(exact)
         if position is None:
             raise UnknownConversation(f"Line {line} of source {source_id} is not part of this conversation.")
         page = self.page(self.page_number(position))
         # A mark, such as that of a fork, is no row and borrows the line of a record.
         parts = [part for turn in page.turns for part in turn.parts or [turn.first] if "id" in part.row]
-        target = min(parts, key=lambda part: (part.line != exact, abs(part.position - position)), default=None)
+        target = min(
+            parts,
+            key=lambda part: (item not in part.items, part.line != exact, abs(part.position - position)),
+            default=None,
+        )
         return Page(page.number, page.turns, page.start, page.end, target)
 
     def _shown_at(self, line: SourceLine) -> tuple[SourceLine, int | None]:

@@ -34,6 +34,13 @@ _ONLY = {
     "api_error": "it.kind = 'retried'",
     "system_note": "iif(kind = 'turn_duration', typeof(took_ms) = 'integer', kind != 'side_call' and text != '')",
 }
+_TABLES = {
+    "tool_call": "tool_calls",
+    "stray_result": "tool_results",
+    "injection": "injections",
+    "hook": "hook_runs",
+    "system_note": "notices",
+}
 _ON_LINES = "it.source_id = json_extract(line.value, '$[0]') and it.source_line = json_extract(line.value, '$[1]')"
 
 
@@ -60,12 +67,19 @@ class Part:
         return f"{row['tool_use_id']}~{row['occurrence']}" if "occurrence" in row else str(row["identity"])
 
     @property
+    def items(self) -> list[str]:
+        """The rows that this shows, as TABLE-ID. One line can hold several, such as a prompt and a reminder."""
+        result = [f"tool_results-{self.row['result_id']}"] if self.kind == "tool_call" else []
+        table = "messages" if "role" in self.row else _TABLES.get(self.kind)
+        return [f"{table}-{self.row['id']}", *result] if table else []
+
+    @property
     def text(self) -> str:
         return self.row.get("text") or ""
 
 
 def parts_between(thread: Thread, start: int, end: int) -> list[Part]:
-    lines = _lines_holding(thread, start, end)
+    lines = lines_holding(thread, start, end)
     found = [*_rows_on(thread, lines), *_damage(thread, start, end)]
     return sorted(found, key=_order)
 
@@ -93,7 +107,7 @@ def _order(part: Part) -> tuple[int, bool, int, bool]:
     return part.position, is_joined, part.row.get("block", -1), not part.row.get("superseded")
 
 
-def _lines_holding(thread: Thread, start: int, end: int) -> dict[SourceLine, int]:
+def lines_holding(thread: Thread, start: int, end: int) -> dict[SourceLine, int]:
     """A row is kept for one of the lines that repeat a record, which may be in another session's file."""
     entries = thread.entries[start:end]
     lines = {(entry.source_id, entry.source_line): position for position, entry in enumerate(entries, start)}

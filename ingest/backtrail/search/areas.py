@@ -32,6 +32,8 @@ class AreaTable:
     session_id: str = "session_id"
     agent_id: str = "agent_id"
     project: str = "project"
+    # The line of a transcript with which the reader shows the row.
+    line: str = "source_id || '-' || source_line"
     # The table whose full-text index serves this one, if it is another.
     texts: str = ""
 
@@ -39,7 +41,8 @@ class AreaTable:
     def rows(self) -> str:
         return f"""(
             select *, {self.timestamp} as at, {self.session_id} as session, {self.agent_id} as agent,
-                   {self.project} as in_project, {self.label} as label, {self.text} as searched
+                   {self.project} as in_project, {self.label} as label, {self.text} as searched,
+                   {self.line} as on_line
             from {self.table}
         )"""
 
@@ -80,6 +83,7 @@ AREA_TABLES = (
         "'output saved to ' || name",
         timestamp=_of_its_result("timestamp"),
         agent_id=_of_its_result("agent_id"),
+        line=_of_its_result("source_id || '-' || source_line"),
     ),
     AreaTable(
         "injections",

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import orjson
 
+from backtrail.conversation.parts import as_json, lines_holding
+from backtrail.conversation.thread import Thread
 from backtrail.index.own_calls import IS_OWN_CALL
 from backtrail.index.projects import in_project
 from backtrail.search.areas import AREA_TABLES, AreaTable
@@ -19,6 +21,13 @@ from backtrail.times import midnight
 
 FEW = 2000
 _AMONG = "in (select value from json_each(:ids))"
+_OWN_OR_COPIED = """(session in (select value from json_each(:owners)) and (
+    session = :session or on_line in (select value from json_each(:lines)) or agent in (
+        select spawned.agent_id from agents as spawned cross join tool_calls as call on call.id = parent_call_id
+        where spawned.session_id in (select value from json_each(:owners))
+          and call.source_id || '-' || call.source_line in (select value from json_each(:lines))
+    )
+))"""
 
 
 class Key(NamedTuple):
@@ -34,10 +43,12 @@ class Candidates:
         self._db = db
         self._full_text = query.full_text
         self._values = {**filters, **_span(filters), "query": query.full_text}
+        copied = _copied_by(db, filters["session"]) if "session" in filters else {}
+        self._values |= copied
         self._conditions = [
             condition
             for name, condition in (
-                ("session", "session = :session"),
+                ("session", _OWN_OR_COPIED if copied else "session = :session"),
                 ("project", in_project("in_project")),
                 ("among", "in_project in (select value from json_each(:among))"),
                 ("since", "at >= :since"),
@@ -101,6 +112,15 @@ class Candidates:
         # One JSON value crosses into Python many times faster than as many rows.
         query = f"select json_group_array({column}) from {source}"
         return set(orjson.loads(self._db.execute(query, {**self._values, **values}).fetchone()[0]))
+
+
+def _copied_by(db: sqlite3.Connection, session_id: str) -> dict[str, str]:
+    """A fork shows history whose rows are credited to other sessions. Empty if this session shares none."""
+    thread = Thread(db, session_id)
+    if thread.owners == [session_id]:
+        return {}
+    lines = lines_holding(thread, 0, len(thread.entries))
+    return {"owners": as_json(thread.owners), "lines": as_json([f"{source}-{line}" for source, line in lines])}
 
 
 def _as_json(ids: set[int]) -> str:

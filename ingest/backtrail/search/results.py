@@ -52,6 +52,8 @@ class Hit:
     superseded: bool
     # An injection stands for this many with the same text, of which it is the latest.
     occurrences: int
+    # Its row, as TABLE-ID, which tells it from the rest of its line.
+    item: str
 
 
 @dataclass(frozen=True)
@@ -179,6 +181,7 @@ class _Search:
             *(timestamp, project, session_id, title, agent_id, source_id, source_line, path),
             superseded=bool(superseded),
             occurrences=self.candidates.repeats[key.id] if area_table.texts else 1,
+            item=f"{area_table.table}-{key.id}",
         )
 
 

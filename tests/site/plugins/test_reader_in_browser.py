@@ -162,3 +162,31 @@ def test_views_and_sessions_by_keyboard(home, site, browse):
     page.wait_for_load_state()
     page.keyboard.press("j")
     expect(page.locator("h1")).to_contain_text("Line 5")
+
+
+def test_on_a_phone_lines_and_file_names_stay_and_back_returns_to_the_place(home, site, browse):
+    session = Transcript()
+    session.prompt("go")
+    session.attach(
+        "hook_blocking_error", hookEvent="Stop", hookName="Stop", blockingError={"blockingError": "one\ntwo\nthree"}
+    )
+    for number in range(30):
+        session.result(session.call("Read", {"file_path": f"/{'deep/' * 20}name{number}.py"}), "text\n" * 20)
+    home.ingest(session)
+    page = browse(site, "/-/session/s1", viewport=PHONE)
+    assert "one\ntwo\nthree" in page.locator(".remark").inner_text()
+    box, text = page.locator(".path").first.bounding_box(), page.locator(".path bdi").first.bounding_box()
+    assert text["x"] < box["x"] and abs(text["x"] + text["width"] - box["x"] - box["width"]) < 2
+
+    for name in "name3.py", "name20.py":
+        page.locator(".tool > summary", has_text=name).click()
+    expect(page.locator(".tool[open] .boxed")).to_have_count(2)
+    link = page.locator(".tool[open] .block-head a").last
+    link.scroll_into_view_if_needed()
+    place = link.bounding_box()["y"]
+    link.click()
+    page.wait_for_url("**/-/evidence/**")
+    page.go_back()
+    expect(page.locator(".tool[open] .boxed")).to_have_count(2)
+    expect(page.locator(".turn:focus")).to_contain_text("name20.py")
+    assert abs(link.bounding_box()["y"] - place) < 2
