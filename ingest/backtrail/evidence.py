@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
@@ -20,13 +20,17 @@ from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder
 from backtrail.privacy.known_secrets import known_secrets
 
-__all__ = ["TOO_LONG", "DamagedChunk", "Evidence", "File", "MaskedLine", "open_evidence"]
+__all__ = ["TOO_LONG", "DamagedChunk", "Evidence", "File", "MaskedLine", "UnknownFile", "open_evidence"]
 
 # Stands in for text that an ingest does not read either.
 TOO_LONG = (
     f"Not shown: a line or whole file of more than {LONGEST_LINE >> 20} MiB is too long to mask its secrets. "
     "`backtrail show --raw FILE:LINE` prints the exact bytes."
 )
+
+
+class UnknownFile(BacktrailError):
+    pass
 
 
 class MaskedLine(NamedTuple):
@@ -63,7 +67,7 @@ class Evidence:
         if len(paths) > 1:
             raise BacktrailError(f"{name} could be any of {len(paths)} files, such as:\n" + "\n".join(paths[:5]))
         if not paths:
-            raise BacktrailError(f"The archive holds no file called {name}.")
+            raise UnknownFile(f"The archive holds no file called {name}.")
         chosen = [file for file in files if version in (None, file.version)]
         if not chosen:
             raise BacktrailError(f"{paths[0]} has no version {version}; its latest is {files[-1].version}.")
@@ -82,6 +86,18 @@ class Evidence:
             self.text(file, spanning := [])
         found = itertools.islice(self._archive.lines(file, first), count)
         return [_masked_line(number, offset, raw, spanning) for number, offset, raw in found]
+
+    def harmless_digests(self, source_id: int, numbers: Collection[int]) -> dict[int, str]:
+        """The SHA-256 of each of these lines that holds no secret. That of another could test a guess at the secret."""
+        file, first = self.file(source_id), min(numbers)
+        if file is None:
+            return {}
+        if self.unit(file) is Unit.LINES:
+            stretch = itertools.islice(self._archive.lines(file, first), max(numbers) - first + 1)
+            lines = (_masked_line(*line, []) for line in stretch if line[0] in numbers)
+        else:
+            lines = (line for number in numbers for line in self.lines(file, number))
+        return {line.number: line.sha256 for line in lines if not line.masked and line.text is not TOO_LONG}
 
     def text(self, file: File, found: list[Secret] | None = None) -> str:
         """A whole file, masked."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 from backtrail.books.report import latest_verdicts
 from backtrail.conversation import Conversation, Part
 from backtrail.conversation.changes import change_counts
-from backtrail.conversation.tool_calls import input_as_text
+from backtrail.conversation.passages import passage_of
+from backtrail.conversation.sessions import TEXT_TABLES
 from backtrail.errors import BacktrailError
 from backtrail.index.own_calls import OWN_TOOLS
 from backtrail.index.projects import projects_under
@@ -18,11 +18,6 @@ from backtrail.search import NOT_SEARCHED, Results
 from backtrail.search import search as search_index
 from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, RowPage, clamped, page_of
 from datasette_backtrail.mcp_shim.screen import Row
-
-_TEXT_TABLES = ("messages", "tool_calls", "tool_results", "injections")
-_FACTS = ("timestamp", "name", "tool", "status", "refused_by", "event", "outcome", "error", "tokens_before")
-_FACTS_OF_CHANGES = ("change", "type", "fields", "old_text", "new_text", "noticed_at")
-_FACTS_OF_MARKS = ("other_session", "prompts")
 
 
 def search(
@@ -43,7 +38,7 @@ def search(
     plans, tasks, history, changes (lines that were edited, removed or inserted after they were archived).
     since and until are days, as YYYY-MM-DD. For more, pass `next` as after. Read around a hit with read_session.
     """
-    gaps = [NOT_SEARCHED, *not_measured(call.db, _TEXT_TABLES)]
+    gaps = [NOT_SEARCHED, *not_measured(call.db, TEXT_TABLES)]
     projects = projects_under(call.db, find_project(call.db, project)) if project else []
     if call.caller is not None:
         _require_own(call, *projects)
@@ -113,7 +108,7 @@ def read_session(
             + ", ".join(f"{count} {change}" for change, count in counts.items())
             + ". A record is given as first archived; each change is a row of kind line_change."
         )
-    return call.answer(data, {"all": "measured"}, not_measured(call.db, _TEXT_TABLES), page, max_chars)
+    return call.answer(data, {"all": "measured"}, not_measured(call.db, TEXT_TABLES), page, max_chars)
 
 
 def chain_verdict(call: Call, limit: int = 50, offset: int = 0) -> str:
@@ -151,18 +146,8 @@ def _parts_from(conversation: Conversation, line: int) -> Iterator[Part]:
 
 
 def _as_row(call: Call, part: Part) -> Row:
-    stored = part.row
-    quoted: dict[str, Any] = {
-        name: stored.get(name) for name in (*_FACTS, *_FACTS_OF_MARKS, "text", "result", "output")
-    }
-    if part.kind == "tool_call":
-        quoted["input"] = input_as_text(stored["input"])
-    if part.kind == "line_change":
-        quoted |= {name: stored[name] or None for name in _FACTS_OF_CHANGES}
-        quoted["differs_in_hidden_text"] = bool(stored["partly_hidden"]) or None
-    elif stored.get("superseded"):
-        quoted["no_longer_in_file"] = True
+    passage = passage_of(part)
     # History that a fork copied stays the text of the project that it came from.
-    screened = call.screen.row(quoted | {"project": stored.get("project")})
+    screened = call.screen.row(passage.facts | passage.texts | {"project": part.row.get("project")})
     cited = call.cited({"kind": part.kind, **screened, "source_id": part.line[0], "source_line": part.line[1]})
     return {name: value for name, value in cited.items() if name != "project"}

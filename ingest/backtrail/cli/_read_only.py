@@ -13,6 +13,7 @@ from backtrail.archive.copies import copy_store
 from backtrail.archive.store import read_archive
 from backtrail.cli._output import say
 from backtrail.cli._progress import Bar
+from backtrail.cli._reading import has_usable_index
 from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
 from backtrail.ingest.one_pass import ingest
@@ -20,7 +21,7 @@ from backtrail.places import DataFolder
 
 # These need no index, or change something that must last. In a copy they would report a success that is none.
 _NEVER_IN_A_COPY = (
-    *("backup", "check", "demo", "restore", "status", "tail"),
+    *("backup", "check", "completion", "demo", "restore", "status", "statusline", "tail"),
     *("acknowledge", "exclusions", "forget", "hooks", "ingest", "record", "scope sync", "service", "setup"),
 )
 # These write as they read: a token, a lock, or what they found. None is `backtrail` alone.
@@ -31,13 +32,7 @@ def needs_a_copy(folder: DataFolder, command: str | None, arguments: list[str]) 
     names = {command, *(f"{command} {first}" for first in arguments[:1])}
     if names.intersection(_NEVER_IN_A_COPY) or "--help" in arguments or not folder.archive.exists():
         return False
-    return command in _ALWAYS_IN_A_COPY or not _has_usable_index(folder)
-
-
-def _has_usable_index(folder: DataFolder) -> bool:
-    with suppress(BacktrailError), read_index(folder):
-        return True
-    return False
+    return command in _ALWAYS_IN_A_COPY or not has_usable_index(folder)
 
 
 @contextmanager

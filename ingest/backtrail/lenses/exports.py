@@ -20,8 +20,12 @@ def spreadsheet_safe(cell: str) -> str:
 
 
 def as_csv(report: Report) -> str:
+    return csv_text(report.columns, (row.values() for row in report.rows))
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     out = io.StringIO()
-    lines = [report.columns, *(row.values() for row in report.rows)]
+    lines = [columns, *rows]
     csv.writer(out).writerows([spreadsheet_safe(v) if isinstance(v, str) else v for v in line] for line in lines)
     return out.getvalue()
 
