@@ -12,7 +12,7 @@ import pytest
 from backtrail.evidence import open_evidence
 from backtrail.index.database import connect_for_writing, read_index
 from backtrail.ingest import file_reader
-from backtrail.masking import mask_text
+from backtrail.masking import mask_text, rule
 from backtrail.sample import write_sample
 from support.credentials import noise, private_key_lines
 from support.homes import Transcript, as_lines
@@ -121,6 +121,7 @@ def test_forgetting_the_session_that_named_it_unmasks_nothing_and_keeps_no_value
     home.run("forget", "--session", "names", "--yes")
     assert not stores_with(home, VALUE[:9]) | stores_with(home, VALUE[9:]) | archived_with(home, VALUE)
     assert not stores_with(home, "DB_PASSWORD")
+    assert not any(stores_with(home, VALUE[at : at + 6]) for at in range(len(VALUE) - 5))
     transcript = using(home)
     home.ingest(transcript, rebuild=True)
     assert not in_index(home)
@@ -185,6 +186,37 @@ def test_text_that_a_parser_decodes_loses_it_too(home):
     assert in_index(home)
     home.ingest(naming())
     assert not in_index(home)
+
+
+def test_a_secret_that_only_decoded_text_names_is_counted_and_spread(home):
+    home.ingest(using(home))
+    details = base64.b64encode(json.dumps({"db_password": VALUE}).encode()).decode()
+    home.write("telemetry/1p_failed_events.uses.1.json", as_lines([{"event_data": {"additional_metadata": details}}]))
+    home.ingest()
+    assert not in_index(home)
+    assert [(row["revoke"], row["places"]) for row in home.lens("secrets").rows] == [("db_password (password)", 9)]
+    before = content_of(home.folder)
+    home.ingest(rebuild=True)
+    assert content_of(home.folder) == before
+
+
+@pytest.mark.parametrize("filler", ["token=1 ", f"{VALUE} ", "Bearer abcdefgh "])
+def test_a_text_that_is_too_dense_to_mask_is_withheld_and_the_rest_is_read(home, monkeypatch, filler):
+    monkeypatch.setattr(rule, "_PLACES_AT_FIRST", 50)
+    home.ingest(naming())
+    dense = Transcript("dense")
+    dense.prompt(f"{filler * 200} {VALUE}")
+    dense.answer(f"{filler}{'and so on ' * 12}" * 200)
+    home.write("plans/dense.md", f"{filler * 200}\n{VALUE}")
+    home.ingest(dense)
+    assert home.sql("select kind, source_line from problems") == [("too_dense", 1)] * 2
+    assert home.sql("select kind, text like 'Not shown%' from messages where session_id = 'dense' order by 1") == [
+        ("answer", 0),
+        ("prompt", 1),
+    ]
+    assert not in_index(home) and len(home.lens("secrets").rows) == 1
+    for place in "dense.jsonl:1", "dense.md:2":
+        assert "Not shown" in (printed := home.run("show", place).output) and VALUE not in printed
 
 
 def test_replay_tail_and_findings_lose_it(home):

@@ -151,3 +151,16 @@ def test_a_name_that_does_not_single_out_a_project_is_refused(home, typed, messa
 
 def test_a_mistyped_path_is_pointed_out(home):
     assert "Check the path" in home.run("ingest", "--exclude", "/home/dev/clinet").output
+
+
+def test_an_image_stays_out_until_something_says_that_its_project_is_not_excluded(home):
+    home.run("ingest", "--exclude", CLIENT)
+    for word in "zebra", "otter", "heron", "stoat":
+        backdate(home.write(f"image-cache/{word[::-1]}/1.png", word))
+    home.write("history.jsonl", history_line("hi", CLIENT, "noreh") + history_line("hi", "/home/dev/app", "taots"))
+    home.ingest()
+    ours, theirs = Transcript("arbez", CLIENT), Transcript("retto")
+    ours.prompt("hi")
+    theirs.prompt("hi")
+    home.ingest(ours, theirs)
+    assert [word for word in ("zebra", "otter", "heron", "stoat") if archived_with(home, word)] == ["otter", "stoat"]

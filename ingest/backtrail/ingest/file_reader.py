@@ -15,7 +15,7 @@ from backtrail.ingest.row_batches import Bookmark, Placed, Position, RowBatch
 from backtrail.masking import Secret, mask_json, mask_text
 from backtrail.masking.known import KNOWN_KIND, Clue, Learning, applying
 from backtrail.masking.lines import unescaped
-from backtrail.masking.text import has_hint
+from backtrail.masking.text import TOO_DENSE, has_hint
 from backtrail.parser import Fields, Parser, Source, identity
 from backtrail.parser.claims import SESSION_ROLES, Claim, Unit
 from backtrail.parser.comparing import is_compared
@@ -36,6 +36,7 @@ from backtrail.privacy.known_secrets import known_secrets
 ROW_BATCH_BYTES = 8 << 20
 
 _TOO_LONG = ("too_long", f"It is longer than {LONGEST_LINE >> 20} MiB. It is archived, and was not read")
+_TOO_DENSE = "A text in it has too many places that may hold a secret to mask them. It is archived, and was not read"
 
 
 def read_files(archive: Archive, parsers: Parsers, layout: Layout, bookmarks: Iterable[Bookmark]) -> Iterator[RowBatch]:
@@ -259,13 +260,13 @@ class FileReader:
                 masked = mask_json(record, secrets) if suspect else record
             faults = faults + self._parse(masked, piece, wrong_fields)
             if secrets:
-                fields = Fields(masked, [])
-                session_id = self.source.session_id or fields.text("sessionId")
-                self._note_secrets(secrets, piece, session_id, fields.time("timestamp") or fields.time("ts"))
+                self._note_secrets_of(masked, secrets, piece)
         self._report_all(faults, wrong_fields, raw)
 
     def _parse(self, record: Record, piece: int, wrong_fields: list[str]) -> list[Fault]:
         if self.rewrites:
+            # For the removed lines that it parses first. A pass that resumes here has seen no line before.
+            self.source.line = self.line - 1
             record = self.rewrites.as_first_archived(self.line, record, self.source)
         fields, position, faults = Fields(record, wrong_fields), (self.line, self.offset, piece), []
         source, record_type = self.source, record.get("type")
@@ -285,6 +286,9 @@ class FileReader:
                     self.rows[table].append((position, values))
             except Exception as error:
                 faults.append(("parser_failed", f"The {parser.name} parser raised {type(error).__name__}"))
+        if source.decoded_secrets:
+            self._note_secrets_of(record, source.decoded_secrets, piece)
+            source.decoded_secrets.clear()
         return faults
 
     def _report_all(self, faults: list[Fault], wrong_fields: list[str], raw: bytes) -> None:
@@ -292,6 +296,11 @@ class FileReader:
             faults = [*faults, ("wrong_type", "; ".join(dict.fromkeys(wrong_fields)))]
         for kind, detail in faults:
             self._report((self.line, self.offset, 0), kind, detail, raw)
+
+    def _note_secrets_of(self, record: Record, secrets: list[Secret], piece: int) -> None:
+        fields = Fields(record, [])
+        session_id = self.source.session_id or fields.text("sessionId")
+        self._note_secrets(secrets, piece, session_id, fields.time("timestamp") or fields.time("ts"))
 
     def _note_secrets_in(self, text: str, session_id: str | None) -> None:
         secrets: list[Secret] = []
@@ -303,6 +312,9 @@ class FileReader:
         self.clues |= self._secrets.add(secrets)
         # Of the sightings in one field, the last is kept: let that be one that says what the secret is.
         for secret in sorted(secrets, key=lambda secret: (secret.kind != KNOWN_KIND, bool(secret.name))):
+            if secret.kind == TOO_DENSE:
+                self._report((self.line, self.offset, 0), TOO_DENSE, _TOO_DENSE)
+                continue
             sighting = {
                 "kind": secret.kind,
                 "name": secret.name or None,

@@ -2,29 +2,39 @@
 
 What is kept is a clue: the value's length, a keyed digest, and a few of its characters. One search finds those
 characters of all values at once, and the digest then says whether the text around them is the value.
+
+Once no archived file holds the value, its characters are given up for their outline: which are digits, capitals,
+small letters or none of these. That is slower to search for, so it does not serve for all.
 """
 
 import hmac
 import json
 import re
+import string
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from backtrail.masking import placeholders, private_keys
 from backtrail.masking.names import LONGEST_VALUE
-from backtrail.masking.rule import Secret, Span, any_of, decoded, encoded
+from backtrail.masking.rule import Secret, Span, any_of, check_density, decoded, encoded
 
 KNOWN_KIND = "known-secret"
 
-_ANCHOR_SIZES = range(1, 7)
+_LONGEST_ANCHOR = 6
+_SHORTEST_OUTLINE, _LONGEST_OUTLINE = 6, 24
+_CLASSES = {string.digits: b"0", string.ascii_uppercase: b"A", string.ascii_lowercase: b"a"}
+_TO_OUTLINE = b"".join(next((to for of, to in _CLASSES.items() if chr(byte) in of), b"_") for byte in range(256))
 # What no writer of JSON escapes, so that it reads the same in a raw line.
 _NEVER_ESCAPED = rb"[A-Za-z0-9_.!#$%*~@:,;?^|(){}\[\] -]"
 # A letter that ends an escape, a terminal colour or a short flag (-pVALUE) is not part of the word that follows.
 _BEFORE_A_WORD = re.compile(rb"(?:^|[^A-Za-z0-9]|\\[bfnrt]|%[0-9A-F]{2}|\[[0-9;]*[mK]|[ '\"]-[A-Za-z])\Z")
+
+# Where a value may start, its length, its clue's `anchor_at` and `verbatim`, and fingerprints by digest.
+_Candidate = tuple[int, int, tuple[int, bool], dict[str, str]]
 
 
 class Clue(NamedTuple):
@@ -38,6 +48,35 @@ class Clue(NamedTuple):
     anchor_at: int
     # Whether JSON spells the value as it is.
     verbatim: bool
+    # The outline of a stretch of the value, or "" if any text could have that outline. Used when there is no anchor.
+    outline: str = ""
+    outline_at: int = 0
+
+    def without_characters(self) -> "Clue | None":
+        return self._replace(anchor="", anchor_at=0) if self.outline else None
+
+
+class _Search:
+    """One pass over a text for the anchors of some clues."""
+
+    def __init__(self, anchored: Iterable[tuple[str, int, Clue]]) -> None:
+        self._by_anchor: dict[bytes, dict[tuple[int, int, bool], dict[str, str]]] = {}
+        # Sorted, so that a spelling that two secrets share has one fingerprint in any order of arrival.
+        for anchor, at, clue in sorted(anchored):
+            places = self._by_anchor.setdefault(anchor.encode("latin-1"), {})
+            places.setdefault((at, clue.length, clue.verbatim), {})[clue.digest] = clue.fingerprint
+        self._sizes = {len(anchor) for anchor in self._by_anchor}
+        self._pattern = any_of(self._by_anchor)
+
+    def candidates(self, text: bytes) -> Iterator[_Candidate]:
+        position = 0
+        while found := self._pattern.search(text, position):
+            position = found.start()
+            for anchor in {text[position : position + size] for size in self._sizes}:
+                for (at, length, verbatim), fingerprints in self._by_anchor.get(anchor, {}).items():
+                    if at <= position:
+                        yield position - at, length, (at, verbatim), fingerprints
+            position += 1
 
 
 class Known:
@@ -70,10 +109,12 @@ class Known:
     def spans(self, text: bytes) -> Iterator[Span]:
         if self._earlier:
             yield from self._earlier.spans(text)
+        count = 0
         for start, length, _, fingerprints in self._candidates(text):
             value = text[start : start + length]
             fingerprint = fingerprints.get(self._digest(value))
             if fingerprint is not None and _stands_alone(text, start, value):
+                check_density(count := count + 1, start)
                 yield Span(start, start + length, KNOWN_KIND, value, fingerprint=fingerprint)
 
     def suspects(self, raw: bytes) -> Iterator[tuple[int, set[str]]]:
@@ -89,28 +130,21 @@ class Known:
     def occurs_in(self, raw: bytes) -> bool:
         return bool(self) and next(self.suspects(raw), None) is not None
 
-    def _candidates(self, text: bytes) -> Iterator[tuple[int, int, tuple[int, bool], dict[str, str]]]:
-        position = 0
-        while self.clues and (found := self._anchors.search(text, position)):
-            position = found.start()
-            for anchor in {text[position : position + size] for size in _ANCHOR_SIZES}:
-                for (at, length, verbatim), fingerprints in self._by_anchor.get(anchor, {}).items():
-                    if at <= position:
-                        yield position - at, length, (at, verbatim), fingerprints
-            position += 1
+    def _candidates(self, text: bytes) -> Iterator[_Candidate]:
+        if self._by_anchors:
+            yield from self._by_anchors.candidates(text)
+        if self._by_outlines:
+            yield from self._by_outlines.candidates(text.translate(_TO_OUTLINE))
 
     @cached_property
-    def _by_anchor(self) -> dict[bytes, dict[tuple[int, int, bool], dict[str, str]]]:
-        table: dict[bytes, dict[tuple[int, int, bool], dict[str, str]]] = {}
-        # Sorted, so that a spelling that two secrets share has one fingerprint in any order of arrival.
-        for clue in sorted(self.clues):
-            places = table.setdefault(clue.anchor.encode("latin-1"), {})
-            places.setdefault((clue.anchor_at, clue.length, clue.verbatim), {})[clue.digest] = clue.fingerprint
-        return table
+    def _by_anchors(self) -> _Search | None:
+        anchored = [(clue.anchor, clue.anchor_at, clue) for clue in self.clues if clue.anchor]
+        return _Search(anchored) if anchored else None
 
     @cached_property
-    def _anchors(self) -> Any:
-        return any_of(self._by_anchor)
+    def _by_outlines(self) -> _Search | None:
+        outlined = [(clue.outline, clue.outline_at, clue) for clue in self.clues if not clue.anchor]
+        return _Search(outlined) if outlined else None
 
     def _digest(self, value: bytes) -> str:
         return hmac.digest(self.key, b"clue " + value, "sha256").hex()[:24]
@@ -119,7 +153,9 @@ class Known:
         value = encoded(text)
         at, anchor = _anchor_of(value)
         verbatim = re.fullmatch(_NEVER_ESCAPED + b"+", value) is not None
-        return Clue(fingerprint, self._digest(value), len(value), anchor.decode("latin-1"), at, verbatim)
+        return Clue(
+            fingerprint, self._digest(value), len(value), anchor.decode("latin-1"), at, verbatim, *_outline_of(value)
+        )
 
 
 class Learning:
@@ -176,12 +212,19 @@ def _spellings(secret: Secret) -> set[str]:
 def _anchor_of(value: bytes) -> tuple[int, bytes]:
     """The stretch least like ordinary text. It is taken near the end, since tokens of one vendor begin alike."""
     first = max(len(value) - 24, 0)
-    longest = min(max(len(value) // 3, 3), _ANCHOR_SIZES[-1])
+    longest = min(max(len(value) // 3, 3), _LONGEST_ANCHOR)
     for size in range(longest, 1, -1):
         stretches = [(at, value[at : at + size]) for at in range(first, len(value) - size + 1)]
         if usable := [stretch for stretch in stretches if re.fullmatch(_NEVER_ESCAPED + b"+", stretch[1])]:
             return max(usable, key=lambda stretch: (_oddness(stretch[1]), stretch[0]))
     return len(value) - longest, value[-longest:]
+
+
+def _outline_of(value: bytes) -> tuple[str, int]:
+    stretch = max(re.finditer(_NEVER_ESCAPED + b"*", value), key=lambda found: len(found[0]))
+    outline = stretch[0][-_LONGEST_OUTLINE:].translate(_TO_OUTLINE)
+    is_telling = len(outline) >= _SHORTEST_OUTLINE and len(set(outline)) > 1
+    return (outline.decode(), stretch.end() - len(outline)) if is_telling else ("", 0)
 
 
 def _oddness(stretch: bytes) -> int:

@@ -5,6 +5,7 @@ from typing import Any
 
 from backtrail.masking import Secret, mask_json, mask_text, may_hold_secret, private_keys
 from backtrail.masking.rule import any_of, decoded, encoded
+from backtrail.masking.text import NOT_SHOWN, is_withheld
 from backtrail.parser.decoding import Record, decode_record, decode_text
 from backtrail.parser.fields import Fields
 
@@ -20,12 +21,12 @@ def mask_line(raw: bytes, spanning: list[Secret]) -> tuple[str, Record | None, b
     text = original
     if record is not None:
         record = mask_json(record, secrets)
-    if secrets and (as_json := Fields(record, []).json()):
+    if secrets and not is_withheld(spanning) and (as_json := Fields(record, []).json()):
         text = as_json
     elif record is None or spanning or may_hold_secret(raw):
         # A torn record, or a key that parsing drops as a repeat, still holds escapes that hide where a secret starts.
         mask_text(unescaped(original), secrets)
-        text = mask_text(_without(original, spanning + secrets))
+        text = NOT_SHOWN if is_withheld(spanning + secrets) else mask_text(_without(original, spanning + secrets))
     return text, record, text != original
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from backtrail.masking import placeholders
 from backtrail.masking.names import LONGEST_NAME, LONGEST_VALUE, NAME, as_shown, kind_of_named
-from backtrail.masking.rule import BLANK, LINE_NUMBER, QUOTE, SPACE, Rule, Span, compiled, decoded
+from backtrail.masking.rule import BLANK, LINE_NUMBER, QUOTE, SPACE, Rule, Span, decoded, matches
 
 # Names inside a longer value are not examined again, which keeps the work linear.
 _LONGEST_NESTING = 256
@@ -77,7 +77,7 @@ def _is_yaml_key(text: bytes, end: int, name: str) -> bool:
 
 def _find_assigned(text: bytes) -> Iterator[Span]:
     examined = 0
-    for match in compiled(_ASSIGNMENT).finditer(text):
+    for match in matches(_ASSIGNMENT, text):
         if match.start() < examined:
             continue
         name = _name_ending_at(text, match.end(1))
@@ -109,7 +109,7 @@ def _find_assigned(text: bytes) -> Iterator[Span]:
 
 def _find_loose(pattern: str, text: bytes) -> Iterator[Span]:
     examined = 0
-    for match in compiled(pattern).finditer(text):
+    for match in matches(pattern, text):
         if match.start() < examined:
             continue
         name = _name_ending_at(text, match.end(1))
@@ -127,7 +127,7 @@ def _find_loose(pattern: str, text: bytes) -> Iterator[Span]:
 
 def _find_in_columns(text: bytes) -> Iterator[Span]:
     """The cells below a telling heading in a Markdown table."""
-    for table in compiled(_TABLE).finditer(text):
+    for table in matches(_TABLE, text):
         headings = [decoded(cell).strip(" *`") for cell in table[1].split(b"|")]
         start = table.start(2)
         for row in table[2].splitlines(keepends=True):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from backtrail.masking import placeholders
 from backtrail.masking.names import LONGEST_VALUE, as_shown
-from backtrail.masking.rule import BLANK, LINE_NUMBER, QUOTE, SLASH, SPACE, Rule, Span, compiled, decoded
+from backtrail.masking.rule import BLANK, LINE_NUMBER, QUOTE, SLASH, SPACE, Rule, Span, decoded, matches
 
 _WORD = r"""[^\s"'`\\]+"""
 # Only one of the groups takes part in a match.
@@ -53,7 +53,7 @@ def _rule(kind: str, name: str, pattern: str, hint: str = "", test: Callable[[st
     """The value is the last group that took part. A `name` that is empty is taken from the first."""
 
     def find(text: bytes) -> Iterator[Span]:
-        for match in compiled(pattern).finditer(text):
+        for match in matches(pattern, text):
             number = max(number for number, group in enumerate(match.groups(), 1) if group)
             if test(decoded(match[number])):
                 yield Span(
@@ -70,7 +70,7 @@ def _flag_rule(command: str, flag: str) -> Rule:
 
 def _find_in_urls(text: bytes) -> Iterator[Span]:
     for pattern, test in _URL_PASSWORDS:
-        for match in compiled(pattern + r"([\w.-]*)").finditer(text):
+        for match in matches(pattern + r"([\w.-]*)", text):
             if test(decoded(match[1])):
                 host = decoded(text[match.start(2) - 1 : match.end(2)])
                 yield Span(match.start(1), match.end(1), "url-password", match[1], as_shown(host))
@@ -85,7 +85,7 @@ _URL_PASSWORDS = (
 
 def _find_in_cookies(text: bytes) -> Iterator[Span]:
     position = 0
-    for match in compiled(_COOKIES.removesuffix(r"[\w.-]+=")).finditer(text):
+    for match in matches(_COOKIES.removesuffix(r"[\w.-]+="), text):
         position = max(position, match.end())
         while cookie := _COOKIE.match(text, position):
             position = cookie.end()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from backtrail.masking.rule import Rule, Span, compiled
+from backtrail.masking.rule import Rule, Span, matches
 
 KIND = "private-key"
 
@@ -57,7 +57,7 @@ def identity(material: str) -> str:
 
 
 def find(text: bytes) -> Iterator[Span]:
-    armours = list(compiled(_ARMOUR).finditer(text))
+    armours = list(matches(_ARMOUR, text))
     covered = 0
     for armour, following in zip(armours, [*armours[1:], None], strict=False):
         if armour.start() < covered:

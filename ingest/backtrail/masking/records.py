@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from backtrail.masking import known, names, private_keys
-from backtrail.masking.rule import Secret, decoded, encoded
-from backtrail.masking.text import mask_once, secret_of, with_own_values
+from backtrail.masking.rule import Secret, TooDense, decoded, encoded
+from backtrail.masking.text import NOT_SHOWN, TOO_DENSE, mask_once, secret_of, with_own_values
 
 _BINARY_FIELDS = frozenset({"data", "base64", "signature"})
 _SHORTEST_BINARY = 200
@@ -93,7 +93,12 @@ def _without_private_keys(items: list[Any], path: Path, found: list[Secret]) -> 
     text = encoded("\n".join(items))
     pieces = []
     position = 0
-    for span in private_keys.find(text):
+    try:
+        spans = list(private_keys.find(text))
+    except TooDense:
+        found.append(Secret(TOO_DENSE, "", _dotted(path)))
+        return [NOT_SHOWN]
+    for span in spans:
         found.append(secret_of(span)._replace(field=_dotted(path)))
         line_count = text.count(b"\n", span.start, span.end) + 1
         pieces += [decoded(text[position : span.start]), "\n".join([found[-1].marker] * line_count)]

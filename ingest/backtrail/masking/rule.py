@@ -17,6 +17,13 @@ LINE_NUMBER = r"(?:[0-9]+(?:[^ -~]|\\+t|\\+u2192)+)?"
 # What may stand before a word: no letter or digit, unless it ends an escape or a terminal colour.
 WORD_START = r"(?:^|[^A-Za-z0-9]|\\[bfnrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|\[[0-9;]*[mK])"
 
+# Each place at which a secret may stand is examined in Python. A text may have this many, and more as it goes on.
+_PLACES_AT_FIRST, _BYTES_FOR_A_PLACE = 20_000, 100
+
+
+class TooDense(Exception):
+    """A text has more places at which a secret may stand than there is time to examine."""
+
 
 class Span(NamedTuple):
     """The bytes of one secret. `value` leaves out what only stands among them, such as line numbers."""
@@ -56,6 +63,18 @@ def compiled(pattern: str) -> Any:
     import re2
 
     return re2.compile(pattern.encode(), _byte_options())
+
+
+def matches(pattern: str, text: bytes) -> Iterator[Any]:
+    for count, match in enumerate(compiled(pattern).finditer(text)):
+        if count > _PLACES_AT_FIRST:
+            check_density(count, match.start())
+        yield match
+
+
+def check_density(places: int, offset: int) -> None:
+    if places > _PLACES_AT_FIRST + offset // _BYTES_FOR_A_PLACE:
+        raise TooDense
 
 
 def any_of(literals: Iterable[bytes]) -> Any:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TypeVar
 
 from backtrail.masking import known, named, placed, private_keys, vendors
-from backtrail.masking.rule import MARKER, Secret, Span, decoded, encoded, which_of
+from backtrail.masking.rule import MARKER, Secret, Span, TooDense, decoded, encoded, which_of
 
 # Where two rules find the same bytes, the earlier one names the kind.
 _RULES = [*private_keys.RULES, *vendors.RULES, *placed.RULES, *named.RULES]
@@ -15,6 +15,13 @@ _RULES = [*private_keys.RULES, *vendors.RULES, *placed.RULES, *named.RULES]
 # NUL is among them: a line with no hint is decoded without being searched for one.
 _ESCAPED_ASCII = r"\\u00(?:[2-7][0-9a-fA-F]|0[09aAcCdD])"
 _MARKER = re.compile(MARKER.encode())
+
+# Stands in for such a text. Among the secrets that were found, it is one of this kind, with no value.
+TOO_DENSE = "too_dense"
+NOT_SHOWN = (
+    "Not shown: this text has too many places that may hold a secret to mask them. "
+    "`backtrail show --raw FILE:LINE` prints the exact bytes."
+)
 
 Maskable = TypeVar("Maskable")
 
@@ -55,6 +62,18 @@ def with_own_values(
 
 
 def mask_once(text: str, found: list[Secret]) -> str:
+    try:
+        return _with_markers(text, found)
+    except TooDense:
+        found.append(Secret(TOO_DENSE, "", ""))
+        return NOT_SHOWN
+
+
+def is_withheld(secrets: list[Secret]) -> bool:
+    return any(secret.kind == TOO_DENSE for secret in secrets)
+
+
+def _with_markers(text: str, found: list[Secret]) -> str:
     data = encoded(text)
     by_rule, by_value = _found_by_rules(data), _outside_markers(data, list(known.in_force().spans(data)))
     if not by_rule and not by_value:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from backtrail.masking.placeholders import is_made_up_token, looks_generated
-from backtrail.masking.rule import SLASH, WORD_START, Rule, Span, compiled, decoded, which_of
+from backtrail.masking.rule import SLASH, WORD_START, Rule, Span, decoded, matches, which_of
 
 ALNUM = "[A-Za-z0-9]"
 URLSAFE = "[A-Za-z0-9_-]"
@@ -184,7 +184,7 @@ def _hint_of(shape: _Shape) -> str:
 
 def _find(text: bytes) -> Iterator[Span]:
     for shape in map(_ALL.__getitem__, sorted(_shapes_in()(text) or ())):
-        for match in compiled(shape.pattern).finditer(text):
+        for match in matches(shape.pattern, text):
             start, end = match.span(1)
             if _is_token(shape, text, start, end, decoded(match[2])):
                 yield Span(start, end, shape.kind, match[1])

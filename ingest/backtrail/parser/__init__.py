@@ -71,6 +71,8 @@ class Source:
     memory: dict[str, Any] = field(default_factory=dict)
     # The line being parsed.
     line: int = 0
+    # A parser that decodes text hands this to `mask_json`, so that the secrets in it are counted and masked elsewhere.
+    decoded_secrets: list[Any] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from backtrail.archive.chunks import put_chunk, remove_files
 from backtrail.archive.store import Archive, DamagedChunk, File, make_durable
+from backtrail.index.database import read_index
 from backtrail.places import DataFolder
 from backtrail.privacy.blanks import blank, with_blanks
 from backtrail.privacy.forget_plan import Plan
+from backtrail.privacy.known_secrets import give_up_characters
 from backtrail.privacy.own_files import own_logs, remove_backups
 from backtrail.privacy.tombstones import TOMBSTONE, Span
 
@@ -77,6 +79,8 @@ def scrub(folder: DataFolder, archive: Archive, wait_seconds: float = 0.1) -> bo
     if _done_after(archive, _SCRUBBED) == last:
         return True
     if _done_after(archive, _COMPACTED) != last:
+        with read_index(folder) as index:
+            give_up_characters(archive, {row[0] for row in index.execute("select fingerprint from secret_sightings")})
         # Pages freed by earlier ingests can hold the forgotten bytes too, so `secure_delete` would not do.
         db.execute("vacuum")
         db.execute("insert or replace into facts values (?, ?)", [_COMPACTED, last])

@@ -27,7 +27,7 @@ from backtrail.privacy.tombstones import TOMBSTONE, Span, Tombstones
 REWRITES = (TOMBSTONE, LIFTED)
 # A file can reach the disk a moment before the line that says whose it is.
 OWNER_WAIT_SECONDS = 60
-# An image is saved when it is pasted, and its conversation only with the first prompt. The cleanup waits a day.
+# A list of tasks may be a team's, and then no conversation ever has its name.
 CONVERSATION_WAIT_SECONDS = 12 * 3600
 # Where a conversation says what it was copied from, and in which worktree it runs.
 _OPENING_LINES = 200
@@ -180,7 +180,10 @@ class _FileJudge:
         if whose.named.folder:
             return self.in_excluded_folder(found.root, whose)
         if whose.role is Role.SESSION_FILE and session and session not in self._conversations:
-            return _age(found) < CONVERSATION_WAIT_SECONDS
+            if projects := self._projects_in_shared_logs.get(session):
+                return any(map(self.exclusions.cover, projects))
+            # An image is saved when it is pasted, which can be days before its conversation's first prompt.
+            return found.claim.unit is Unit.BYTES or _age(found) < CONVERSATION_WAIT_SECONDS
         return whose.role in SESSION_ROLES and _age(found) < OWNER_WAIT_SECONDS
 
     def _has_forgotten_content(self, found: Found) -> bool:
@@ -223,7 +226,7 @@ class _FileJudge:
             return True
         if not (projects := self._dialogue_projects(root, folder)):
             # Memory outlasts conversations, and so do shared logs.
-            known = {*self.exclusions.by_project, *self._projects_in_shared_logs}
+            known = set(self.exclusions.by_project).union(*self._projects_in_shared_logs.values())
             projects = {project for project in known if home.is_folder_of_any_spelling(folder, project)}
         return any(map(self.exclusions.cover, projects))
 
@@ -238,9 +241,14 @@ class _FileJudge:
         return named.folder == folder and not (named.agent and named.session)
 
     @cached_property
-    def _projects_in_shared_logs(self) -> set[str]:
-        logs = [found for found in self.listed if found.claim.role is Role.SHARED_LOG]
-        return {path for log in logs for line in _entries(log) if (path := self._whose(log).of_line(line).project)}
+    def _projects_in_shared_logs(self) -> dict[str | None, set[str]]:
+        """By session."""
+        projects = defaultdict(set)
+        for log in [found for found in self.listed if found.claim.role is Role.SHARED_LOG]:
+            for owner in map(self._whose(log).of_line, _entries(log)):
+                if owner.project:
+                    projects[owner.sessions[0] if len(owner.sessions) == 1 else None].add(owner.project)
+        return projects
 
     def _attachment_stays_out(self, found: Found, mentions: Mentions) -> bool:
         key = mentions.key_of_name(found.name)

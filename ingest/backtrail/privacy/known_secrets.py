@@ -13,7 +13,7 @@ _LISTS = "from facts where name glob 'clues *'"
 
 
 def lists_kept(archive: Archive) -> int:
-    """Clues are added a list at a time, and never taken away."""
+    """Clues are added a list at a time, and no list is ever taken away."""
     return int(archive.db.execute(f"select count(*) {_LISTS}").fetchone()[0])
 
 
@@ -27,6 +27,14 @@ def remember(archive: Archive, clues: set[Clue]) -> None:
     if new := clues and clues - known_secrets(archive).clues:
         name = f"clues {lists_kept(archive) + 1:09}"
         archive.db.execute("insert into facts values (?, ?)", [name, json.dumps(sorted(new))])
+
+
+def give_up_characters(archive: Archive, still_held: set[str]) -> None:
+    """Of the secrets whose fingerprints are not among these, keep no character. They are still recognised."""
+    for name, text in archive.db.execute(f"select name, value {_LISTS}").fetchall():
+        clues = (Clue(*fields) for fields in json.loads(text))
+        kept = (clue if clue.fingerprint in still_held else clue.without_characters() for clue in clues)
+        archive.db.execute("update facts set value = ? where name = ?", [json.dumps(list(filter(None, kept))), name])
 
 
 @lru_cache(maxsize=2)

@@ -57,12 +57,12 @@ def telemetry_rows(record: Fields, source: Source) -> Iterator[Row]:
             "device_id": event.text("device_id"),
             # A retry that fails again writes the same event anew.
             "identity": identity(record.json()),
-            "details": _details(event),
+            "details": _details(event, source),
         },
     )
 
 
-def _details(event: Fields) -> str | None:
+def _details(event: Fields, source: Source) -> str | None:
     """JSON in a string, or base64 of it, depending on the version."""
     packed = event.raw.get("additional_metadata")
     if type(packed) is not str:
@@ -72,8 +72,12 @@ def _details(event: Fields) -> str | None:
     except (binascii.Error, ValueError):
         return packed
     details, _ = decode_record(raw)
+    if details is None:
+        return packed
     # Base64 hid this text from the masking that every record gets.
-    return Fields(mask_json(details), event.faults).json() if details is not None else packed
+    return Fields(mask_json({"additional_metadata": details}, source.decoded_secrets), event.faults).json(
+        "additional_metadata"
+    )
 
 
 PARSER = Parser(
