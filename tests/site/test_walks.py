@@ -104,6 +104,18 @@ def test_a_model_has_the_overviews_colour_and_a_count_has_no_halves(sample_site,
     expect(page.locator(".role-axis-label text", has_text=re.compile(r"^[\d.]+$"))).to_have_text(["0", "1"])
 
 
+def test_a_headline_number_stays_on_one_line_and_a_path_keeps_its_end(sample_site, browse):
+    page = browse(sample_site, "/backtrail/usage")
+    figure = page.locator(".figure strong").first
+    figure.evaluate("figure => { figure.innerHTML = '<small>≥</small>$12,345.67' }")
+    for width in 1280, 1100, 390:
+        page.set_viewport_size({"width": width, "height": 800})
+        assert figure.bounding_box()["height"] < 36
+    page.goto(f"/backtrail?sql=select '/{'deep/' * 20}name.py' as summary")
+    fold, text = (page.locator(part).bounding_box() for part in (".fold > summary", ".fold bdi"))
+    assert text["x"] < fold["x"] < text["x"] + text["width"] <= fold["x"] + fold["width"]
+
+
 def test_a_query_of_ones_own_can_be_charted(sample_site, browse):
     sql = "select tool, 'json' as word, count(t.id) from tool_calls as t group by tool"
     page = browse(sample_site, f"/backtrail?sql={sql}", color_scheme="dark")

@@ -1,5 +1,6 @@
 """One value of a table, a query or a lens, as markup. Whatever it holds stays text."""
 
+import re
 import sqlite3
 from collections.abc import Mapping
 from typing import Any
@@ -25,6 +26,7 @@ _TONES = {
 }
 _CODE_COLUMNS = ("input", "summary", "command", "payload", "record", "body", "details", "fingerprint")
 _SHARING_LINES = ("messages", "injections", "tool_calls", "tool_results", "hook_runs")
+_ABSOLUTE_PATH = re.compile(r"(~?/[^\s/]+/|[A-Za-z]:\\)\S+")
 _FITS_IN_A_CELL = 52
 _SUMMARY_CHARS = 160
 _FOLDED_CHARS = 3000
@@ -101,7 +103,7 @@ def cell(
         return link(address, value, class_="clip id", title="What the model was sent")
     if content := _short_form(column, value, labels, whole):
         return link(address, content) if address else content
-    if address and _is_path(column):
+    if address and _is_path(column, value):
         return link(address, path_tag(value[-_SUMMARY_CHARS:], "wide"), title=value[:_FOLDED_CHARS])
     if address:
         return link(address, value[:_SUMMARY_CHARS], class_="clip wide", title=value[:_FOLDED_CHARS])
@@ -109,13 +111,13 @@ def cell(
 
 
 def text_cell(column: str, text: str, whole: bool = False) -> Markup:
-    style = "code" if column in _CODE_COLUMNS or _is_path(column) else ""
+    style = "code" if column in _CODE_COLUMNS or _is_path(column, text) else ""
     if len(text) <= _FITS_IN_A_CELL and "\n" not in text:
         return Markup('<span class="{}">{}</span>').format(style, text)
     if whole:
         return Markup('<div class="whole {}">{}</div>').format(style, text)
     summary = " ".join(text[: _SUMMARY_CHARS * 2].split())[:_SUMMARY_CHARS]
-    if _is_path(column):
+    if _is_path(column, text):
         summary = path_tag(text[-_SUMMARY_CHARS:])
     rest = len(text) - _FOLDED_CHARS
     more = Markup("<em>… and {:,} more characters, which the row's own page and the exports have</em>").format(rest)
@@ -139,8 +141,9 @@ def path_tag(path: str, classes: str = "") -> Markup:
     return Markup('<span class="clip path {}"><bdi dir="ltr">{}</bdi></span>').format(classes, path)
 
 
-def _is_path(column: str) -> bool:
-    return column in ("path", "file", "root", "book", "home") or column.endswith("_path")
+def _is_path(column: str, text: str) -> bool:
+    is_named_so = column in ("path", "file", "root", "book", "home") or column.endswith("_path")
+    return is_named_so or _ABSOLUTE_PATH.fullmatch(text) is not None
 
 
 def _turn_of(row: Row, labels: Labels, table: str) -> str | None:
