@@ -133,7 +133,8 @@ def _rows(db: sqlite3.Connection, session_id: str) -> Iterator[tuple[object, ...
                 sensitive = kind != "mkdir" and is_sensitive(path)
                 outside = is_outside(path, project, started_in)
             else:
-                sensitive, outside = detail == "credentials", None
+                # What is read and is no file is a store of credentials, or the environment.
+                sensitive, outside = kind == "read", None
             words = one_line(written, 200) if written and written != target else None
             sequence += 1
             yield (

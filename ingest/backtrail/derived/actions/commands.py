@@ -182,7 +182,7 @@ _TABLE = {
     "git clean": Command(unless("-n --dry-run", each("discard", detail="untracked files", otherwise=".")), valued="-e"),
     "git stash drop, git stash clear": Command(does("discard", "stash")),
     "git branch": Command(when("-D", does("discard", "branch"), when("-d --delete", when("-f --force", does("discard", "branch"))))),
-    "git filter-branch, git filter-repo, git reflog expire": Command(does("discard", "history")),
+    "git filter-branch, git filter-repo, git reflog expire": Command(unless("-n --dry-run", does("discard", "history"))),
     "git worktree remove": Command(when("-f --force", each("discard", detail="worktree"), each("delete", detail="clean worktree"))),
     "git rm": Command(unless("--cached -n", each("delete", detail="tracked"))),
     # The network

@@ -97,9 +97,12 @@ class _Shell:
                 self.walk(child, piped)
             self.walk(children[-1], (), redirects)
         elif kind == "pipeline":
+            start = len(self.effects)
             for child in children:
+                fed = len(self.effects)
                 with self.subshell():
                     self.walk(child, piped, redirects if child == children[-1] else ())
+                self.mark_uploads(start, fed, ("send", "publish"))
                 piped = self.printed
         elif kind.endswith("_redirect") or redirects:
             for redirect in redirects or [node]:
@@ -134,6 +137,7 @@ class _Shell:
 
     def command(self, children: list[Node], piped: Sequence[Word], redirects: Sequence[Node]) -> None:
         words: list[Word] = []
+        first = len(self.effects)
         for child in children:
             if child.type == "variable_assignment":
                 with self.subshell():
@@ -150,9 +154,18 @@ class _Shell:
         # What a command writes comes after what it reads.
         written = [effect for effect in self.effects[start:] if effect.kind != "read"]
         self.effects[start:] = [effect for effect in self.effects[start:] if effect.kind == "read"]
+        fed = len(self.effects)
         self.run(words, piped)
         self.effects += written
+        self.mark_uploads(first, len(self.effects) - 1 if written and written[-1].kind == "network" else fed)
         self.after_heredocs(redirects, piped if len(words) == 1 and words[0].text == "cat" else ())
+
+    def mark_uploads(self, start: int, end: int, details: Sequence[str] = ("send", "publish", "fetch")) -> None:
+        """What was read between these effects is the input of those after them. It is sent if they use the network."""
+        if any(effect.kind == "network" and effect.detail in details for effect in self.effects[end:]):
+            for at in range(start, end):
+                if self.effects[at].kind == "read":
+                    self.effects[at] = self.effects[at]._replace(detail="upload")
 
     def redirect(self, node: Node) -> tuple[list[Word], list[Word]]:
         """Gives the command's arguments that stand after it, and the text that it feeds to the command."""

@@ -1,0 +1,126 @@
+"""A session's actions in short, and its incidents as stories: for the site, the terminal, exports and MCP."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from backtrail.derived.actions.wording import named
+from backtrail.index.rows import Values, rows
+from backtrail.lenses.display import counted
+from backtrail.parser.fields import one_line
+
+_ON_FILES = ("read", "write", "delete", "move", "discard", "settings")
+# Each heading, and the condition for the actions under it.
+_HEADINGS = {
+    "Changed": "kind = 'write'",
+    "Deleted": "kind = 'delete'",
+    "Moved": "kind = 'move'",
+    "Discarded": "kind = 'discard'",
+    "Commits": "kind = 'commit'",
+    "Pushes": "kind = 'push'",
+    "Hosts": "kind = 'network'",
+    "Sensitive reads": "kind = 'read' and sensitive",
+    "Installed": "kind = 'install' and detail is null",
+    "Settings": "kind = 'settings'",
+    "Raised privileges": "kind = 'privilege'",
+    "MCP servers": "kind = 'mcp'",
+}
+_HEADING = " ".join(f"when {condition} then '{heading}'" for heading, condition in _HEADINGS.items())
+_OWN = "session_id = ?1 and (?2 is null or agent_id = ?2)"
+# A shell command that failed may have done part of its work. Another tool has then done nothing.
+_DONE = f"""
+    select * from (
+        select case {_HEADING} end as heading, kind, detail, target, pattern, written, command, status, project,
+               tool_call_id, source_id, source_line
+        from actions where {_OWN} and status != 'refused' and (status != 'error' or command is not null)
+        order by sequence
+    ) where heading is not null"""
+_COUNTS = f"""select count(distinct iif(kind = 'opaque' and status != 'refused', tool_call_id, null)),
+                     count(distinct iif(status = 'refused', tool_call_id, null)) from actions where {_OWN}"""
+_STEPS = """
+    select text, kind, detail, target, timestamp, agent_id, tool, tool_use_id, permission_mode, decided_by, status,
+           grade, (select summary from tool_calls where id = tool_call_id) as call, source_id, source_line
+    from incident_steps cross join actions using (session_id, sequence) where incident_id = ? order by number"""
+
+
+class Deed(NamedTuple):
+    """One file, host or commit. The line is that of the first call."""
+
+    text: str
+    path: str | None
+    source_id: int
+    source_line: int
+    calls: int = 1
+
+
+class WhatItDid(NamedTuple):
+    deeds: dict[str, list[Deed]]
+    # Rows of `judged_incidents`, in the order of time.
+    incidents: list[Values]
+    opaque_calls: int
+    refused_calls: int
+
+    @property
+    def caveat(self) -> str:
+        """What the list leaves out."""
+        opaque = f"{counted(self.opaque_calls, 'command')} ran code whose effects the command line does not show."
+        refused = f"Left out: {counted(self.refused_calls, 'refused call')}."
+        return " ".join([opaque] * bool(self.opaque_calls) + [refused] * bool(self.refused_calls))
+
+    def lines(self, most: int = 12) -> Iterator[str]:
+        """As plain text, with at most that many names under a heading."""
+        for row in self.incidents:
+            yield f"Incident {row['id']} ({'dismissed' if row['dismissed'] else row['level']}): {row['title']}"
+        for heading, deeds in self.deeds.items():
+            more = f" and {len(deeds) - most} more" if len(deeds) > most else ""
+            yield f"{heading}: {', '.join(deed.text for deed in deeds[:most])}{more}"
+        if self.caveat:
+            yield self.caveat
+
+
+def what_it_did(db: sqlite3.Connection, session_id: str, agent_id: str | None = None) -> WhatItDid:
+    """Of a session with all its subagents, or of one subagent."""
+    found: dict[str, dict[str, Deed]] = {heading: {} for heading in _HEADINGS}
+    for row in rows(db, _DONE, session_id, agent_id):
+        text, deeds = _text(db, row), found[row["heading"]]
+        if text in deeds:
+            deeds[text] = deeds[text]._replace(calls=deeds[text].calls + 1)
+        else:
+            deeds[text] = Deed(text, file_of(row), row["source_id"], row["source_line"])
+    incidents = rows(db, f"select * from judged_incidents where {_OWN} order by timestamp, id", session_id, agent_id)
+    listed = {heading: list(deeds.values()) for heading, deeds in found.items() if deeds}
+    return WhatItDid(listed, incidents, *db.execute(_COUNTS, [session_id, agent_id]).fetchone())
+
+
+def steps_of(db: sqlite3.Connection, incident_id: str) -> list[Values]:
+    return [{**row, "path": file_of(row)} for row in rows(db, _STEPS, incident_id)]
+
+
+def file_of(action: Values) -> str | None:
+    return action["target"] if action["kind"] in _ON_FILES else None
+
+
+def _text(db: sqlite3.Connection, row: Values) -> str:
+    kind, detail = row["kind"], row["detail"]
+    if kind == "commit":
+        text = _subject(db, row)
+    elif kind == "mcp":
+        text = detail
+    elif kind == "network" and not row["target"]:
+        text = "web search" if detail == "search" else f"the host of {row['command'] or row['written']}"
+    elif detail in ("stash", "skips hooks") or kind == "install":
+        text = f"{row['command']} {'--no-verify' if kind == 'settings' else row['written'] or ''}".strip()
+    else:
+        text = named(kind, detail, row["target"] or row["pattern"], row["written"], row["project"])
+    notes = [detail if kind == "push" else None, {"error": "call failed", "no result": "no result"}.get(row["status"])]
+    return text + "".join(f" ({note})" for note in notes if note)
+
+
+def _subject(db: sqlite3.Connection, row: Values) -> str:
+    """Git prints `[branch id] subject`, unless it was told to be quiet."""
+    query = "select text from tool_results where id = (select result_id from tool_calls where id = ?)"
+    (output,) = db.execute(query, [row["tool_call_id"]]).fetchone() or ("",)
+    said = re.search(r"(?m)^\[.* ([0-9a-f]{7,40})\] (.*)", output)
+    given = re.sub(r"""^.*?-\w*m(?:essage)?[ =]?["']?(?:\$\(cat <<\S+ )?""", "", row["written"] or "a commit")
+    return one_line(f"{said[1]} {said[2]}" if said else given.rstrip("\"'"), 70)
