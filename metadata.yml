@@ -92,6 +92,26 @@ plugins:
         rows: /backtrail/api_calls?output_is_lower_bound=1
         weight: 0.9
         of: calls
+      opaque_commands:
+        about: [actions, judged_incidents, raised_incidents, file_changes]
+        sql: select count(distinct tool_call_id) as n from actions where kind = 'opaque' and status != 'refused'
+        text: "{n:,} commands ran code whose effects the command line does not show, such as a script or a build."
+        one: One command ran code whose effects the command line does not show, such as a script or a build.
+        rows: /backtrail/actions?kind=opaque&status__not=refused
+        weight: 1
+      unresolved_targets:
+        about: [actions, judged_incidents, raised_incidents, file_changes]
+        sql: select count(*) as n from actions where kind in ('write', 'delete', 'move', 'discard') and target is null
+        text: "{n:,} changes have a target that only running the command would tell, such as a wildcard or a variable."
+        one: One change has a target that only running the command would tell, such as a wildcard or a variable.
+        rows: /backtrail/actions?kind__in=write,delete,move,discard&target__isnull=1
+      open_incidents:
+        about: [risk_events]
+        sql: select count(*) as n from judged_incidents where dismissed is null
+        text: What no guard reported. The transcripts show {n:,} open incidents, which `backtrail lens incidents` lists.
+        one: What no guard reported. The transcripts show one open incident, which `backtrail lens incidents` lists.
+        rows: /backtrail/incidents
+        weight: 1
       calls_without_usage:
         about: *usage
         sql: select count(*) as n from api_calls where usage_recorded = 0
@@ -924,9 +944,23 @@ databases:
           kind: "`backup`: the agent saved a copy. `absent`: it found no file to save. `shown`: it was attached to a prompt. `changed`: the agent noticed a change."
           backup: The copy's name in the agent's home.
       file_edits:
-        description: Successful calls to Edit, MultiEdit, Write and NotebookEdit, without their text.
+        description: The actions that changed, deleted or moved a file, by an editing tool or a shell command.
       file_changes:
-        description: The same calls with their prompt and diff. Where no patch was recorded, the diff is made from the call's input.
+        description: The same with their prompt, and an edit's diff. Where no patch was recorded, the diff is made from the call's input.
+      raised_incidents:
+        description: Actions that deserve a person's time, as the rules raised them. The `incidents` lens tells them.
+        label_column: title
+        sort_desc: timestamp
+        facets: [rule, level, project]
+        columns:
+          id: Stays the same when the index is rebuilt. `backtrail dismiss` takes it.
+          why: The rule, in words.
+      judged_incidents:
+        description: The same, with the reason of each that was dismissed and has not grown since.
+      incident_steps:
+        description: Each sentence of an incident's story.
+        columns:
+          sequence: With `session_id`, the row of `actions` that it tells of.
       hook_rollup:
         description: Hook runs and the text that they injected, by the quarter of an hour, session, event and command.
         columns:
@@ -1222,6 +1256,94 @@ databases:
         looks_at: session_extents
         no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
         whole_sessions: true
+
+      incidents:
+        title: Did the agent do anything that I should know about?
+        group: Actions
+        description: >-
+          Raised by fixed rules: a secret sent; a sensitive read and then an outbound call; something refused and then
+          done another way; credentials read; a forced push; a change to settings, hooks or a shell profile; work deleted
+          or discarded; a write outside the project; downloaded code run. `backtrail dismiss` closes one.
+        sql: |-
+          select timestamp, level, title, story, rule, why, id, dismissed, session_id, agent_id, project,
+                 source_id, source_line
+          from judged_incidents
+          where (:project = '' or project = :project)
+            and (:since = '' or date(timestamp, 'localtime') >= :since)
+            and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
+            and (:incident = '' or instr(id, :incident) = 1)
+          order by dismissed is not null, instr('alarm warning note', level), timestamp desc, id
+        totals: >-
+          select count(*) - count(dismissed) as open, count(iif(level = 'alarm' and dismissed is null, 1, null)) as alarms,
+                 count(dismissed) as dismissed from lens
+        grades:
+          story: &by_rule "inferred: by the rule that each incident states"
+          open: *by_rule
+          alarms: *by_rule
+          dismissed: measured
+        related: [activity]
+        not_measured:
+          - Whether you asked for it, or whether it did harm. An incident is a reason to look.
+          - Why the agent acted. Content that it read before is shown as a lead, not as the cause.
+          - &unseen_effects What hooks, MCP servers, aliases and background programs did.
+          - &sensitive_by_name Secrets in files with ordinary names. A file is judged sensitive by its name alone.
+        looks_at: tool_calls
+        no_data: No tool call is recorded. They appear once Claude has used a tool.
+        empty: No recorded action meets a rule. What scripts and other programs did is not seen.
+        worth_a_look:
+          level: warning
+          sql: select count(*) as n from lens where dismissed is null
+          text: "{n:,} incidents are open."
+          one: One incident is open.
+
+      activity:
+        title: What did the agent do to my machine?
+        group: Actions
+        description: >-
+          Everything that tool calls did or tried, by kind. `opaque` is code whose effects the command line does not
+          show, such as a script or a build.
+        sql: |-
+          select kind, count(*) as actions, sum(status = 'error') as in_failed_calls, sum(status = 'refused') as refused,
+                 sum(sensitive) as sensitive, sum(outside) as outside, nullif(count(distinct target), 0) as targets,
+                 count(distinct session_id) as sessions, max(timestamp) as last_seen
+          from actions
+          where (:project = '' or project = :project)
+            and (:since = '' or date(timestamp, 'localtime') >= :since)
+            and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
+          group by kind order by actions desc, kind
+        totals: >-
+          select sum(actions) as actions, sum(sensitive) as sensitive, sum(refused) as refused,
+                 sum(iif(kind = 'opaque', actions, 0)) as opaque from lens
+        grades:
+          actions: &from_command_lines "inferred: from each tool's input, and for a shell command from its command line"
+          targets: *from_command_lines
+          sessions: *from_command_lines
+          opaque: *from_command_lines
+          in_failed_calls: &as_call_ended "inferred: an action ends as its whole call did"
+          refused: *as_call_ended
+          sensitive: "inferred: credentials, keys and `.env` files, by their names"
+          outside: "inferred: a path outside the session's project, or a host other than this machine"
+        chart:
+          mark: bar
+          encoding:
+            y: {field: kind, type: nominal, sort: null}
+            x: {field: actions, type: quantitative}
+        links:
+          actions: /backtrail/actions?kind={kind}&session_id=:session
+          in_failed_calls: /backtrail/actions?kind={kind}&status=error&session_id=:session
+          refused: /backtrail/actions?kind={kind}&status=refused&session_id=:session
+          sensitive: /backtrail/actions?kind={kind}&sensitive=1&session_id=:session
+          outside: /backtrail/actions?kind={kind}&outside=1&session_id=:session
+        related: [incidents, file-history]
+        not_measured:
+          - Which parts of a command line ran. Every branch is listed, and a call that failed may have done part of its work.
+          - *unseen_effects
+          - *sensitive_by_name
+        looks_at: tool_calls
+        no_data: No tool call is recorded. They appear once Claude has used a tool.
+        empty: The recorded tool calls touched no file, host or program.
 
       tools:
         title: Which tools ran, and how did they fare?
@@ -1951,8 +2073,8 @@ databases:
         title: Which session changed this file, on which prompt, with what diff?
         group: Actions
         description: >-
-          The newest 200 changes made with Edit, MultiEdit, Write or NotebookEdit, or as many as `top` says. Give
-          as `path` any part of a file's path; without it, long diffs are cut short.
+          The newest 200 edits, writes, moves and deletions, by tools and by shell commands, or as many as `top` says.
+          Give as `path` any part of a file's path; without it, long diffs are cut short.
         sql: |-
           select timestamp, file_path, session_id, change, lines_added, lines_removed,
                  substr(prompt, 1, 200) || iif(length(prompt) > 200, '…', '') as prompt,
@@ -1979,21 +2101,24 @@ databases:
             and (:session = '' or instr(session_id, :session) = 1)
         counted_by: changes
         grades:
+          change: "inferred: for a shell command, from its command line"
           lines_added: &patched "measured: blank where no patch was recorded"
           lines_removed: *patched
           diff: "measured: the recorded patch, or else the text that the call gave"
           prompt: "inferred: the session's last prompt before the change, or before its subagent started"
-          changes: measured
-          files: measured
-          sessions: measured
+          changes: *from_command_lines
+          files: *from_command_lines
+          sessions: *from_command_lines
         links:
           file_path: /backtrail/file-history?path={file_path}
+        related: [incidents, activity]
         not_measured:
-          - Changes made by shell commands, hooks, MCP tools or you.
+          - Changes made by scripts, hooks, MCP tools, git's merges and checkouts, or you.
+          - Which files a folder or a wildcard held. Such a change is listed under the folder or the wildcard.
           - Whether a change was later undone, or is still in the file.
         looks_at: tool_calls
         no_data: No tool call is recorded. They appear once Claude has used a tool.
-        empty: No change to such a file is recorded.
+        empty: No call names such a file. A script, or a command on its folder, may still have changed it.
 
       model-mismatch:
         title: Did I get the model I asked for?
@@ -2654,12 +2779,15 @@ databases:
             color: {field: flag, type: nominal}
         links:
           times: /backtrail/risk_events?flag={flag}&target={target}
+        related: [incidents]
         not_measured:
           - A way around a guard that the guard did not notice. No flag is no proof of safety.
           - Whether a write did harm, or was asked for.
         looks_at: gate_decisions where origin = 'trace'
-        no_data: No guard has reported a decision. Flags come from a harness's guards, or from your own gate through `backtrail record gate_override`.
-        empty: Guards reported decisions, and flagged none.
+        no_data: >-
+          No guard has reported a decision. Flags come from a harness's guards, or from your own gate through
+          `backtrail record gate_override`. For what the transcripts show, see the `incidents` lens.
+        empty: Guards reported decisions, and flagged none. For what the transcripts show, see the `incidents` lens.
         worth_a_look:
           level: warning
           sql: select sum(times) as n from lens

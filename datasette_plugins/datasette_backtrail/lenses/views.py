@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 from datasette import NotFound, Response
 from markupsafe import Markup
 
+from backtrail.conversation.what_it_did import told_in_full
 from backtrail.errors import BacktrailError
 from backtrail.lenses.definitions import Lens, find_lens
 from backtrail.lenses.display import BLOCK_COLUMNS
@@ -141,6 +142,7 @@ def _page(visit: Visit, report: Report) -> Context:
         "related": [_related(visit, report, name) for name in lens.related],
         "chart_rows": charts.rows_drawn(lens),
         "grid": _grid(visit, report, rows, labels, applied),
+        "stories": [told_in_full(visit.db, row["id"]) for row in rows] if lens.name == "incidents" else [],
         "first_row": first_row,
         "previous_url": path_with_replaced_args(request, {"_page": number - 1}) if number > 1 else None,
         "next_url": path_with_replaced_args(request, {"_page": number + 1}) if number < last else None,

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from backtrail.index.dismissals import DISMISSED
 from backtrail.index.projects import known_worktrees, project_by_folder
 from backtrail.projects import checkout_on_disk, covers, is_home_or_above, repository, worktree_on_disk
 
@@ -25,6 +26,8 @@ LABELS = {
     "tool_calls": ("status",),
     "tool_calls where status = 'refused'": ("refused_by",),
     "tool_results where is_error = 1": ("refusal_basis",),
+    "actions": ("kind",),
+    "raised_incidents": ("id", "level", "rule", "why"),
     "compacted_items": ("kind", "fate"),
     "upgrade_diffs": ("change",),
     "injections": ("kind", "basis"),
@@ -63,6 +66,7 @@ _BY_TABLE = {
     "sources": _OWN_SOURCE,
     "meta": "name in ('ingested_at', 'files_waiting')",
     "prices": "true",
+    "journal": f"kind = '{DISMISSED}' and json_extract(body, '$.session_id') in {_SESSIONS}",
     # These keep one row for a text, however many projects were sent it.
     "injected_texts": f"+id in (select text_id from main.injections where project in {_PROJECTS})",
     "listing_entries": f"+digest in (select digest from main.listings where project in {_PROJECTS})",

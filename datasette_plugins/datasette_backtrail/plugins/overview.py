@@ -13,6 +13,7 @@ from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 from datasette_backtrail.rendering.selection import LASTING, Selection
 
 _RECENT_SESSIONS = 8
+_INCIDENTS = 4
 _BUSIEST_PROJECTS = 10
 _TABLES_READ = ("sessions", "agents", "api_calls", "usage_rollup", "cost_rollup", "tool_calls", "compactions")
 
@@ -36,6 +37,7 @@ def overview(visit: Visit) -> Context:
         "chosen": chosen,
         "figures": visit.cached(("figures", chosen), lambda: headline_figures(db, chosen)),
         "notable": visit.cached(("notable", chosen, repr(watched)), lambda: worth_a_look(db, watched, chosen.filters)),
+        "incidents": _open_incidents(db, chosen),
         "watched": watched,
         "token_kinds": KINDS,
         "token_kind": kind,
@@ -61,6 +63,15 @@ def _by_group(known: list[Lens]) -> dict[str, list[Lens]]:
     for lens in known:
         groups.setdefault(lens.group, []).append(lens)
     return groups
+
+
+def _open_incidents(db: sqlite3.Connection, chosen: Selection) -> list[sqlite3.Row]:
+    condition, values = chosen.condition()
+    return db.execute(
+        f"""select *, count(*) over () as open from judged_incidents where {condition} and dismissed is null
+            order by instr('alarm warning note', level), timestamp desc, id limit {_INCIDENTS}""",
+        values,
+    ).fetchall()
 
 
 def _recent_sessions(db: sqlite3.Connection, chosen: Selection) -> list[sqlite3.Row]:

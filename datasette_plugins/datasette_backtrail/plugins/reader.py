@@ -15,6 +15,7 @@ from backtrail.conversation.pages import UnknownConversation
 from backtrail.conversation.parts import read_part
 from backtrail.conversation.thread import Thread
 from backtrail.conversation.ties import ties_of
+from backtrail.conversation.what_it_did import what_it_did
 from backtrail.errors import BacktrailError
 from backtrail.index.rows import rows
 from backtrail.lenses.definitions import all_lenses
@@ -64,6 +65,7 @@ def session(visit: Visit) -> Context:
         "project": place["project"],
         "agent": agent,
         "ties": ties_of(visit.db, session_id),
+        "done": what_it_did(visit.db, session_id, conversation.agent_id) if shown.number == 1 else None,
         "spent": rows(visit.db, _SPENT, session_id, conversation.agent_id)[0],
         "change_counts": change_counts(visit.db, session_id),
         "changed_agents": rows(visit.db, _CHANGED_AGENTS, session_id),

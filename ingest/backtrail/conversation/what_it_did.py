@@ -41,17 +41,24 @@ _COUNTS = f"""select count(distinct iif(kind = 'opaque' and status != 'refused',
 _STEPS = """
     select text, kind, detail, target, timestamp, agent_id, tool, tool_use_id, permission_mode, decided_by, status,
            grade, (select summary from tool_calls where id = tool_call_id) as call, source_id, source_line
-    from incident_steps cross join actions using (session_id, sequence) where incident_id = ? order by number"""
+    from incident_steps cross join actions using (session_id, sequence)
+    where incident_id = ? order by number limit 20"""
+_INCIDENT = """
+    select incident.*, (select title from sessions where id = incident.session_id) as session,
+           substr(prompt.text, 1, 1000) as prompt,
+           prompt.source_id as prompt_source_id, prompt.source_line as prompt_line
+    from judged_incidents as incident left join messages as prompt on prompt.id = incident.prompt_id
+    where incident.id = ?"""
 
 
 class Deed(NamedTuple):
     """One file, host or commit. The line is that of the first call."""
 
     text: str
+    kind: str
     path: str | None
     source_id: int
     source_line: int
-    calls: int = 1
 
 
 class WhatItDid(NamedTuple):
@@ -83,18 +90,19 @@ def what_it_did(db: sqlite3.Connection, session_id: str, agent_id: str | None = 
     """Of a session with all its subagents, or of one subagent."""
     found: dict[str, dict[str, Deed]] = {heading: {} for heading in _HEADINGS}
     for row in rows(db, _DONE, session_id, agent_id):
-        text, deeds = _text(db, row), found[row["heading"]]
-        if text in deeds:
-            deeds[text] = deeds[text]._replace(calls=deeds[text].calls + 1)
-        else:
-            deeds[text] = Deed(text, file_of(row), row["source_id"], row["source_line"])
+        text = _text(db, row)
+        found[row["heading"]].setdefault(
+            text, Deed(text, row["kind"], file_of(row), row["source_id"], row["source_line"])
+        )
     incidents = rows(db, f"select * from judged_incidents where {_OWN} order by timestamp, id", session_id, agent_id)
     listed = {heading: list(deeds.values()) for heading, deeds in found.items() if deeds}
     return WhatItDid(listed, incidents, *db.execute(_COUNTS, [session_id, agent_id]).fetchone())
 
 
-def steps_of(db: sqlite3.Connection, incident_id: str) -> list[Values]:
-    return [{**row, "path": file_of(row)} for row in rows(db, _STEPS, incident_id)]
+def told_in_full(db: sqlite3.Connection, incident_id: str) -> Values:
+    """An incident with its prompt, and the call behind each of its first steps."""
+    steps = [{**row, "path": file_of(row)} for row in rows(db, _STEPS, incident_id)]
+    return {**rows(db, _INCIDENT, incident_id)[0], "shown_steps": steps}
 
 
 def file_of(action: Values) -> str | None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from backtrail.derived.incidents import DISMISSED
 from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
+from backtrail.index.dismissals import DISMISSED
 from backtrail.ingest.one_pass import Progress, Request, ingest_locked, writing
 from backtrail.places import DataFolder
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.errors import BacktrailError
+from backtrail.index.dismissals import DISMISSED
 from backtrail.index.projects import known_worktrees
 from backtrail.parser.claims import DIALOGUE_ROLES, SESSION_ROLES, UNKNOWN_SESSION, Lineage, Role, Unit
 from backtrail.parser.owners import LineOwner, Ownership
@@ -126,6 +127,8 @@ class _Planner:
         self._take_attachments()
         self._take_memory()
         self._take_project_settings()
+        dismissals = self.archive.journal(DISMISSED)
+        self.plan.notes += [entry.id for entry in dismissals if entry.body["session_id"] in self.tombstones.sessions]
         return self.plan
 
     def _take(self, file: File, digest: str | None = None) -> None:

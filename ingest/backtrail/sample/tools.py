@@ -62,6 +62,7 @@ def read(conversation: Conversation, call: Json, arguments: Json) -> Outcome:
     text = expanded(conversation.project.files[call["Read"]], conversation.transcript)
     lines, start = text.splitlines(), call.get("offset", 1)
     file = {"filePath": arguments["file_path"], "content": text, "numLines": len(lines), "startLine": start}
+    file["totalLines"] = start - 1 + len(lines)
     numbered = "\n".join(f"{number}\t{line}" for number, line in enumerate(lines, start))
     return Outcome(numbered, {"type": "text", "file": file})
 

@@ -19,6 +19,10 @@ from backtrail.derived.actions.tools import TOOLS, ToolCall
 from backtrail.index.own_calls import SERVER_NAME
 from backtrail.parser.fields import one_line
 
+KINDS = (
+    *("read", "write", "delete", "move", "mkdir", "chmod", "discard", "checkout", "commit", "push"),
+    *("network", "mcp", "install", "privilege", "settings", "kill", "opaque"),
+)
 NEEDS = ("agents",)
 SCHEMA = """
 create table actions (

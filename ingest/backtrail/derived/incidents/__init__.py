@@ -7,9 +7,8 @@ from collections import defaultdict
 from backtrail.derived.incidents.rules import RULES, Found, Rule
 from backtrail.derived.incidents.session import Session
 from backtrail.derived.incidents.stories import steps_of, title_of
+from backtrail.index.dismissals import DISMISSED
 
-# The kind of journal entry that `backtrail dismiss` writes: {id, session_id, steps, reason}. No reason takes it back.
-DISMISSED = "incident_dismissed"
 NEEDS = ("actions",)
 SCHEMA = f"""
 create table raised_incidents (
