@@ -34,7 +34,16 @@ def test_neos_tools_keep_their_parameters_and_all_are_read_only(home):
     for name, parameters in NEO.items():
         assert set(parameters) <= set(offered[name].input_schema["properties"]), name
         assert not offered[name].input_schema.get("required")
-    assert set(offered) - set(NEO) == {"list_lenses", "run_lens", "search", "read_session", "chain_verdict", "sql"}
+    assert set(offered) - set(NEO) == {
+        "list_lenses",
+        "run_lens",
+        "search",
+        "read_session",
+        "actions",
+        "incidents",
+        "chain_verdict",
+        "sql",
+    }
     assert all(tool.annotations.read_only_hint and tool.description for tool in offered.values())
 
 
