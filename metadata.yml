@@ -112,6 +112,16 @@ plugins:
         one: What no guard reported. The transcripts show one open incident, which `backtrail lens incidents` lists.
         rows: /backtrail/incidents
         weight: 1
+      lower_bounds_in_trees:
+        about: [agent_branches]
+        sql: >-
+          select sum(lower_bound_calls) as n, sum(api_calls) as calls from usage_rollup
+          where session_id in (select session_id from agents)
+        text: "{n:,} of {calls:,} calls in sessions with subagents have only a lower bound for output."
+        one: "1 of {calls:,} calls in sessions with subagents has only a lower bound for output."
+        rows: /backtrail/api_calls?output_is_lower_bound=1&_where=session_id+in+(select+session_id+from+agents)
+        weight: 0.9
+        of: calls
       calls_without_usage:
         about: *usage
         sql: select count(*) as n from api_calls where usage_recorded = 0
@@ -120,7 +130,7 @@ plugins:
         rows: /backtrail/api_calls?usage_recorded=0
         weight: 0.7
       echoed_calls:
-        about: [api_calls, usage_rollup, spend, call_costs, agents, tool_calls]
+        about: [api_calls, usage_rollup, spend, call_costs, agents, tool_calls, agent_branches]
         sql: select count(*) as n from api_calls where echoed = 1
         text: "{n:,} subagent calls survive only inside progress records. Their recorded tokens count; their text and tools do not, so their output is not estimated."
         one: One subagent call survives only inside a progress record. Its recorded tokens count; its text and tools do not, so its output is not estimated.
@@ -151,7 +161,7 @@ plugins:
         one: One session speaks only through its subagents or a fork, and is left out with all its tool calls.
         rows: /backtrail/session_sizes?_where=session_id+not+in+(select+session_id+from+session_shapes)
       subagents_without_transcript:
-        about: [usage_rollup, spend, call_costs, agents, context_parts, session_shapes, session_sizes]
+        about: [usage_rollup, spend, call_costs, agents, context_parts, session_shapes, session_sizes, agent_branches]
         sql: >-
           select count(*) as n from tool_calls
           where tool in ('Agent', 'Task') and +status in ('ok', 'no result')
@@ -161,7 +171,7 @@ plugins:
         rows: /backtrail/tool_calls?tool__in=Agent,Task&status__in=ok,no+result&_where=id+not+in+(select+parent_call_id+from+agents+where+parent_call_id)
         weight: 0.8
       calls_without_agent:
-        about: [agents]
+        about: [agents, agent_branches]
         sql: >-
           select sum(api_calls) as n from usage_rollup
           where agent_id is not null and (session_id, agent_id) not in (select session_id, agent_id from agents)
@@ -306,6 +316,13 @@ plugins:
         text: "{n:,} calls before these hits have no list price for their model or speed, and are in no share."
         one: One call before these hits has no list price for its model or speed, and is in no share.
         weight: 0.95
+      runs_without_transcript:
+        about: [subagent_runs]
+        sql: >-
+          select count(*) as n from tool_calls
+          where tool in ('Agent', 'Task') and not exists (select 1 from agents where parent_call_id = tool_calls.id)
+        text: "{n:,} runs are known only from the call that asked for them. Other pages count only subagents with a transcript."
+        one: One run is known only from the call that asked for it. Other pages count only subagents with a transcript.
       helpers_left_out:
         about: [subagent_runs]
         sql: >-
@@ -1469,6 +1486,7 @@ databases:
         looks_at: sources
         no_data: No file has been read yet. Run `backtrail ingest`.
         empty: Every line was read, and no file was rewritten.
+        whole_sessions: true
 
       cache-misses:
         title: Why did the cache miss, and what did it cost?
@@ -1661,10 +1679,9 @@ databases:
           agent_id: /backtrail/api_calls?session_id={session_id}&agent_id={agent_id}
         not_measured:
           - Whether an agent that completed did what it was asked.
-        about: [agents, agent_branches]
-        looks_at: session_extents
-        no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
-        empty: No subagent left a transcript.
+        about: [agent_branches]
+        looks_at: agents
+        no_data: No subagent left a transcript.
         whole_sessions: true
 
       context:
@@ -2251,6 +2268,7 @@ databases:
           level: alarm
           text: "{n:,} secrets landed in your history. Revoke any that is real."
           one: A secret landed in your history. Revoke it if it is real.
+        whole_sessions: true
 
       secret-places:
         title: Where is each secret?
@@ -2278,6 +2296,7 @@ databases:
         looks_at: sources
         no_data: No file has been read yet. Run `backtrail ingest`.
         empty: Nothing shaped like a credential was found, or none with this fingerprint.
+        whole_sessions: true
 
       gates:
         title: What did my gates and hooks let through, and what did they stop?
@@ -2697,7 +2716,11 @@ databases:
                  max(iif(last >= 4 and place = (50 * last + 49 + 50 * last / 100 % 2) / 100, duration_ms, null)) as p50_length_ms,
                  max(iif(last >= 4 and place = (90 * last + 49 + 90 * last / 100 % 2) / 100, duration_ms, null)) as p90_length_ms,
                  (select coalesce(sum(calls), 0) from used where project is session.project) as tool_calls,
-                 sum(files_modified) as files_modified, sum(subagents) as subagents,
+                 sum(files_modified) as files_modified,
+                 -- Subagents that left no transcript are not none.
+                 iif(sum(subagents) = 0 and exists (
+                   select 1 from used where project is session.project and tool in ('Agent', 'Task')
+                 ), null, sum(subagents)) as subagents,
                  (
                    select group_concat(tool || ' ' || calls, ', ')
                    from (select * from used where project is session.project order by calls desc, tool limit 6)
@@ -2714,7 +2737,7 @@ databases:
           from session group by project order by sessions desc, project
         totals: >-
           select sum(sessions) as sessions, sum(tool_calls) as tool_calls, sum(files_modified) as files_modified,
-                 sum(subagents) as subagents
+                 iif(sum(subagents) = 0 and count(subagents) < count(*), null, sum(subagents)) as subagents
           from lens
         grades:
           sessions: measured

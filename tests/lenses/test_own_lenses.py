@@ -7,6 +7,7 @@ import pytest
 from backtrail.lenses import reports
 from backtrail.lenses.definitions import all_lenses, lens_faults
 from support.homes import Transcript
+from support.sites import running_site
 
 GOOD = """
 good:
@@ -45,6 +46,29 @@ def test_an_own_lens_is_listed_and_runs_however_the_file_was_saved(mine, content
     assert any("grades none" in gap.text for gap in report.not_measured)
 
 
+@pytest.mark.parametrize("end", [" -- why", "; -- why; not", ";\n/* why */\n-- and why", " /* open"])
+def test_a_query_may_end_in_a_comment(mine, end):
+    look = {"level": "note", "text": "{n}", "sql": "select count(*) as n from lens" + end}
+    lens = {"title": "T", "sql": "select '--;' as a" + end, "totals": "select a from lens" + end, "worth_a_look": look}
+    assert mine(json.dumps({"own": lens})).lens("own").totals == {"a": "--;"}
+
+
+def test_a_small_figure_does_not_read_as_zero(mine):
+    home = mine("own: {title: T, sql: 'select 0.0004 as a, 0.00002 as b_usd, 0.03 as c_pct, 0.0 as d, -0.0012 as e'}")
+    assert "| 0.0004 | $0.00002 | 0.03% | 0.00 | -0.0012 |" in home.run("lens", "own", "--format", "md").stdout
+
+
+def test_the_site_carries_to_a_lens_only_the_filters_that_it_takes(mine):
+    home = mine(GOOD + "  worth_a_look: {level: note, text: look}")
+    with running_site(home.folder) as site:
+        for path in "/", "/-/lenses":
+            page = site.get(f"{path}?project=/home/dev/app&since=2026-01-01").text
+            assert set(re.findall(r'href="(/backtrail/good[^"]*)"', page)) == {
+                "/backtrail/good?project=%2Fhome%2Fdev%2Fapp"
+            }
+        assert "does not take since" in site.get("/backtrail/good?since=2026-01-01", 400).text
+
+
 def test_the_example_in_the_manual_works(mine):
     manual = Path(__file__).parents[2] / "docs" / "own-lenses.md"
     home = mine(re.search(r"```yaml\n(.*?)```", manual.read_text(), re.DOTALL)[1])
@@ -68,6 +92,13 @@ def test_the_example_in_the_manual_works(mine):
         ("bad: {title: T, sql: attach 'archive.db' as a}", "must be one SELECT"),
         ("bad: {title: T, sql: select 1; select 2}", "one statement at a time"),
         ("bad: {title: T, sql: select 1, totals: delete from sessions}", "must be one SELECT"),
+        ("bad: {title: T, sql: select 1, worth_a_look: {level: loud, text: x}}", "must be one of alarm"),
+        ("bad: {title: T, sql: select 1, worth_a_look: {level: note}}", "needs a text"),
+        ("bad: {title: T, sql: select 1, worth_a_look: {level: note, txt: x}}", "txt is not a key"),
+        ("bad: {title: T, sql: select 1, worth_a_look: {level: note, text: x, sql: select 1}}", "a column called n"),
+        ("bad: {title: T, sql: select 1, worth_a_look: {level: note, text: '{m}'}}", "names {m}"),
+        ("bad: {title: T, sql: select 1, worth_a_look: {level: note, text: '{n'}}", "cannot be filled in"),
+        ("bad: {title: T, sql: select 1, looks_at: nope}", "no such table: nope"),
         ("sessions: {title: T, sql: select 1}", "a table has that name"),
         ("tool-calls: {title: T, sql: select 1}", "a table has that name"),
         ("usage: {title: T, sql: select 1}", "a built-in lens has that name"),

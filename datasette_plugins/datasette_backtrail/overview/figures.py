@@ -77,11 +77,11 @@ def headline_figures(db: sqlite3.Connection, selection: Selection) -> list[Figur
         ),
         Figure(
             "Output tokens",
-            int(output),
+            int(output) if output or price is not None or unpriced or not calls else None,
             rows("usage"),
             "measured: a lower bound, since some calls have no final count" if lower_bounds else "measured",
             detail(cache_read, f"{compact(cache_read)} cache read", "usage"),
-            is_lower_bound=bool(lower_bounds),
+            is_lower_bound=bool(lower_bounds and output),
             estimate=compact(likely_output) if likely_output > output else None,
         ),
         Figure(

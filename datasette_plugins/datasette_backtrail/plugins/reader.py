@@ -20,7 +20,7 @@ from backtrail.errors import BacktrailError
 from backtrail.index.rows import rows
 from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.display import counted
-from backtrail.lenses.gaps import Gap
+from backtrail.lenses.gaps import OF_THE_METHOD, Gap
 from backtrail.search.query import parse_query
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 from datasette_backtrail.reader import diffs, markup, tools
@@ -76,7 +76,8 @@ def session(visit: Visit) -> Context:
         "chosen": chosen,
         "lenses": [lens for lens in all_lenses(visit.folder).values() if "session" in lens.parameters],
         "about": ("messages", "api_calls", "tool_calls", "injections", "agents"),
-        "gaps": [*_own_gaps(visit, session_id), *_GAPS],
+        "in_view": {"session": session_id},
+        "gaps": [*_own_gaps(visit, session_id), *(gap._replace(weight=OF_THE_METHOD) for gap in _GAPS)],
     }
 
 
@@ -160,7 +161,7 @@ def _own_gaps(visit: Visit, session_id: str) -> Iterator[Gap]:
         query = f"select count(*) from {table} where +{column} = ? and session_id = ?"
         if count := visit.db.execute(query, [value, session_id]).fetchone()[0]:
             listed = rows_url(table, session_id=session_id, **{column: value})
-            yield Gap(wording.format(counted(count, noun)), listed)
+            yield Gap(wording.format(counted(count, noun)), listed, OF_THE_METHOD)
 
 
 def _spilled(visit: Visit, part: Part) -> dict[str, Any] | None:

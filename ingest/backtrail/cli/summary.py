@@ -2,7 +2,12 @@ import click
 
 from backtrail.cli._output import default_format, say, say_gaps, say_json
 
-_LABELS = {"tool_errors": "tool calls failed or refused", "started_by_claude_code": "started by Claude Code itself"}
+_LABELS = {
+    "tool_errors": "tool calls failed or refused",
+    "call_not_on_record": "with no call on record",
+    "subagents": "subagents with a transcript",
+    "started_by_claude_code": "started by Claude Code itself",
+}
 
 
 @click.command("summary")
@@ -24,13 +29,17 @@ def command(form: str) -> None:
         estimated, split = estimates(db), parts(db)
     headings = ["total", "value", "grade"]
     rows = []
+    lacks_usage = figures["api_calls"] and not any(figures[name] for name in figures if name.endswith("_tokens"))
     for name, value in figures.items():
-        rows.append([_LABELS.get(name) or heading(name), f"{value:,}", "measured"])
-        if value:
-            rows += [
-                [f"of these, {_LABELS.get(part) or heading(part)}", f"{count:,}", "inferred"]
-                for part, count in split.get(name, {}).items()
-            ]
+        is_unknown = lacks_usage and name.endswith("_tokens")
+        rows.append(
+            [_LABELS.get(name) or heading(name), *(["unknown", ""] if is_unknown else [f"{value:,}", "measured"])]
+        )
+        for part, count in split.get(name, {}).items():
+            if count:
+                rows.append([f"of these, {_LABELS.get(part) or heading(part)}", f"{count:,}", "inferred"])
+    if lacks_usage:
+        estimated = dict.fromkeys(estimated)
     rows += [[heading(name), shown(name, value) or "unknown", "estimated"] for name, value in estimated.items()]
     freshness = f"Last ingest: {age(ingested_at)}."
     if form == "json":

@@ -26,18 +26,23 @@ create index usage_rollup_unpriced on usage_rollup (model, unpriced_calls) where
 create view cost_rollup as
 select timestamp, session_id, agent_id, model, project, list_price_usd, unpriced_calls from usage_rollup;
 
+-- A count is blank, and not zero, in rows that are not about tokens and where no call recorded any.
 create view spend as
-select timestamp, session_id, model, project, api_calls, lower_bound_calls, input_tokens, output_tokens,
-       cache_read_tokens, cache_creation_tokens, null as list_price_usd, 0 as unpriced_calls, null as client_cost_usd,
-       estimated_output_tokens, null as estimated_price_usd
+select timestamp, session_id, model, project, api_calls, lower_bound_calls, input_tokens * known as input_tokens,
+       output_tokens * known as output_tokens, cache_read_tokens * known as cache_read_tokens,
+       cache_creation_tokens * known as cache_creation_tokens, null as list_price_usd, 0 as unpriced_calls,
+       null as client_cost_usd, estimated_output_tokens * known as estimated_output_tokens, null as estimated_price_usd
+from (
+    select *, iif(input_tokens + output_tokens + cache_read_tokens + cache_creation_tokens, 1, null) as known
+    from usage_rollup
+)
+union all
+select timestamp, session_id, model, project, 0, 0, null, null, null, null, list_price_usd, unpriced_calls, null,
+       null, estimated_price_usd
 from usage_rollup
 union all
-select timestamp, session_id, model, project, 0, 0, 0, 0, 0, 0, list_price_usd, unpriced_calls, null,
-       0, estimated_price_usd
-from usage_rollup
-union all
-select timestamp, session_id, model, project, 0, 0, 0, 0, 0, 0, null, 0, client_cost_usd, 0, null from client_costs
-where client_cost_usd is not null;
+select timestamp, session_id, model, project, 0, 0, null, null, null, null, null, 0, client_cost_usd, null, null
+from client_costs where client_cost_usd is not null;
 
 -- fill:
 insert into usage_rollup

@@ -29,7 +29,7 @@ _NAME = re.compile(r"[a-z][a-z0-9_-]*")
 _TEXTS = ("title", "sql", "description", "group", "totals", "looks_at", "empty", "no_data")
 _MAPPINGS_OF_TEXT = ("grades", "links", "worth_a_look")
 _LISTS_OF_TEXT = ("not_measured", "essential")
-_KEYS = (*_TEXTS, *_MAPPINGS_OF_TEXT, *_LISTS_OF_TEXT, "chart")
+_KEYS = (*_TEXTS, *_MAPPINGS_OF_TEXT, *_LISTS_OF_TEXT, "chart", "whole_sessions")
 
 
 @dataclass(frozen=True)
@@ -254,6 +254,8 @@ def _check_type(key: str, value: Any) -> None:
         isinstance(value, dict) and all(isinstance(text, str) for text in (*value, *value.values()))
     ):
         raise BacktrailError(f"{key} must give a text for each name {hint}")
+    if key == "whole_sessions" and not isinstance(value, bool):
+        raise BacktrailError("whole_sessions must be true or false")
     if key == "chart":
         try:
             written = json.dumps(value, allow_nan=False)

@@ -28,8 +28,10 @@ def parts(db: sqlite3.Connection) -> dict[str, dict[str, int]]:
     """Two totals take in what other reports tell apart."""
     counts = {
         "tool_errors": {
-            "errors": "tool_results where is_error = 1 and refused_by is null",
-            "refused": "tool_results where is_error = 1 and refused_by is not null",
+            "errors": "tool_calls where status = 'error'",
+            "refused": "tool_calls where status = 'refused'",
+            "call_not_on_record": """tool_results
+                where is_error = 1 and not exists (select 1 from tool_calls where result_id = tool_results.id)""",
         },
         "subagents": {
             "asked_for": f"agents where not ({_IS_HELPER})",
