@@ -30,6 +30,9 @@ from datasette_backtrail.server import exports
 from datasette_backtrail.server.datasette_internals import json_renderer, path_with_format, path_with_replaced_args
 
 PAGE_ROWS = 100
+# About as many as a laptop's window holds.
+_COLUMNS_IN_VIEW = 7
+_SHORT_RESULT = 40
 _SHARED_PARAMETERS = ("project", "since", "until", "days")
 _COLUMN = re.compile(r"\{(\w+)\}")
 
@@ -175,14 +178,24 @@ def _grid(visit: Visit, report: Report, rows: list[dict[str, Any]], labels: Labe
 
     has_evidence = "source_id" in report.columns
     blocks = [name for name in report.columns if name in BLOCK_COLUMNS]
+    # An agent's answer is prose, which a cell at the far right would hide.
+    if any(len(str(row.get("result"))) > _SHORT_RESULT for row in rows):
+        blocks.append("result")
+    names = [name for name in report.columns if name not in blocks and not (has_evidence and name in PROVENANCE)]
     return lay_out(
-        [name for name in report.columns if name not in blocks and not (has_evidence and name in PROVENANCE)],
+        _essential_in_view(names, report.lens.essential),
         rows,
         render,
         sorting=Sorting(visit.request, visit.argument("_sort"), visit.argument("_sort_desc")),
         grades=report.lens.grades,
         below=lambda row: {name: block(name, str(row[name])) for name in blocks if row[name]},
     )
+
+
+def _essential_in_view(names: list[str], essential: list[str]) -> list[str]:
+    """Other columns make way, so that the essential ones need no scrolling."""
+    in_view = sorted(names, key=lambda name: name not in essential)[:_COLUMNS_IN_VIEW]
+    return sorted(names, key=lambda name: name not in in_view)
 
 
 def fill_link(template: str, row: Row, selection: Selection, parameters: dict[str, str] | None = None) -> str | None:

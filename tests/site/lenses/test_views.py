@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -138,3 +139,12 @@ def test_a_diff_stands_below_its_row_as_text_and_own_lenses_are_served_with_thei
         listing = site.get("/-/lenses").text
         assert "/backtrail/mine" in listing and "it needs a title and sql" in listing
         assert site.get("/backtrail/mine.json?_shape=array").json() == [{"tool": "Edit"}]
+
+
+def test_what_a_lens_is_about_needs_no_scrolling(sample_site):
+    usage = sample_site.get("/backtrail/usage").text
+    headings = re.findall(r'<th scope="col"[^>]* title="(\w+)', usage)
+    assert set(find_lens(sample_site.state.folder, "usage").essential) <= set(headings[:7])
+    result = next(row["result"] for row in report_of(sample_site, "agent-tree").rows if row["result"])
+    below = re.findall(r'<tr class="below">(.*?)</tr>', sample_site.get("/backtrail/agent-tree").text, re.DOTALL)
+    assert " ".join(result.split()) in map(plain, below)
