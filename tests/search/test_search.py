@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
-from backtrail.search import AREAS, candidates, results, search
+from backtrail.search import AREAS, candidates, ranking, results, search
 from support.homes import Transcript, as_lines
 
 
@@ -54,7 +54,7 @@ def test_every_area_is_searched_and_names_its_line(home, either_plan):
     home.write("history.jsonl", as_lines([{"display": "heron typed", "timestamp": 1772445600000}]))
     home.ingest(session)
 
-    found = find(home, "heron")
+    found = find(home, "heron", order="newest")
     assert found.counts == {**dict.fromkeys(AREAS, 1), "tool_output": 2, "changes": 0}
     assert all(marked(hit) == ["heron"] for hit in found.hits)
     times = [hit.timestamp for hit in found.hits]
@@ -138,7 +138,8 @@ def test_input_is_matched_without_json_escapes(home):
     assert not found.loosened and marked(found.hits[0]) == ['print("C:\\new")']
 
 
-def test_pages_hold_every_hit_once(home, either_plan):
+@pytest.mark.parametrize("order", results.ORDERS)
+def test_pages_hold_every_hit_once(home, either_plan, order):
     session = Transcript()
     for number in range(7):
         session.prompt(f"wren {number}", timestamp="2026-03-02T10:00:00Z" if number % 3 else None)
@@ -146,7 +147,7 @@ def test_pages_hold_every_hit_once(home, either_plan):
     home.ingest(session)
     seen, after = [], ""
     while after is not None:
-        page = find(home, "wren", limit=3, after=after)
+        page = find(home, "wren", limit=3, after=after, order=order)
         seen, after = seen + texts(page), page.next
     assert len(seen) == len(set(seen)) == 14
 
@@ -160,7 +161,7 @@ def test_filters_use_the_viewers_days(home, either_plan, monkeypatch):
     home.ingest(late, other)
     monkeypatch.setenv("TZ", "Asia/Tokyo")
     time.tzset()
-    assert texts(find(home, "wren", since="2026-03-03")) == ["wren injected", "wren late"]
+    assert texts(find(home, "wren", since="2026-03-03", order="newest")) == ["wren injected", "wren late"]
     for chosen in {"until": "2026-03-02"}, {"project": "site"}, {"session": "other"}:
         assert [(hit.session_id, hit.occurrences) for hit in find(home, "wren", **chosen).hits] == [("other", 1)] * 2
 
@@ -177,18 +178,19 @@ def test_a_repeated_injection_is_one_hit(home):
 def test_reading_that_runs_out_of_time_says_so_and_goes_on(home, monkeypatch):
     say(home, "--flag", "flag")
     monkeypatch.setattr(results, "READING_SECONDS", -1)
-    first = find(home, "--flag")
+    first = find(home, "--flag", where=["prompts"])
     assert (first.hits, first.counts, first.searched_back_to) == ([], None, "2026-03-02T10:00:02.000Z")
-    assert texts(find(home, "--flag", after=first.next)) == ["--flag"]
+    assert texts(find(home, "--flag", where=["prompts"], after=first.next)) == ["--flag"]
 
 
-def test_a_row_that_is_reworded_later_is_found_by_its_new_words(home):
+def test_a_row_that_is_reworded_later_is_found_by_both_wordings(home):
     session = Transcript()
     session.result(session.call("Bash"), "古い出力です")
     home.ingest(session)
     session.records[-1]["message"]["content"][0]["content"] = "新しい出力です"
     home.ingest(session)
-    assert (texts(find(home, "新しい")), texts(find(home, "古い"))) == (["新しい出力です"], [])
+    assert [hit.area for hit in find(home, "新しい").hits] == ["changes"]
+    assert {hit.area for hit in find(home, "古い").hits} == {"tool_output", "changes"}
 
 
 def test_the_snippet_is_where_most_terms_are(home):
@@ -197,7 +199,17 @@ def test_the_snippet_is_where_most_terms_are(home):
     assert marked(hit) == ["wren", "heron"] and hit.snippet.text[0] == hit.snippet.text[-1] == "…"
 
 
-@pytest.mark.parametrize("options", [{"where": ["attic"]}, {"after": "x"}, {"since": "March"}, {"project": "none"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"where": ["attic"]},
+        {"after": "x"},
+        {"after": "~~~3"},
+        {"order": "best"},
+        {"since": "March"},
+        {"project": "none"},
+    ],
+)
 def test_a_wrong_filter_is_refused(home, options):
     say(home, "wren")
     with pytest.raises(BacktrailError):
@@ -207,3 +219,56 @@ def test_a_wrong_filter_is_refused(home, options):
 def test_the_first_and_last_days_of_the_calendar_leave_nothing_out(home):
     say(home, "wren")
     assert texts(find(home, "wren", since="0001-01-01", until="9999-12-31")) == ["wren"]
+
+
+def sessions_of(found):
+    return [hit.session_id for hit in found.hits]
+
+
+def test_what_was_said_comes_before_newer_and_more_tool_output_and_a_session_stays_together(home):
+    asked, answered, printed, titled = (Transcript(name) for name in ("asked", "answered", "printed", "titled"))
+    for day, session in enumerate([titled, asked, answered, printed]):
+        session.wait(days=day)
+        session.prompt("go")
+    titled.state("custom-title", customTitle="The wren")
+    asked.prompt("where is the wren?")
+    asked.result(asked.call("Bash"), "wren.py")
+    answered.answer("a wren " + "filler " * 2000)
+    for number in range(30):
+        printed.result(printed.call("Bash"), f"wren {number}")
+    home.ingest(asked, answered, printed, titled)
+
+    found = find(home, "wren", limit=8)
+    assert sessions_of(found) == ["titled", "asked", "asked", "answered", *["printed"] * 3]
+    assert [hit.session_hits for hit in found.hits[-2:]] == [30, 30] and found.next is None
+    assert len(find(home, "wren", session="printed", limit=50).hits) == 30
+    assert set(sessions_of(find(home, "wren", order="newest"))) == {"printed"}
+    assert sessions_of(find(home, "answer"))[0] == "answered"
+
+
+@pytest.mark.parametrize("most", [2000, 1])
+def test_words_in_the_order_typed_come_first_even_among_too_many_to_rank(home, monkeypatch, most):
+    monkeypatch.setattr(ranking, "MOST_SCORED", most)
+    say(home, "go", "feed the wren at dawn", "the wren needs feed", "wren feed, the best")
+    found = find(home, "feed the wren")
+    assert texts(found)[0] == "feed the wren at dawn"
+    assert bool(found.gaps) == (most == 1)
+
+
+def test_when_no_row_has_every_word_the_nearest_are_offered_and_say_what_they_lack(home, either_plan):
+    other = Transcript("other", cwd="/home/dev/site")
+    other.prompt("the flaky wren test at midnight")
+    home.ingest(other)
+    say(home, "go", "a flaky wren test", "another test at midnight", "the end")
+    found = find(home, "the flaky wren test at midnight", project="app")
+    assert found.nearest and [(hit.snippet.text, hit.lacks) for hit in found.hits] == [
+        ("a flaky wren test", ("midnight",))
+    ]
+    assert texts(find(home, '"wren flaky"', project="app")) == ["a flaky wren test"]
+    assert not find(home, "flaky wren").nearest
+    assert not find(home, "the zebra").hits and not find(home, "wren zebra okapi").hits
+
+
+def test_a_title_of_another_project_is_not_found_among_these(home):
+    say(home, "wren")
+    assert not find(home, "wren", among=["/home/dev/site"]).hits

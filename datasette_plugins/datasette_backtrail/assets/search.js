@@ -1,6 +1,6 @@
 "use strict";
 
-document.querySelector(".query select").addEventListener("change", ({ target }) => target.form.submit());
+for (const select of document.querySelectorAll(".query select")) select.addEventListener("change", ({ target }) => target.form.submit());
 
 // The arrow keys lead from the search box through the hits, and back.
 document.addEventListener("keydown", (event) => {

@@ -28,12 +28,14 @@ def search(
     session_id: str = "",
     since: str = "",
     until: str = "",
+    order: str = "relevance",
     include_self: bool = False,
     limit: int = 20,
     after: str = "",
 ) -> str:
-    """Search past sessions for words or a "phrase", newest first, including those that Claude Code has deleted.
+    """Search past sessions for words or a "phrase", including those that Claude Code has deleted.
 
+    The best session comes first, with its best hits. order="newest" gives every hit, the newest first.
     where narrows it to: prompts, answers, thinking, tool_input, tool_output, documents, injections, notices, memory,
     plans, tasks, history, changes (lines that were edited, removed or inserted after they were archived).
     since and until are days, as YYYY-MM-DD. For more, pass `next` as after. Read around a hit with read_session.
@@ -54,15 +56,17 @@ def search(
             session=Conversation(call.db, session_id).session_id if session_id else "",
             since=since,
             until=until,
+            order=order,
             after=after,
             # So few always fit, which keeps `next` true.
             limit=clamped(limit, 25),
             include_self=include_self,
         )
-    names = "label", "timestamp", "project", "session_id", "agent_id", "source_id", "source_line"
+    names = "label", "timestamp", "project", "session_id", "session_hits", "agent_id", "source_id", "source_line"
     hits = [
         call.cited({"text": hit.snippet.text[:400]} | {name: getattr(hit, name) for name in names}, is_own=True)
         | ({"no_longer_in_file": True} if hit.superseded else {})
+        | ({"lacks": list(hit.lacks)} if hit.lacks else {})
         for hit in found.hits
     ]
     data = {
@@ -70,9 +74,10 @@ def search(
         "next": found.next,
         "searched_back_to": found.searched_back_to,
         "punctuation_ignored": found.loosened or None,
+        "only_nearest": found.nearest or None,
         "hits": hits,
     }
-    return call.answer(data, {"all": "measured"}, gaps)
+    return call.answer(data, {"all": "measured"}, [*found.gaps, *gaps])
 
 
 def read_session(

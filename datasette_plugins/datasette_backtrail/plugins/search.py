@@ -1,33 +1,43 @@
 """The search page."""
 
+from itertools import groupby
 from urllib.parse import urlencode
 
+from datasette import Response
+
+from backtrail.conversation.sessions import TEXT_TABLES
 from backtrail.index.rows import rows
 from backtrail.lenses.filters import checked_filters
+from backtrail.lenses.gaps import not_measured
 from backtrail.search import AREAS, NOT_SEARCHED, search
-from backtrail.search.results import sessions_named
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 
 
 @page("search.html")
-def results(visit: Visit) -> Context:
-    text, where, after = visit.argument("q"), visit.argument("where"), visit.argument("after")
+def results(visit: Visit) -> Context | Response:
+    text, where, order, after = map(visit.argument, ("q", "where", "order", "after"))
     filters = checked_filters(
-        visit.db, {name: visit.argument(name) for name in ("project", "since", "until", "session")}
+        visit.db, {name: visit.argument(name) for name in ("project", "since", "until", "session", "home")}
     )
     found = search(
         visit.db,
         text,
         where=where.split(",") if where else (),
+        order=order or "relevance",
         after=after,
         project=filters.get("project", ""),
         since=filters.get("since", ""),
         until=filters.get("until", ""),
         session=filters.get("session", ""),
+        home=filters.get("home", ""),
     )
+    gaps = [*found.gaps, NOT_SEARCHED]
+    if visit.part("json"):
+        gaps += not_measured(visit.db, TEXT_TABLES, filters)
+        return Response.json(found.as_json() | {"not_measured": [gap.as_json() for gap in gaps]})
 
     def address(**changes: str) -> str:
-        arguments = {"q": text, "where": where, **filters, **changes}
+        arguments = {"q": text, "where": where, "order": order, **filters, **changes}
         return "/-/search?" + urlencode({name: value for name, value in arguments.items() if value})
 
     within = rows(visit.db, "select title from sessions where id = ?", filters.get("session"))
@@ -37,15 +47,17 @@ def results(visit: Visit) -> Context:
         "filters": filters,
         "results": found,
         "is_first_page": not after,
-        "named": [] if after or where or "session" in filters else sessions_named(visit.db, text, filters),
+        "order": order,
+        "groups": [list(hits) for _, hits in groupby(found.hits, lambda hit: hit.session_id or hit.path)],
         "session_title": within[0]["title"] if within else filters.get("session"),
         "areas": AREAS,
         "address": address,
-        "about": ("messages", "tool_calls", "tool_results", "injections"),
-        "gaps": [NOT_SEARCHED],
+        "about": TEXT_TABLES,
+        "in_view": filters,
+        "gaps": gaps,
     }
 
 
 @hookimpl
 def register_routes() -> Routes:
-    return [(r"^/-/search$", results)]
+    return [(r"^/-/search(?P<json>\.json)?$", results)]

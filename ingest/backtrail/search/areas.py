@@ -27,6 +27,7 @@ class AreaTable:
     table: str
     label: str
     text: str = "text"
+    size: str = "chars"
     only: str = ""
     timestamp: str = "timestamp"
     session_id: str = "session_id"
@@ -70,7 +71,7 @@ AREA_TABLES = (
     ),
     AreaTable("answers", "messages", _MESSAGE_KIND, only="kind in ('answer', 'notice')"),
     AreaTable("thinking", "messages", _MESSAGE_KIND, only="kind = 'thinking'"),
-    AreaTable("tool_input", "tool_calls", "tool || ' input'", text="input"),
+    AreaTable("tool_input", "tool_calls", "tool || ' input'", text="input", size="input_chars"),
     AreaTable(
         "tool_output",
         "tool_results",
@@ -97,6 +98,7 @@ AREA_TABLES = (
         "notices",
         "notices",
         f"case kind when 'away_summary' then 'recap' when 'informational' then 'notice' else {_MESSAGE_KIND} end",
+        size="length(searched)",
         only="kind != 'side_call'",
     ),
     AreaTable("memory", "memory_files", "'memory ' || name", session_id="null", agent_id="null"),
@@ -106,6 +108,7 @@ AREA_TABLES = (
         "tasks",
         "'task ' || task_id",
         text="coalesce(subject, '') || char(10) || coalesce(description, '')",
+        size="length(searched)",
         agent_id="null",
     ),
     AreaTable(
@@ -113,6 +116,7 @@ AREA_TABLES = (
         "prompt_history",
         "'prompt history'",
         text="coalesce(text, '') || char(10) || coalesce(pasted_text, '')",
+        size="length(searched)",
         only=_NOT_IN_A_TRANSCRIPT,
         agent_id="null",
     ),
@@ -122,6 +126,7 @@ AREA_TABLES = (
         "'line ' || change || ' after it was archived'",
         text="""case change when 'edited' then 'Was ' || old_text || char(10) || 'Now ' || new_text
                 else old_text || new_text end""",
+        size="length(searched)",
         # The spaced index still offers rows that were deleted.
         only="id is not null",
     ),

@@ -4,6 +4,7 @@ import itertools
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -13,6 +14,9 @@ from backtrail.index.word_breaks import UNSPACED, as_read, has_unspaced, spaced
 LONGEST_QUERY = 1000
 # A shorter word is the start of too many others.
 SHORTEST_STEM = 4
+_MOST_NEAR_WORDS = 12
+# A row is no nearer for holding one of these.
+_FILLER = re.compile("(?i)a|an|and|are|as|at|be|but|by|for|i|in|is|it|of|on|or|that|the|this|to|was|we|with|you")
 
 _LETTER = rf"[^\W_{UNSPACED}]"
 _WORD = re.compile(rf"{_LETTER}+|[{UNSPACED}]")
@@ -70,6 +74,10 @@ class Term:
 @dataclass(frozen=True)
 class Query:
     terms: tuple[Term, ...]
+    # How many of the terms a row must hold. 0 stands for all.
+    least: int = 0
+    # Stretches of the words as they were typed, each with what it adds to the score of a row that holds it.
+    runs: tuple[tuple[Term, int], ...] = ()
 
     @property
     def full_text(self) -> str:
@@ -80,12 +88,17 @@ class Query:
     @cached_property
     def needs_reading(self) -> bool:
         """Whether the index gives only candidates, each of which must be read."""
-        return any(
+        return not self.least and any(
             term.is_inside or (term.is_literal and (term.punctuation or has_unspaced(term.text))) for term in self.terms
         )
 
     def matches(self, text: str) -> bool:
+        if self.least:
+            return len(self.terms) - len(self.lacking(text)) >= self.least
         return all(term.is_in(text) for term in self.terms)
+
+    def lacking(self, text: str) -> tuple[str, ...]:
+        return tuple(term.text for term in self.terms if not term.is_in(text))
 
     def found_in(self, text: str) -> set[str]:
         """The stretches of a text that match, as they are spelled there."""
@@ -95,7 +108,23 @@ class Query:
     def loosened(self) -> "Query":
         """The same words without their punctuation."""
         worded = (term for term in self.terms if term.words)
-        return Query(tuple(replace(term, is_literal=not term.punctuation) for term in worded))
+        return replace(self, terms=tuple(replace(term, is_literal=not term.punctuation) for term in worded))
+
+    def nearer(self) -> Iterator["Query"]:
+        """Queries for ever fewer of the words, in any order, down to half of them."""
+        if any(term.is_inside for term in self.terms):
+            return
+        pieces = [piece for term in self.terms for piece in term.text.split() if any(map(str.isalnum, piece))]
+        words = [Term(piece, _ends_in_long_word(piece), is_literal=False) for piece in pieces]
+        if len(words) < 2:
+            return
+        telling = [word for word in dict.fromkeys(words) if not _FILLER.fullmatch(word.text)]
+        longest = sorted(telling, key=lambda word: -len(word.text))[:_MOST_NEAR_WORDS]
+        terms = tuple(word for word in telling if word in longest)
+        pairs = [pair for pair in itertools.pairwise(words) if any(word in terms for word in pair)]
+        runs = tuple((_run(pair), 1) for pair in pairs[:_MOST_NEAR_WORDS])
+        for least in range(len(terms), max((len(terms) - 1) // 2, 0), -1):
+            yield Query(terms, least, runs)
 
 
 def parse_query(typed: str) -> Query:
@@ -110,9 +139,18 @@ def parse_query(typed: str) -> Query:
         elif bare:
             starred = bare.endswith("*") and bare[-2:-1].isalnum()
             text = bare.removesuffix("*") if starred else bare
-            ends_in_long_word = re.search(rf"{_LETTER}{{{SHORTEST_STEM}}}$", text) is not None
-            terms.append(Term(text, is_stem=starred or ends_in_long_word))
-    return Query(tuple(dict.fromkeys(terms)))
+            terms.append(Term(text, is_stem=starred or _ends_in_long_word(text)))
+    indexed = [term for term in terms if any(map(str.isalnum, term.text)) and not term.is_inside]
+    runs = ((_run(indexed), min(len(indexed) - 1, 3)),) if len(indexed) > 1 else ()
+    return Query(tuple(dict.fromkeys(terms)), runs=runs)
+
+
+def _ends_in_long_word(text: str) -> bool:
+    return re.search(rf"{_LETTER}{{{SHORTEST_STEM}}}$", text) is not None
+
+
+def _run(terms: Sequence[Term]) -> Term:
+    return Term(" ".join(term.text for term in terms), terms[-1].is_stem, is_literal=False)
 
 
 def _any_accent(character: str) -> str:

@@ -1,24 +1,32 @@
-"""One page of hits, and the sessions whose title or id matches."""
+"""One page of hits."""
 
 import heapq
-import itertools
 import json
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any
 
 from backtrail.conversation.tool_calls import input_as_text
 from backtrail.errors import BacktrailError
-from backtrail.index.projects import in_project
 from backtrail.index.word_breaks import as_read
 from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.gaps import Gap
 from backtrail.search.areas import AREA_TABLES, AREAS
-from backtrail.search.candidates import Candidates, Key
+from backtrail.search.candidates import Candidates, Key, Matches
 from backtrail.search.query import Query, parse_query
+from backtrail.search.ranking import (
+    BEST_TABLES_FIRST,
+    MOST_SCORED,
+    TITLES,
+    Scored,
+    by_session,
+    scored_rows,
+    scored_titles,
+)
 from backtrail.search.snippets import Snippet, snippet_of
 
 # For reading candidates. What is left over goes on the next page.
@@ -31,7 +39,11 @@ NOT_SEARCHED = Gap(
     "that the model was not sent, or masked secrets. It finds words and their beginnings; `*part*` also looks inside "
     "them."
 )
-_SHORTEST_ID = 6
+ORDERS = ("relevance", "newest")
+HIT_COLUMNS = (
+    *("session_id", "session_title", "session_hits", "project", "agent_id", "timestamp", "area", "label", "text"),
+    *("lacks", "superseded", "occurrences", "evidence", "source_id", "source_line", "path"),
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,18 @@ class Hit:
     occurrences: int
     # Its row, as TABLE-ID, which tells it from the rest of its line.
     item: str
+    # The words that it does not hold, if no row has all.
+    lacks: tuple[str, ...] = ()
+    # How many its session has among those that were ranked. None in the order `newest`.
+    session_hits: int | None = None
+
+    @property
+    def evidence(self) -> str:
+        return f"{self.source_id}:{self.source_line}"
+
+    def as_json(self) -> dict[str, Any]:
+        worded = {"text": self.snippet.text, "lacks": " ".join(self.lacks) or None}
+        return {name: worded[name] if name in worded else getattr(self, name) for name in HIT_COLUMNS}
 
 
 @dataclass(frozen=True)
@@ -67,6 +91,30 @@ class Results:
     searched_back_to: str | None = None
     # Nothing had the punctuation as typed, so these have the words without it.
     loosened: bool = False
+    # No row has the words as typed, so these are the rows that have most of them.
+    nearest: bool = False
+    # `newest` also where relevance was asked for, and the rows had to be read one by one.
+    order: str = "relevance"
+    # Some hits were not ranked, and only the order `newest` reaches them.
+    partly_ranked: bool = False
+
+    @property
+    def remark(self) -> str | None:
+        """How the hits differ from what was asked for."""
+        if self.hits and self.nearest:
+            return "Nothing holds all of these words as typed. These hits come nearest."
+        if self.hits and self.loosened:
+            return "Nothing has exactly this punctuation. These have the same words."
+        return None
+
+    @property
+    def gaps(self) -> list[Gap]:
+        text = "There were too many hits to rank them all. To reach the others, add a word or order by newest."
+        return [Gap(text)] if self.partly_ranked else []
+
+    def as_json(self) -> dict[str, Any]:
+        names = "order", "loosened", "nearest", "counts", "next", "searched_back_to"
+        return {name: getattr(self, name) for name in names} | {"rows": [hit.as_json() for hit in self.hits]}
 
 
 def search(
@@ -78,50 +126,98 @@ def search(
     since: str = "",
     until: str = "",
     session: str = "",
+    home: str = "",
+    order: str = "relevance",
     after: str = "",
     limit: int = 25,
     among: Collection[str] = (),
     include_self: bool = True,
 ) -> Results:
-    """Rows that hold every term, newest first. `where` names AREAS; `since` and `until` are local days.
+    """Rows that hold every term, or else the nearest. `where` names AREAS; `since` and `until` are local days.
 
+    By `relevance`, each session's best hits stand together, the best session first. `newest` gives every hit.
     `among` is the exact paths of the only projects to search. `include_self` is for calls to Backtrail's MCP server.
     """
     if unknown := set(where) - set(AREAS):
         raise BacktrailError(f"There is no area called {min(unknown)} to search. Choose from: {', '.join(AREAS)}.")
-    filters = checked_filters(db, {"project": project, "since": since, "until": until, "session": session})
+    if order not in ORDERS:
+        raise BacktrailError(f"The order must be {' or '.join(ORDERS)}, not {order}.")
+    given = {"project": project, "since": since, "until": until, "session": session, "home": home}
+    filters = checked_filters(db, given)
     if among:
         filters["among"] = json.dumps(list(among))
     query = parse_query(text)
     if not query.terms:
-        return Results()
-    loosened, before = _parse_cursor(after)
+        return Results(order=order)
     loose = query.loosened()
-    if not loosened:
-        results = _Search(db, query, filters, include_self).page(where or AREAS, before, limit)
-        found_any = results.hits or results.next or any((results.counts or {}).values())
-        if found_any or before or loose == query or not loose.full_text:
-            return results
-    results = _Search(db, loose, filters, include_self).page(where or AREAS, before, limit)
-    return replace(results, loosened=True, next=results.next and "~" + results.next)
+    attempts = [query, *([loose] if loose != query and loose.full_text else []), *query.nearer()]
+    first_attempt, start = _parse_cursor(after, len(attempts))
+    matches, limit = Matches(db), max(limit, 1)
+    for number, attempt in list(enumerate(attempts))[first_attempt:]:
+        looking = _Search(matches, attempt, filters, where, include_self)
+        results = None
+        if isinstance(start, int) or (start is None and order == "relevance"):
+            results = looking.ranked(start or 0, limit)
+        results = results or looking.newest(start if isinstance(start, Key) else None, limit)
+        if results.hits or results.next or any((results.counts or {}).values()) or after:
+            return replace(
+                results,
+                loosened=number > 0 and not attempt.least,
+                nearest=bool(attempt.least),
+                next=results.next and "~" * number + results.next,
+            )
+    return Results(counts=dict.fromkeys(AREAS, 0), order=order)
 
 
 class _Search:
-    def __init__(self, db: sqlite3.Connection, query: Query, filters: dict[str, str], include_self: bool) -> None:
-        self.db = db
-        self.query = query
-        self.candidates = Candidates(db, query, filters)
+    def __init__(
+        self, matches: Matches, query: Query, filters: dict[str, str], where: Collection[str], include_self: bool
+    ) -> None:
+        self.db = matches.db
+        self.query, self.filters, self.where = query, filters, where
+        self.area_tables = [number for number in BEST_TABLES_FIRST if AREA_TABLES[number].area in (where or AREAS)]
+        self.candidates = Candidates(matches, query, filters)
         if not include_self:
             self.candidates.drop_own_calls()
         self._verdicts: dict[tuple[int, int], bool] = {}
 
-    def page(self, where: Collection[str], before: Key | None, limit: int) -> Results:
+    def ranked(self, offset: int, limit: int) -> Results | None:
+        """None if it found nothing among the rows that it got to, and others are left."""
+        deadline = time.monotonic() + READING_SECONDS
+        scored: list[Scored] = []
+        looked_at = 0
+        for number in self.area_tables:
+            # With so many better hits, a table that would cost much to rank could hardly reach a page.
+            if min(len(scored), len(self.candidates.ids[number])) >= MOST_SCORED:
+                continue
+            for row in scored_rows(self.db, self.candidates, self.query, number):
+                if self.query.needs_reading and time.monotonic() > deadline:
+                    break
+                looked_at += 1
+                scored += [row] if self._is_hit(number, row.key.id) else []
+        is_partial = looked_at < sum(len(self.candidates.ids[number]) for number in self.area_tables)
+        if not self.where and "session" not in self.filters:
+            scored += scored_titles(self.db, self.query, self.filters)
+        if is_partial and not scored:
+            return None
+        ordered = by_session(scored, limit)
+        page = ordered[offset : offset + limit]
+        if offset + limit < len(ordered) and (split := ordered[offset + limit][0].session_id):
+            page = [entry for entry in page if entry[0].session_id != split] or page
+        return Results(
+            [replace(self._hit(hit.key), session_hits=count) for hit, count in page],
+            self._counts(deadline),
+            next=str(offset + len(page)) if offset + len(page) < len(ordered) else None,
+            partly_ranked=is_partial,
+        )
+
+    def newest(self, before: Key | None, limit: int) -> Results:
         deadline = time.monotonic() + READING_SECONDS
         keys: list[Key] = []
         stopped_at = ran_out_at = None
-        for key in self._newest_first(where, before):
+        for key in self._newest_first(before):
             if self._is_hit(key.area_table, key.id):
-                if len(keys) >= max(limit, 1):
+                if len(keys) >= limit:
                     stopped_at = keys[-1]
                     break
                 keys.append(key)
@@ -133,13 +229,13 @@ class _Search:
             self._counts(deadline),
             next=stopped_at and "_".join(map(str, stopped_at)),
             searched_back_to=ran_out_at and ran_out_at.timestamp,
+            order="newest",
         )
 
-    def _newest_first(self, where: Collection[str], before: Key | None) -> Iterator[Key]:
-        area_tables = [number for number, area_table in enumerate(AREA_TABLES) if area_table.area in where]
-        return iter(
-            heapq.merge(*(self.candidates.newest_first(number, before) for number in area_tables), reverse=True)
-        )
+    def _newest_first(self, before: Key | None) -> Iterator[Key]:
+        ids = self.candidates.ids
+        each = (self.candidates.newest_first(number, before, ids[number]) for number in self.area_tables)
+        return iter(heapq.merge(*each, reverse=True))
 
     def _counts(self, deadline: float) -> dict[str, int] | None:
         counts: Counter[str] = Counter()
@@ -165,8 +261,25 @@ class _Search:
         text = self.db.execute(f"select searched from {area_table.rows} where id = ?", [row_id]).fetchone()[0] or ""
         return as_read(input_as_text(text) if area_table.area == "tool_input" else text)
 
+    def _title(self, key: Key) -> Hit:
+        title, ended_at, project, session_id, source_id, line, path = self.db.execute(
+            """select title, ended_at, it.project, it.id, source_id, source_line, path
+               from sessions as it cross join sources on sources.id = source_id where it.rowid = ?""",
+            [key.id],
+        ).fetchone()
+        return Hit(
+            *("titles", "title", snippet_of(as_read(title), self.query), ended_at, project, session_id, title, None),
+            *(source_id, line, path),
+            superseded=False,
+            occurrences=1,
+            item="",
+            lacks=self.query.lacking(as_read(title)) if self.query.least else (),
+        )
+
     def _hit(self, key: Key) -> Hit:
-        area_table = AREA_TABLES[key.area_table]
+        if key.area_table == TITLES:
+            return self._title(key)
+        area_table, text = AREA_TABLES[key.area_table], self._text(key.area_table, key.id)
         label, *facts, superseded = self.db.execute(
             f"""select label, at, in_project, session, (select title from sessions where id = session), agent,
                        source_id, source_line, (select path from sources where id = hit.source_id), superseded
@@ -177,43 +290,25 @@ class _Search:
         return Hit(
             area_table.area,
             label,
-            snippet_of(self._text(key.area_table, key.id), self.query),
+            snippet_of(text, self.query),
             *(timestamp, project, session_id, title, agent_id, source_id, source_line, path),
             superseded=bool(superseded),
             occurrences=self.candidates.repeats[key.id] if area_table.texts else 1,
             item=f"{area_table.table}-{key.id}",
+            lacks=self.query.lacking(text) if self.query.least else (),
         )
 
 
-def _parse_cursor(after: str) -> tuple[bool, Key | None]:
-    if not after:
-        return False, None
-    try:
-        timestamp, area_table, row_id = after.removeprefix("~").split("_")
-        return after.startswith("~"), Key(timestamp, int(area_table), int(row_id))
-    except ValueError:
-        raise BacktrailError("`after` must be the `next` of an earlier page of results.") from None
-
-
-class NamedSession(NamedTuple):
-    id: str
-    title: Snippet
-    project: str | None
-    ended_at: str | None
-
-
-def sessions_named(db: sqlite3.Connection, text: str, filters: Mapping[str, str], limit: int = 4) -> list[NamedSession]:
-    query, typed = parse_query(text), text.strip()
-    sessions = db.execute(
-        f"""select id, title, project, ended_at from sessions
-           where (:project = '' or {in_project()}) and (:since = '' or date(ended_at, 'localtime') >= :since)
-             and (:until = '' or date(started_at, 'localtime') <= :until)
-           order by ended_at desc""",
-        {name: filters.get(name, "") for name in ("project", "since", "until")},
-    )
-    matching = (
-        NamedSession(session_id, snippet_of(as_read(title), query), project, ended_at)
-        for session_id, title, project, ended_at in sessions
-        if query.matches(as_read(title)) or (len(typed) >= _SHORTEST_ID and session_id.startswith(typed))
-    )
-    return list(itertools.islice(matching, limit)) if query.terms else []
+def _parse_cursor(after: str, attempts: int) -> tuple[int, Key | int | None]:
+    """Which of the ever looser queries it belongs to, and a key or a place in the ranking."""
+    place = after.lstrip("~")
+    attempt = len(after) - len(place)
+    with suppress(ValueError):
+        if not after:
+            return 0, None
+        if attempt < attempts and place.isdecimal():
+            return attempt, int(place)
+        if attempt < attempts:
+            timestamp, area_table, row_id = place.split("_")
+            return attempt, Key(timestamp, int(area_table), int(row_id))
+    raise BacktrailError("`after` must be the `next` of an earlier page of results.")

@@ -16,6 +16,11 @@ class Snippet(NamedTuple):
     # Start and end of each match in `text`, in order, and never overlapping.
     matches: tuple[tuple[int, int], ...]
 
+    @property
+    def words(self) -> str:
+        """Those that match, as a query."""
+        return " ".join(dict.fromkeys(self.text[start:end] for start, end in self.matches))
+
     def pieces(self) -> list[tuple[str, bool]]:
         """The text in order, each piece with whether it is a match."""
         edges = [0, *itertools.chain.from_iterable(self.matches), len(self.text)]
