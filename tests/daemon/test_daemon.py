@@ -59,7 +59,10 @@ def test_it_waits_for_its_port_follows_changes_and_is_what_backtrail_opens(home,
         assert "already running" in home.run().output
         assert httpx.get(*opened, follow_redirects=True, trust_env=False, timeout=60).status_code == 200
         token = home.folder.token.read_text().strip()
-        assert json.loads(home.run("mcp", "--headers").output) == {"Authorization": f"Bearer {token}"}
+        bearer = {"Authorization": f"Bearer {token}"}
+        assert json.loads(home.run("mcp", "--headers", "--all-projects").output) == bearer
+        monkeypatch.setenv("CLAUDE_PROJECT_DIR", "/srv/my shop")
+        assert json.loads(home.run("mcp", "--headers").output) == bearer | {"Backtrail-Project": "/srv/my%20shop"}
         monkeypatch.setenv("CLAUDE_CODE_MCP_SERVER_URL", f"http://127.0.0.1:{port}/mcp")
         assert token in home.run("mcp", "--headers").output
         monkeypatch.setenv("CLAUDE_CODE_MCP_SERVER_URL", f"http://127.0.0.1:{port + 1}/mcp")

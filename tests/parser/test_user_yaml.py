@@ -31,12 +31,16 @@ def test_bad_yaml_is_refused_with_its_cause_and_the_rest_goes_on(home, case):
     session = Transcript()
     session.prompt("hello")
     home.write("skill-chains.yaml", text)
-    home.ingest(session)
+    home.folder.create()
     home.folder.lenses.write_text(text)
-    ((problem,),) = home.sql("select detail from problems")
-    assert cause in problem and cause in lens_faults(home.folder)[0]
+    home.ingest(session)
+    assert [cause in detail for (detail,) in home.sql("select detail from problems")] == [True, True]
+    assert cause in lens_faults(home.folder)[0]
     home.run("lens", "usage")
     home.run("forget", "--session", session.session, "--yes")
+    home.folder.lenses.unlink()
+    home.ingest()
+    assert home.sql("select kind from problems") == [("damaged_file",)]
 
 
 @pytest.mark.parametrize("value", ["!!bool x", "!!timestamp x", '!!int ""', "2026-02-30", "!!python/name:os.getcwd"])

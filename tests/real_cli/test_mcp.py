@@ -37,13 +37,22 @@ def test_a_session_reaches_the_daemon_with_no_token_in_its_settings(rig):
     daemon = rig.start("backtrail", "service", "run", "--port", "8123")
     wait_for(lambda: list(rig.data_folder.glob("running/*.json")), 90)
     server = {"type": "http", "url": "http://127.0.0.1:8123/mcp", "headersHelper": "backtrail mcp --headers"}
-    rig.claude("mcp", "add-json", "--scope", "user", "backtrail", json.dumps(server))
+    for_all = server | {"headersHelper": "backtrail mcp --headers --all-projects"}
+    rig.claude("mcp", "add-json", "--scope", "user", "backtrail", json.dumps(for_all))
     wait_for(lambda: "Connected" in rig.claude("mcp", "get", "backtrail").stdout, 90)
     run = rig.ask("Count.", *ALLOWED, cwd=repo, answers=[call("mcp__backtrail__sql", query="select 6 * 7 as n")])
     assert '"rows":[{"n":42}]' in run.tool_results[-1]
     token = (rig.data_folder / "token").read_text().strip()
     assert token not in (rig.home / ".claude.json").read_text()
     assert daemon.poll() is None
+
+    # Claude Code runs a project's own helper only in a folder that the user has trusted.
+    settings = json.loads((rig.home / ".claude.json").read_text())
+    settings.setdefault("projects", {}).setdefault(str(repo), {})["hasTrustDialogAccepted"] = True
+    (rig.home / ".claude.json").write_text(json.dumps(settings))
+    rig.claude("mcp", "add-json", "--scope", "local", "backtrail", json.dumps(server), cwd=repo)
+    run = rig.ask("Look.", *ALLOWED, cwd=repo, answers=[call("mcp__backtrail__summary")])
+    assert f"Text comes only from {repo}," in run.tool_results[-1]
 
     # The same site, under a name that could as well lead to another program on ::1.
     elsewhere = server | {"url": "http://localhost:8123/mcp"}

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import uvicorn
 from datasette import Request, Response
@@ -17,11 +18,11 @@ from datasette.app import Datasette
 
 from backtrail.errors import BacktrailError
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
-from datasette_backtrail.server.asgi import App, Receive, Scope, Send
+from datasette_backtrail.server.asgi import App, Receive, Scope, Send, headers_of
 from datasette_backtrail.server.datasette_internals import IndexDatabase, register_plugin
 from datasette_backtrail.server.exports import Disclosure
 from datasette_backtrail.server.guard import BEARER_ONLY_PATHS, Guard
-from datasette_backtrail.server.login import HOST
+from datasette_backtrail.server.login import HOST, PROJECT_HEADER
 from datasette_backtrail.server.site import Site
 
 HERE = Path(__file__).parents[1]
@@ -78,7 +79,8 @@ class McpEndpoint:
     def __init__(self, app: App, site: Site) -> None:
         self._app = app
         self._site = site
-        self._server: Any = None
+        # By the calling project. None is for a caller that may read all.
+        self._servers: dict[str | None, Any] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # The path as the guard reads it, so that no spelling of it gets here on a cookie.
@@ -88,8 +90,11 @@ class McpEndpoint:
             await Response.text("MCP requests are sent with POST.", 405, {"allow": "POST"}).asgi_send(send)
         else:
             shim = await asyncio.to_thread(importlib.import_module, "datasette_backtrail.mcp_shim.server")
-            self._server = self._server or shim.create_server(self._site.folder, None, self._why_stale)
-            await shim.answer_request(self._server, scope, receive, send)
+            named = headers_of(scope).get(PROJECT_HEADER.lower())
+            caller = None if named is None else unquote(named)
+            if caller not in self._servers:
+                self._servers[caller] = shim.create_server(self._site.folder, caller, self._why_stale)
+            await shim.answer_request(self._servers[caller], scope, receive, send)
 
     def _why_stale(self) -> str | None:
         error = self._site.scheduler and self._site.scheduler.error

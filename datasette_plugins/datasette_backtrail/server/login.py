@@ -11,6 +11,8 @@ from backtrail.places import DataFolder
 
 HOST = "127.0.0.1"
 LOGIN_PATH = "/-/login"
+# Sent to /mcp beside the token: the one folder whose text the caller is given, percent-encoded.
+PROJECT_HEADER = "Backtrail-Project"
 TICKET_SECONDS = 24 * 3600
 COOKIE_SECONDS = 30 * 24 * 3600
 

@@ -1,6 +1,7 @@
 import json
 import os
 from pathlib import Path
+from urllib.parse import quote
 
 import click
 
@@ -10,30 +11,30 @@ from backtrail.places import DataFolder
 
 @click.command("mcp")
 @click.option("--all-projects", is_flag=True, help="Give the text of every project, and offer SQL.")
-@click.option("--headers", is_flag=True, help="Print the running site's token for a headersHelper, and exit.")
+@click.option("--headers", is_flag=True, help="Print the headers for the running site's /mcp, and exit.")
 def command(all_projects: bool, headers: bool) -> None:
     """Answer Claude Code's questions over MCP, on standard input and output.
 
     Example: claude mcp add --scope user backtrail -- backtrail mcp
     """
     folder = DataFolder.default()
+    caller = None if all_projects else str(Path(os.environ.get("CLAUDE_PROJECT_DIR") or ".").resolve())
     if headers:
-        click.echo(json.dumps(_headers(folder)))
+        click.echo(json.dumps(_headers(folder, caller)))
         return
 
     from backtrail.daemon.on_demand import OnDemand
     from backtrail.daemon.processes import MCP, announced
     from datasette_backtrail.mcp_shim.server import create_server
 
-    caller = None if all_projects else str(Path(os.environ.get("CLAUDE_PROJECT_DIR") or ".").resolve())
     with announced(folder, MCP):
         create_server(folder, caller, OnDemand(folder).refresh).run("stdio")
 
 
-def _headers(folder: DataFolder) -> dict[str, str]:
+def _headers(folder: DataFolder, caller: str | None) -> dict[str, str]:
     """Another program that has the port must not be sent the token."""
     from backtrail.daemon.processes import running
-    from datasette_backtrail.server.login import HOST, load_token
+    from datasette_backtrail.server.login import HOST, PROJECT_HEADER, load_token
 
     ours = [f"http://{HOST}:{process.port}/mcp" for process in running(folder) if process.port]
     if not ours:
@@ -41,4 +42,5 @@ def _headers(folder: DataFolder) -> dict[str, str]:
     # Claude Code tells its helper where the headers will go.
     if (asked := os.environ.get("CLAUDE_CODE_MCP_SERVER_URL", ours[0])) not in ours:
         raise BacktrailError(f"The site answers at {ours[0]}, so {asked} gets no token. Register that address.")
-    return {"Authorization": f"Bearer {load_token(folder)}"}
+    limit = {PROJECT_HEADER: quote(os.fsencode(caller))} if caller else {}
+    return {"Authorization": f"Bearer {load_token(folder)}", **limit}

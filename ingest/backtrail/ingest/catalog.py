@@ -1,12 +1,15 @@
 """Mirroring the archive's list of files, and its journal, into the index."""
 
 import json
+import os
 import sqlite3
+from pathlib import Path
 
 from backtrail.archive.appender import ROTATED
 from backtrail.archive.store import Archive, File
+from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta, set_meta
-from backtrail.masking import mask_json
+from backtrail.masking import mask_json, mask_text
 from backtrail.parser.claims import Change, Claim
 from backtrail.parser.comparing import is_compared
 from backtrail.parser.registry import Parsers
@@ -73,6 +76,22 @@ def mirror_journal(db: sqlite3.Connection, archive: Archive) -> None:
         # A digest for every forgotten record would be of no use to a reader, and large.
         body = "{}" if entry.kind == FORGOTTEN_PARTS else json.dumps(mask_json(entry.body))
         db.execute("insert into journal values (?, ?, ?, ?)", [entry.id, entry.at, entry.kind, body])
+
+
+def report_refused_yaml(db: sqlite3.Connection, path: Path) -> None:
+    """For a file of the user's that is not archived."""
+    db.execute("delete from problems where source_id is null and path = ?", [str(path)])
+    if not os.path.exists(path):
+        return
+    # PyYAML takes a while to import, and few have such a file.
+    from backtrail.parser.user_yaml import LARGEST, read_yaml
+
+    try:
+        with path.open("rb") as file:
+            read_yaml(file.read(LARGEST + 1))
+    except (BacktrailError, OSError) as error:
+        detail = mask_text(f"It was not loaded: {getattr(error, 'strerror', error)}")
+        db.execute("insert into problems (path, kind, detail) values (?, 'not_loaded', ?)", [str(path), detail])
 
 
 def _last_journal_id(db: sqlite3.Connection) -> int:

@@ -224,6 +224,7 @@ class _Pass:
                 with self.parsers.blaming(parser):
                     parser.conclude(self.archive, db)
         catalog.mirror_journal(db, self.archive)
+        catalog.report_refused_yaml(db, self.folder.lenses)
         set_meta(db, ingested_at=self._ingested_at(db), files_waiting=0)
         # Not sooner: `conclude` steps go by it, and work out again what they kept from an earlier release.
         if is_outdated(db):

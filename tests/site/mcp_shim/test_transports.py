@@ -64,6 +64,20 @@ def test_the_site_answers_the_token_for_all_projects(home, site, mode):
     assert json.loads(text_of(result))["data"]["rows"] == [{"text": "needle"}]
 
 
+@pytest.mark.parametrize(("named", "sessions"), [("/home/dev/caf%C3%A9", ["here"]), ("", [])])
+def test_the_site_keeps_to_the_project_that_the_headers_name(home, site, named, sessions):
+    for session, folder in ("here", "/home/dev/café"), ("there", "/home/dev/client"):
+        transcript = Transcript(session, folder)
+        transcript.prompt("needle")
+        home.ingest(transcript)
+    headers = {"Authorization": f"Bearer {site.token}", "Backtrail-Project": named}
+    http = httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60)
+    transport = streamable_http_client(f"{site.url}/mcp", http_client=http)
+    offered, (result,) = converse(transport, ("search", {"query": "needle"}))
+    assert "sql" not in [tool.name for tool in offered]
+    assert [hit["session_id"] for hit in json.loads(text_of(result))["data"]["hits"]] == sessions
+
+
 def test_the_site_refuses_everything_but_the_token(site):
     site.stranger.get(site.login_url)
     assert site.stranger.get(f"{site.secret_path}/").status_code == 200
