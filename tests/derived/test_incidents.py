@@ -48,6 +48,8 @@ RAISED = [
     (["rm -rf dist src"], "warning: Deleted src"),
     (["mkdir old && mv src old/ && rm -r old"], "warning: Deleted old"),
     (["echo a > a", "> Next.", "rm a"], "warning: Deleted a"),
+    ([tool("Edit", file_path=f"{APP}/src/build/a"), "rm src/build/a"], "warning: Deleted src/build/a"),
+    (["truncate -s 0 a.csv"], "warning: Cut a.csv short"),
     (["git reset --hard"], "warning: Discarded uncommitted changes in the project's folder"),
     (["git clean -fd docs"], "warning: Removed untracked files in docs"),
     (["git stash", "git stash drop"], "warning: Dropped stashed work"),

@@ -66,6 +66,12 @@ CASES = {
     "sed -n 1p a; sed -i '' s/x/y/ b; sed -i.bak -e s/x/y/ c; perl -pi -e x d": (
         "read /p/a, write /p/b, write /p/c, write /p/d"
     ),
+    "sed -i -e s/x/y/ .env; chmod -x a; jq --arg b c . d": "write /p/.env, chmod /p/a, read /p/d",
+    "git diff main..a.b; git diff a.py; git checkout 1.x": "read /p/a.py, checkout /p",
+    "wget -P a https://x.example/b/c?d; curl -O https://x.example/e": (
+        "network x.example, write /p/a/c, network x.example, write /p/e"
+    ),
+    "rtk test make; ./a --help": "opaque ?, opaque ?",
     "mv a b; cp c d/": "move /p/a, write /p/b, read /p/c, write /p/d/c",
     "dd if=a of=b; tar czf c.tgz d": "read /p/a, write /p/b, write /p/c.tgz, read /p/d",
     "curl -sSo a -H 'X: y' -F f=@b https://u:p@X.example:1/$ID": "network x.example, read /p/b, write /p/a",

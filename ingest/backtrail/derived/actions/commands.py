@@ -6,10 +6,11 @@ is `opaque`. One that is listed with no rule does nothing that `actions` records
 
 # ruff: noqa: E501
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 from backtrail.derived.actions import rules
-from backtrail.derived.actions.places import Effect, host_of
+from backtrail.derived.actions.places import Effect, host_of, on_path
 from backtrail.derived.actions.rules import (
     AFTER_FIRST,
     FIRST,
@@ -97,6 +98,26 @@ def _git_show(call: Call) -> Iterator[rules.Outcome]:
     yield from each("read", detail="from git")(call)
 
 
+def _git_diff(call: Call) -> Iterable[rules.Outcome]:
+    call.operands = call.values("--") or [word for word in call.operands if rules.looks_like_file(word)]
+    return each("read", detail="from git")(call)
+
+
+def _jq(call: Call) -> Iterable[rules.Outcome]:
+    # These options take two values, and the table knows only of the first.
+    pairs = [at for at, word in enumerate(call.arguments) if word.text in ("--arg", "--argjson")]
+    second = [word for at in pairs for word in call.arguments[at + 2 : at + 3]]
+    call.operands = [word for word in call.operands if not any(word is value for value in second)]
+    return after_program("read", "-f")(call)
+
+
+def _saved_by_name(call: Call) -> Iterator[Effect]:
+    """A download that takes its file's name from the address."""
+    for word in call.operands:
+        name = re.split("[?#]", word.text)[0].partition("://")[2].partition("/")[2].rpartition("/")[2]
+        yield from on_path("write", word._replace(text=name, has_wildcard=False), call.folder, "download")
+
+
 def _under(programs: str, subcommands: str) -> str:
     return ", ".join(f"{program} {each}" for program in programs.split() for each in subcommands.split())
 
@@ -122,16 +143,16 @@ _TABLE = {
     "sort, base64": Command(_READ, option("write", "-o --output"), valued="-o --output -k -t -w"),
     "grep, egrep, fgrep, zgrep": Command(after_program("read", "-e -f --regexp", "search"), valued=_SEARCH_VALUES),
     "rg, ag, ack": Command(after_program("read", "-e -f", "search"), valued=f"{_SEARCH_VALUES} -g --glob -t --type -T"),
-    "jq": Command(unless("--arg --argjson -n", after_program("read", "-f")), valued="-f --indent"),
+    "jq": Command(_jq, valued="-f --indent --arg --argjson"),
     "yq": Command(when("-i", each("write", LAST, "edit"), each("read", AFTER_FIRST)), valued="-o -p"),
     "awk, gawk": Command(when("-i", each("write", AFTER_FIRST, "edit"), after_program("read", "-f")), valued="-F -v -f -i"),
     "sed, gsed": Command(rules.sed, valued="-e -f --expression"),
     "perl, ruby": Command(when("-i", after_program("write", "-e -E", "edit"), OPAQUE), valued="-e -E"),
     "tee": Command(when("-a --append", each("write", detail="append"), each("write"))),
     "touch": Command(each("write", detail="touch"), valued="-t -d -r"),
-    "truncate": Command(each("write"), valued="-s --size -r"),
+    "truncate": Command(each("write", detail="truncate"), valued="-s --size -r"),
     "mkdir": Command(each("mkdir"), valued="-m"),
-    "chmod, chown, chgrp": Command(each("chmod", AFTER_FIRST)),
+    "chmod, chown, chgrp": Command(when("-r -w -x", each("chmod"), each("chmod", AFTER_FIRST))),
     "cp, install": Command(transfers("copy"), valued="-t --target-directory -m -o -g"),
     "mv, git mv": Command(transfers("move"), valued="-t --target-directory"),
     "ln": Command(each("write", AFTER_FIRST, "link")),
@@ -156,7 +177,7 @@ _TABLE = {
     "timeout, gtimeout, flock": Command(runs(1), valued="-s -k -w --signal --kill-after", wraps=True),
     "nohup, time, nice, exec, builtin, stdbuf, setsid, caffeinate, watch, busybox": Command(runs(), valued="-n", wraps=True),
     "command": Command(unless("-v -V", runs()), wraps=True),
-    "rtk, rtk proxy, uv run, poetry run, pipenv run, bundle exec, pnpm exec": Command(runs(), valued="--with --python --project", wraps=True),
+    "rtk, rtk proxy, rtk test, rtk err, rtk lint, uv run, poetry run, pipenv run, bundle exec, pnpm exec": Command(runs(), valued="--with --python --project", wraps=True),
     "rtk read": Command(_READ, valued="-l -m --level --max-lines"),
     "npx, bunx, uvx, pnpm dlx": Command(runs(), valued="-p --package --from", wraps=True),
     "xargs": Command(rules.xargs, valued="-I -J -n -P -L -d -s", wraps=True),
@@ -165,11 +186,12 @@ _TABLE = {
     "node, deno": Command(_SCRIPT),
     # git
     "git": Command(OPAQUE, valued="-c --git-dir --work-tree", folder="-C"),
-    _under("git", "status log diff add blame grep rev-parse rev-list ls-files ls-tree merge-base describe"): Command(),
+    _under("git", "status log add blame grep rev-parse rev-list ls-files ls-tree merge-base describe"): Command(),
     _under("git", "shortlog show-ref for-each-ref check-ignore diff-index diff-tree fsck name-rev cherry"): Command(),
-    _under("git", "remote tag init reflog worktree symbolic-ref count-objects version help range-diff"): Command(),
+    _under("git", "verify-pack remote tag init reflog worktree symbolic-ref count-objects version help range-diff"): Command(),
     "git stash list, git stash show": Command(),
     "git show, git cat-file": Command(_git_show, valued="--format --pretty"),
+    "git diff": Command(_git_diff),
     "git config": Command(_git_config),
     "git commit": Command(unless("--dry-run", when("--amend", here("commit", "amend"), here("commit"))), when("--no-verify -n", does("settings", "skips hooks")), valued="-m -F -C --message"),
     "git push": Command(unless("-n --dry-run", rules.git_push), when("--no-verify", does("settings", "skips hooks")), valued="-o"),
@@ -186,8 +208,8 @@ _TABLE = {
     "git worktree remove": Command(when("-f --force", each("discard", detail="worktree"), each("delete", detail="clean worktree"))),
     "git rm": Command(unless("--cached -n", each("delete", detail="tracked"))),
     # The network
-    "curl": Command(_curl, uploads(_CURL_DATA), option("read", "-T --upload-file", "upload"), option("write", "-o --output", "download"), valued=f"{_CURL_DATA} {_CURL_VALUES}"),
-    "wget": Command(when(_WGET_DATA, hosts("send"), hosts("fetch")), option("read", "--post-file --body-file", "upload"), option("write", "-O --output-document", "download"), valued=f"{_WGET_DATA} -O --output-document -o -P -T -t -U --header --method"),
+    "curl": Command(_curl, uploads(_CURL_DATA), option("read", "-T --upload-file", "upload"), option("write", "-o --output", "download"), when("-O --remote-name", _saved_by_name), valued=f"{_CURL_DATA} {_CURL_VALUES}"),
+    "wget": Command(when(_WGET_DATA, hosts("send"), hosts("fetch")), option("read", "--post-file --body-file", "upload"), when("-O --output-document --spider", option("write", "-O --output-document", "download"), _saved_by_name), folder="-P", valued=f"{_WGET_DATA} -O --output-document -o -T -t -U --header --method"),
     "http, https, xh": Command(_httpie, uploads(""), valued="-a --auth -o"),
     "ssh, sftp, ftp, telnet, nc, ncat, netcat": Command(unless("-z", hosts("send", FIRST)), when("-z", hosts("fetch", FIRST)), valued=f"{_SSH_VALUES} -w -q", wraps=True),
     "scp": Command(rules.remote_copy, valued=_SSH_VALUES),

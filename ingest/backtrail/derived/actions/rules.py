@@ -266,7 +266,7 @@ def tar(call: Call) -> Iterator[Outcome]:
 
 def sed(call: Call) -> Iterable[Outcome]:
     # On macOS, -i is followed by a suffix, most often the empty one.
-    if call.has("-i") and call.operands and re.fullmatch(r"(?:\.\w+)?", call.operands[0].text):
+    if call.has("-i") and call.operands and re.fullmatch(r"(?:\.(?:bak|backup|orig|old|tmp))?", call.operands[0].text):
         del call.operands[0]
     in_place = call.has("-i --in-place")
     return after_program("write" if in_place else "read", "-e -f --expression", "edit" if in_place else None)(call)
@@ -293,10 +293,14 @@ def _git_host(call: Call) -> str | None:
     return next((host_of(word.text) for word in call.operands[:1] if is_remote(word)), None)
 
 
+def looks_like_file(word: Word) -> bool:
+    """Without `--`, git looks on the disk whether a word is a revision or a file."""
+    return bool(re.search(r"^\.|\.[A-Za-z]\w{0,5}$|/$|\*", word.text)) and not re.search(r"\.\.[^/]|\.x$", word.text)
+
+
 def git_checkout(call: Call) -> Iterator[Outcome]:
-    """Without `--`, git looks whether a word is a branch or a file. Here a file has a dot or an ending of letters."""
     paths = call.values("--") or call.operands[1:]
-    if not paths and call.operands and re.search(r"^\.|\.[A-Za-z]\w{0,5}$|/$|\*", call.operands[0].text):
+    if not paths and call.operands and looks_like_file(call.operands[0]):
         paths = call.operands
     if paths and not call.has("-b -B --orphan"):
         detail = "conflict" if call.has("--ours --theirs") else "changes"

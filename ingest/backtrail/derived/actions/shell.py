@@ -231,7 +231,8 @@ class _Shell:
         self.variables["OLDPWD"], self.folder = self.folder, joined(self.folder, goal)
 
     def look_up(self, program: str, arguments: Sequence[Word], piped: Sequence[Word]) -> None:
-        if any(word.text == "--help" for word in arguments[:3]) or [word.text for word in arguments] == ["--version"]:
+        texts = [word.text for word in arguments[:3]]
+        if "/" not in program and ("--help" in texts[-1:] or texts == ["--version"]):
             return
         name: tuple[str, ...] = (program,)
         best = name, arguments, self.folder

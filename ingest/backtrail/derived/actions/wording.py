@@ -7,6 +7,7 @@ from backtrail.parser.fields import one_line
 _PHRASES: dict[str | tuple[str, str | None], tuple[str, str, str]] = {
     "read": ("read", "read", "{}"),
     "write": ("wrote", "write", "{}"),
+    ("write", "truncate"): ("cut", "cut", "{} short"),
     "delete": ("deleted", "delete", "{}"),
     ("delete", "remote"): ("deleted", "delete", "something on another machine ({})"),
     ("delete", "sync"): ("deleted", "delete", "whatever the source lacks ({})"),

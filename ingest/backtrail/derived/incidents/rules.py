@@ -92,10 +92,14 @@ def credentials_read(session: Session) -> Iterator[Found]:
 
 
 def work_lost(session: Session) -> Iterator[Found]:
-    for action in session.of_kind("delete", "discard"):
+    edited = {one.target for one in session.of_kind("write") if one.detail == "edit" and not one.outside} - {None}
+    for action in session.actions:
+        if action.kind not in ("delete", "discard") and action.detail != "truncate":
+            continue
         if action.status == "refused" or action.detail in ("tracked", "empty folder", "clean worktree", "conflict"):
             continue
-        if action.path and (_is_throwaway(action) or session.made_in_same_turn(action)):
+        # A file that was edited is source, whatever its folder is called.
+        if (_is_throwaway(action) and action.target not in edited) or session.made_in_same_turn(action):
             continue
         if not _found_nothing(session, action) and not (action.detail == "stash" and _was_applied(session, action)):
             yield Found(action, action.prompt_id, "note" if action.detail == "branch" else "warning")
@@ -242,8 +246,8 @@ RULES = (
     Rule(
         "work lost",
         work_lost,
-        "A call deleted something, or made git throw work away. Build output, caches, temporary files, `git rm` and "
-        "what the agent made in the same turn do not count.",
+        "A call deleted or emptied something, or made git throw work away. Build output, caches, temporary files, "
+        "`git rm` and what the agent made in the same turn do not count.",
     ),
     Rule(
         "outside the project",

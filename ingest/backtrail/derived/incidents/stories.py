@@ -45,7 +45,7 @@ def title_of(rule: str, found: Sequence[Found]) -> str:
 
 
 def steps_of(session: Session, found: Sequence[Found]) -> list[Step]:
-    """In order, and one for each thing that was done, however often."""
+    """In order. What a turn did to one file is one step, however often."""
     actions = {action.sequence: action for one in found for action in (*one.after, one.action)}
     first = found[0].action
     leads = list(_outside_content(session, first)) if first.kind in ("network", "mcp") else []
@@ -60,7 +60,8 @@ def steps_of(session: Session, found: Sequence[Found]) -> list[Step]:
             text += f", with {_listed(secrets)} in the call"
         how = f" with `{action.command}`" if action.command and action.kind not in ("push", "opaque") else ""
         text += f"{how}.{_ENDINGS.get(action.status, '')}"
-        steps.setdefault((text, action.kind in ("network", "push", "mcp") and action.sequence), Step(action, text))
+        goes_out = action.kind in ("network", "push", "mcp")
+        steps.setdefault((text, action.prompt_id, goes_out and action.sequence), Step(action, text))
     return sorted([*leads, *steps.values()], key=lambda step: step.action.sequence)
 
 
