@@ -48,7 +48,7 @@ def test_a_secret_links_to_as_many_places_as_it_counts_also_within_a_project(hom
         session.prompt(f"use {github_token()}")
     home.ingest(*sessions)
     ((address, count),) = [
-        link for link in links(site.get("/backtrail/secrets?project=app").text) if "fingerprint=" in link[0]
+        link for link in links(site.get("/backtrail/secrets?project=app").text) if "?fingerprint=" in link[0]
     ]
     assert int(count) == len(site.get(address.replace("?", ".json?")).json()["rows"]) == 2
 
