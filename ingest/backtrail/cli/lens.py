@@ -67,7 +67,7 @@ def command(name: str | None, form: str, params: tuple[tuple[str, str], ...], **
 
 def _taking(lenses: "list[Lens]", given: dict[str, str]) -> "tuple[list[Lens], list[str]]":
     """The lenses that can heed every filter, and a line on the others."""
-    lines = []
+    lines: list[str] = []
     for key in given:
         if not any(lens.takes(key) for lens in lenses):
             raise BacktrailError(f"No lens takes {' together with '.join(given) if lines else key}.")
