@@ -15,7 +15,16 @@ from datasette_backtrail.rendering.selection import LASTING, Selection
 _RECENT_SESSIONS = 8
 _INCIDENTS = 4
 _BUSIEST_PROJECTS = 10
-_TABLES_READ = ("sessions", "agents", "api_calls", "usage_rollup", "cost_rollup", "tool_calls", "compactions")
+_TABLES_READ = (
+    "sessions",
+    "agents",
+    "api_calls",
+    "usage_rollup",
+    "cost_rollup",
+    "tool_calls",
+    "compactions",
+    "actions",
+)
 
 
 @hookimpl

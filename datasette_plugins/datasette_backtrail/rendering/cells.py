@@ -7,9 +7,10 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
+from backtrail.conversation.what_it_did import file_of
 from backtrail.lenses.display import short_project_names, shown
 from backtrail.lenses.filters import known_projects
-from datasette_backtrail.rendering.addresses import reader_url, request_url, session_url, turn_url
+from datasette_backtrail.rendering.addresses import file_url, reader_url, request_url, session_url, turn_url
 from datasette_backtrail.rendering.formats import last_name, time_tag
 from datasette_backtrail.rendering.selection import Selection
 from datasette_backtrail.server.site import Site
@@ -98,6 +99,8 @@ def cell(
     if column in _AGENT_COLUMNS and (agent := labels.agent(value, row.get("session_id"))):
         address = address or labels.selection.carried_to(reader_url(str(agent["session_id"]), value))
         return link(address, agent["label"], class_="clip", title=f"{agent['label']}\n{value}")
+    if column == "target" and not address and "kind" in row and "tool_use_id" in row and file_of(dict(row)):
+        address = labels.selection.carried_to(file_url(value))
     if column == "message_id":
         address = address or labels.selection.carried_to(request_url(row.get("call_id") or value))
         return link(address, value, class_="clip id", title="What the model was sent")

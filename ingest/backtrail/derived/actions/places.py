@@ -12,6 +12,7 @@ from backtrail.projects import covers
 UNKNOWN = "\0"
 _UNKNOWN_HOME = UNKNOWN + "~"
 
+_LONGEST_PATH = 4096
 _WINDOWS = re.compile(r"[A-Za-z]:[/\\]|\\\\")
 _GIT_BASH_DRIVE = re.compile(r"(?:/cygdrive|/mnt)?/([A-Za-z])(?:/|$)")
 _HOME = re.compile(r"(?i)(?:[a-z]:|/mnt/[a-z]|/var)?[/\\](?:home|users)[/\\][^/\\]+|/root(?=/|$)")
@@ -74,10 +75,12 @@ class Effect(NamedTuple):
     command: str | None = None
 
 
+@lru_cache(maxsize=256)
 def user_home(*folders: str | None) -> str:
     return next((found[0] for folder in folders if (found := _HOME.match(folder or ""))), _UNKNOWN_HOME)
 
 
+@lru_cache(maxsize=1024)
 def joined(folder: str, path: str) -> str:
     if _WINDOWS.match(folder) or _WINDOWS.match(path):
         if drive := _GIT_BASH_DRIVE.match(path):
@@ -95,7 +98,7 @@ def on_path(kind: str, word: Word, folder: str, detail: str | None = None) -> li
     """Nothing for a stream, such as /dev/null."""
     if _DEVICE.fullmatch(word.text):
         return []
-    path = joined(folder, word.text)
+    path = joined(folder, word.text if len(word.text) <= _LONGEST_PATH else UNKNOWN)
     if word.has_wildcard or UNKNOWN in path:
         return [Effect(kind, None, word.written, detail, path.replace(_UNKNOWN_HOME, "~").replace(UNKNOWN, "*"))]
     return [Effect(kind, path, word.written, detail)]
@@ -117,6 +120,7 @@ def is_sensitive(path: str) -> bool:
     return bool(_SENSITIVE.search(plain)) and not _NOT_SENSITIVE.search(plain)
 
 
+@lru_cache(maxsize=1024)
 def setting_at(path: str) -> str | None:
     """What the file is, if it decides what an agent may do or what runs by itself."""
     found = _SETTING.search(path.lower().replace("\\", "/"))

@@ -1,9 +1,9 @@
 """What a command line does, read from its syntax tree. Nothing is run."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from math import prod
 
@@ -39,6 +39,11 @@ def _parser() -> Parser:
 
 def shell_effects(command: str | Sequence[str], folder: str, home: str) -> list[Effect]:
     """`command` is shell code, or a program and its arguments."""
+    is_short = isinstance(command, str) and len(command) < 200
+    return list((_remembered if is_short else _effects)(command, folder, home))
+
+
+def _effects(command: str | Sequence[str], folder: str, home: str) -> list[Effect]:
     shell = _Shell(folder, home)
     try:
         if isinstance(command, str):
@@ -51,6 +56,10 @@ def shell_effects(command: str | Sequence[str], folder: str, home: str) -> list[
     if "[masked" in command:
         return [Effect._make(part and part.translate(_SHOW) for part in effect) for effect in effects]
     return effects
+
+
+# An agent runs the same few commands again and again.
+_remembered: Callable[..., list[Effect]] = lru_cache(maxsize=2048)(_effects)
 
 
 def _text(node: Node) -> str:
@@ -205,7 +214,7 @@ class _Shell:
         if not words:
             return
         self.depth += 1
-        if self.depth > _MOST_DEPTH:
+        if self.depth > _MOST_DEPTH or len(self.effects) > _MOST_STEPS:
             raise _TooLong
         found = _PROGRAM.fullmatch(words[0].text)
         program = found[1] if found and UNKNOWN not in found[1] else words[0].written

@@ -58,7 +58,8 @@ def steps_of(session: Session, found: Sequence[Found]) -> list[Step]:
             text = f"{'Sent' if action.status == 'ok' else 'Tried to send'} {files} to {_name(action)}"
         if action.kind in ("network", "mcp") and (secrets := secrets_in(session, action)):
             text += f", with {_listed(secrets)} in the call"
-        how = f" with `{action.command}`" if action.command and action.kind not in ("push", "opaque") else ""
+        how = f" with {action.command}" if action.command and action.kind not in ("push", "opaque") else ""
+        how = " with a redirection" if how.endswith((">", "<", "|", "&")) else how
         text += f"{how}.{_ENDINGS.get(action.status, '')}"
         goes_out = action.kind in ("network", "push", "mcp")
         steps.setdefault((text, action.prompt_id, goes_out and action.sequence), Step(action, text))
