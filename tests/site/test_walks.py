@@ -38,8 +38,8 @@ def test_search_to_turn_to_a_lens_on_that_session(sample_site, browse):
     page = browse(sample_site)
     page.keyboard.press("Control+k")
     page.keyboard.type("slow mail server\n")
-    hit = page.locator(".hit").first
-    title, snippet = hit.locator(".whence").bounding_box(), hit.locator(".snippet").bounding_box()
+    hit = page.locator("li .hit").first
+    title, snippet = page.locator(".hits h2 a").first.bounding_box(), hit.locator(".snippet").bounding_box()
     assert snippet["x"] == title["x"] and snippet["y"] >= title["y"] + title["height"]
     hit.click()
     expect(page.locator("#here mark").first).to_be_in_viewport()

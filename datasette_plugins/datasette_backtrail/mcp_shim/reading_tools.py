@@ -12,7 +12,7 @@ from backtrail.errors import BacktrailError
 from backtrail.index.own_calls import OWN_TOOLS
 from backtrail.index.projects import projects_under
 from backtrail.index.rows import rows
-from backtrail.lenses.filters import find_project
+from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.gaps import Gap, not_measured
 from backtrail.search import NOT_SEARCHED, Results
 from backtrail.search import search as search_index
@@ -40,8 +40,9 @@ def search(
     plans, tasks, history, changes (lines that were edited, removed or inserted after they were archived).
     since and until are days, as YYYY-MM-DD. For more, pass `next` as after. Read around a hit with read_session.
     """
-    gaps = [NOT_SEARCHED, *not_measured(call.db, TEXT_TABLES)]
-    projects = projects_under(call.db, find_project(call.db, project)) if project else []
+    filters = checked_filters(call.db, {"project": project, "session": session_id, "since": since, "until": until})
+    gaps = [NOT_SEARCHED, *not_measured(call.db, TEXT_TABLES, filters)]
+    projects = projects_under(call.db, filters["project"]) if project else []
     if call.caller is not None:
         _require_own(call, *projects)
         projects = projects or call.screen.projects
@@ -53,7 +54,7 @@ def search(
             query,
             where=where or (),
             among=projects,
-            session=Conversation(call.db, session_id).session_id if session_id else "",
+            session=filters.get("session", ""),
             since=since,
             until=until,
             order=order,
@@ -113,7 +114,8 @@ def read_session(
             + ", ".join(f"{count} {change}" for change, count in counts.items())
             + ". A record is given as first archived; each change is a row of kind line_change."
         )
-    return call.answer(data, {"all": "measured"}, not_measured(call.db, TEXT_TABLES), page, max_chars)
+    gaps = not_measured(call.db, TEXT_TABLES, {"session": conversation.session_id})
+    return call.answer(data, {"all": "measured"}, gaps, page, max_chars)
 
 
 def chain_verdict(call: Call, limit: int = 50, offset: int = 0) -> str:

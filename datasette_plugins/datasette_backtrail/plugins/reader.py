@@ -2,47 +2,40 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlencode
 
 from datasette import NotFound, Response
 from jinja2 import Environment
 
-from backtrail.conversation import Conversation, Page, Part, location_of
+from backtrail.conversation import Conversation, Location, Page, Part, location_of, markup
 from backtrail.conversation.changes import change_counts, inserted_records
 from backtrail.conversation.pages import UnknownConversation
 from backtrail.conversation.parts import read_part
+from backtrail.conversation.sessions import NO_SYSTEM_PROMPT, records_left_out, spent_by
 from backtrail.conversation.thread import Thread
 from backtrail.conversation.ties import ties_of
 from backtrail.conversation.what_it_did import what_it_did
 from backtrail.errors import BacktrailError
+from backtrail.export.as_text import as_json
+from backtrail.export.files import exported
+from backtrail.export.session import SessionText, Wishes, parse_turns, session_text
 from backtrail.index.rows import rows
 from backtrail.lenses.definitions import all_lenses
-from backtrail.lenses.display import counted
 from backtrail.lenses.gaps import OF_THE_METHOD, Gap
 from backtrail.search.query import parse_query
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
-from datasette_backtrail.reader import diffs, markup, tools
+from datasette_backtrail.reader import diffs, tools
 from datasette_backtrail.reader.commands import restore_command, resume_command
 from datasette_backtrail.reader.navigation import context_bars, sessions_around, short_time
-from datasette_backtrail.rendering.addresses import evidence_url, reader_url, rows_url
+from datasette_backtrail.rendering.addresses import evidence_url, reader_url
 from datasette_backtrail.rendering.selection import Selection
 
-_LEFT_OUT = (
-    ("session_records", "understood", 0, "record", "Not shown: {} of a type that Backtrail does not know."),
-    ("api_calls", "purpose", "compact", "compaction call", "In the totals, but not shown as a turn: {}."),
-)
 _CHANGED_AGENTS = """select agent_id, description from agents where session_id = ?1
                      and agent_id in (select agent_id from line_changes where session_id = ?1) order by started_at"""
-_SPENT = """select sum(estimated_output_tokens) as estimated_output_tokens, sum(list_price_usd) as list_price_usd,
-                   sum(estimated_price_usd) as estimated_price_usd, sum(unpriced_calls) as unpriced_calls
-            from usage_rollup where session_id = ?1 and (?2 is null or agent_id = ?2)"""
+_MEDIA_TYPES = {"html": "text/html", "md": "text/markdown"}
 _GAPS = [
-    Gap(
-        "The system prompt and the tool descriptions are not turns. Where Claude Code recorded a request, its link "
-        "shows them."
-    ),
+    NO_SYSTEM_PROMPT,
     Gap(
         "What you saw and what the model saw are inferred from each record's kind. A terminal shows some injections, "
         "and folds long output; the model loses what came before a compaction or a rewind."
@@ -66,7 +59,7 @@ def session(visit: Visit) -> Context:
         "agent": agent,
         "ties": ties_of(visit.db, session_id),
         "done": what_it_did(visit.db, session_id, conversation.agent_id) if shown.number == 1 else None,
-        "spent": rows(visit.db, _SPENT, session_id, conversation.agent_id)[0],
+        "spent": spent_by(visit.db, session_id, conversation.agent_id),
         "change_counts": change_counts(visit.db, session_id),
         "changed_agents": rows(visit.db, _CHANGED_AGENTS, session_id),
         "bars": context_bars(conversation, shown),
@@ -77,8 +70,44 @@ def session(visit: Visit) -> Context:
         "lenses": [lens for lens in all_lenses(visit.folder).values() if "session" in lens.parameters],
         "about": ("messages", "api_calls", "tool_calls", "injections", "agents"),
         "in_view": {"session": session_id},
-        "gaps": [*_own_gaps(visit, session_id), *(gap._replace(weight=OF_THE_METHOD) for gap in _GAPS)],
+        "gaps": [*records_left_out(visit.db, session_id), *(gap._replace(weight=OF_THE_METHOD) for gap in _GAPS)],
     }
+
+
+@page("reader_empty.html")
+def session_as_json(visit: Visit) -> Response:
+    return Response.json(as_json(_whole(visit, Wishes(local=True))))
+
+
+@page("reader_empty.html")
+def export(visit: Visit) -> Response:
+    form = visit.argument("format", "html")
+    if form not in _MEDIA_TYPES:
+        raise BacktrailError("`format` takes html or md.")
+    text = _whole(
+        visit, Wishes(tool_output=not _is_set(visit, "no_tool_output"), hide_home=_is_set(visit, "hide_home"))
+    )
+    name = re.sub(r"[^A-Za-z0-9-]", "_", text.agent_id or text.session_id)[:40]
+    return Response(
+        exported(visit.db, visit.folder, text, form),
+        headers={"content-disposition": f'attachment; filename="session-{name}.{form}"'},
+        content_type=f"{_MEDIA_TYPES[form]}; charset=utf-8",
+    )
+
+
+def _is_set(visit: Visit, name: str) -> bool:
+    return visit.argument(name).lower() not in ("", "0", "false", "no")
+
+
+def _whole(visit: Visit, wishes: Wishes) -> SessionText:
+    if visit.argument("page") or visit.argument("at"):
+        raise BacktrailError("This address gives all turns, not a page. For some of them, add turns=12-40.")
+    first, last = parse_turns(visit.argument("turns") or "1-")
+    location = Location(visit.part("session"), visit.argument("agent") or None, None)
+    try:
+        return session_text(visit.db, location, wishes._replace(first_turn=first, last_turn=last))
+    except UnknownConversation as error:
+        raise NotFound(str(error)) from error
 
 
 @page("reader_agent.html")
@@ -156,14 +185,6 @@ def _turns(visit: Visit, conversation: Conversation, shown: Page) -> Context:
     }
 
 
-def _own_gaps(visit: Visit, session_id: str) -> Iterator[Gap]:
-    for table, column, value, noun, wording in _LEFT_OUT:
-        query = f"select count(*) from {table} where +{column} = ? and session_id = ?"
-        if count := visit.db.execute(query, [value, session_id]).fetchone()[0]:
-            listed = rows_url(table, session_id=session_id, **{column: value})
-            yield Gap(wording.format(counted(count, noun)), listed, OF_THE_METHOD)
-
-
 def _spilled(visit: Visit, part: Part) -> dict[str, Any] | None:
     query = "select * from spilled_results where name = ? and +session_id = ? order by superseded"
     return next(iter(rows(visit.db, query, part.row.get("spilled_file"), part.row.get("session_id"))), None)
@@ -185,7 +206,9 @@ def prepare_jinja2_environment(env: Environment) -> None:
 def register_routes() -> Routes:
     return [
         (r"^/-/session/?$", latest_session),
+        (r"^/-/session/(?P<session>[^/]+)\.json$", session_as_json),
         (r"^/-/session/(?P<session>[^/]+)$", session),
+        (r"^/-/session/(?P<session>[^/]+)/export$", export),
         (r"^/-/session/(?P<session>[^/]+)/turns$", nested_agent),
         (r"^/-/part$", unfolded_part),
         (r"^/-/turn/(?P<source>[0-9]{1,15})/(?P<line>[0-9]{1,15})$", turn),

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
 
-from datasette_backtrail.reader.markup import visible
+from backtrail.conversation.markup import visible
 
 CONTEXT = 3
 # Beyond this many pairs of lines, the shortest diff can take minutes to find.

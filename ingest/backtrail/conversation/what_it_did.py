@@ -28,16 +28,22 @@ _HEADINGS = {
 }
 _HEADING = " ".join(f"when {condition} then '{heading}'" for heading, condition in _HEADINGS.items())
 _OWN = "session_id = ?1 and (?2 is null or agent_id = ?2)"
+_CHOSEN = "(?3 is null or tool_call_id in (select value from json_each(?3)))"
 # A shell command that failed may have done part of its work. Another tool has then done nothing.
 _DONE = f"""
     select * from (
         select case {_HEADING} end as heading, kind, detail, target, pattern, written, command, status, project,
                tool_call_id, source_id, source_line
-        from actions where {_OWN} and status != 'refused' and (status != 'error' or command is not null)
+        from actions where {_OWN} and {_CHOSEN} and status != 'refused' and (status != 'error' or command is not null)
         order by sequence
     ) where heading is not null"""
 _COUNTS = f"""select count(distinct iif(kind = 'opaque' and status != 'refused', tool_call_id, null)),
-                     count(distinct iif(status = 'refused', tool_call_id, null)) from actions where {_OWN}"""
+                     count(distinct iif(status = 'refused', tool_call_id, null))
+              from actions where {_OWN} and {_CHOSEN}"""
+_INCIDENTS = f"""select * from judged_incidents where {_OWN} and (?3 is null or id in (
+        select incident_id from actions cross join incident_steps using (session_id, sequence)
+        where actions.session_id = ?1 and {_CHOSEN}
+    )) order by timestamp, id"""
 _STEPS = """
     select text, kind, detail, target, timestamp, agent_id, tool, tool_use_id, permission_mode, decided_by, status,
            grade, (select summary from tool_calls where id = tool_call_id) as call, source_id, source_line
@@ -86,17 +92,20 @@ class WhatItDid(NamedTuple):
             yield self.caveat
 
 
-def what_it_did(db: sqlite3.Connection, session_id: str, agent_id: str | None = None) -> WhatItDid:
-    """Of a session with all its subagents, or of one subagent."""
+def what_it_did(
+    db: sqlite3.Connection, session_id: str, agent_id: str | None = None, calls: list[int] | None = None
+) -> WhatItDid:
+    """Of a session with all its subagents, or of one subagent. `calls` keeps to these rows of `tool_calls`."""
+    chosen = session_id, agent_id, None if calls is None else str(calls)
     found: dict[str, dict[str, Deed]] = {heading: {} for heading in _HEADINGS}
-    for row in rows(db, _DONE, session_id, agent_id):
+    for row in rows(db, _DONE, *chosen):
         text = _text(db, row)
         found[row["heading"]].setdefault(
             text, Deed(text, row["kind"], file_of(row), row["source_id"], row["source_line"])
         )
-    incidents = rows(db, f"select * from judged_incidents where {_OWN} order by timestamp, id", session_id, agent_id)
+    incidents = rows(db, _INCIDENTS, *chosen)
     listed = {heading: list(deeds.values()) for heading, deeds in found.items() if deeds}
-    return WhatItDid(listed, incidents, *db.execute(_COUNTS, [session_id, agent_id]).fetchone())
+    return WhatItDid(listed, incidents, *db.execute(_COUNTS, chosen).fetchone())
 
 
 def told_in_full(db: sqlite3.Connection, incident_id: str) -> Values:

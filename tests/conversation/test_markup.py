@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from backtrail.conversation.markup import as_typed, highlighted, markdown
 from datasette_backtrail.reader import diffs
 from datasette_backtrail.reader.commands import resume_command
-from datasette_backtrail.reader.markup import as_typed, highlighted, markdown
 
 
 def test_markdown_has_lists_tables_and_coloured_code():

@@ -1,0 +1,1 @@
+"""What leaves Backtrail as text or as a file."""
