@@ -17,16 +17,17 @@ settings.load_profile("seeded")
 
 def move_into(home, patch):
     for name in list(os.environ):
-        if name.startswith(("XDG_", "HARNESS_", "CLAUDE", "ANTHROPIC_")):
+        if name.startswith(("XDG_", "HARNESS_", "CLAUDE", "CODEX_", "ANTHROPIC_")):
             patch.delenv(name)
     patch.setenv("HOME", str(home))
     patch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
+    patch.setenv("CODEX_HOME", str(home / ".codex"))
     patch.setenv("BACKTRAIL_HOME", str(home / "store"))
 
 
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path_factory, monkeypatch):
-    """No test can reach the real Claude home or the real data folder."""
+    """No test can reach the real Claude home, Codex home or the real data folder."""
     home = tmp_path_factory.mktemp("home").resolve()
     move_into(home, monkeypatch)
     monkeypatch.setenv("TZ", "UTC")

@@ -48,11 +48,11 @@ class Appender:
         """Raises OSError if the file cannot be read; the archive is then as it was."""
         self.db.execute("savepoint file")
         try:
-            with open_source(found.path) as disk:
+            with open_source(found.path, found.claim) as disk:
                 status = os.fstat(disk.fileno())
                 if not stat.S_ISREG(status.st_mode):
                     raise OSError(0, "It is not a regular file")
-                self._keep_open(found._replace(status=status), disk)
+                self._keep_open(found._replace(status=status), disk, found.status if found.is_compressed else status)
         except OSError:
             self.db.execute("rollback to file")
             self.db.execute("release file")
@@ -61,7 +61,7 @@ class Appender:
 
     def fill_blanks(self, file: File, found: Found) -> None:
         """Put back the blanked lines that are no longer withheld, where the disk still has them."""
-        with suppress(OSError), open_source(found.path) as disk:
+        with suppress(OSError), open_source(found.path, found.claim) as disk:
             for chunk in self.archive.chunks(file):
                 data = os.pread(disk.fileno(), chunk.length, chunk.offset) if chunk.disk_sha256 else b""
                 if (digest := hashlib.sha256(data).digest()) == chunk.disk_sha256:
@@ -76,8 +76,14 @@ class Appender:
             [now(), self.archive.next_revision(), path],
         )
 
-    def _keep_open(self, found: Found, disk: BinaryIO) -> None:
-        trusted_signature = None if _may_still_change_unseen(found.status) else signature(found.status)
+    def move(self, old_path: str, new_path: str) -> None:
+        """All versions go on under the new path, so that what changed on the way is noticed."""
+        query = "update files set path = ?, signature = null, revision = ? where path = ?"
+        self.db.execute(query, [new_path, self.archive.next_revision(), old_path])
+
+    def _keep_open(self, found: Found, disk: BinaryIO, on_disk: os.stat_result) -> None:
+        """`found` has the status of what is read, which for a compressed file is not that of what is on disk."""
+        trusted_signature = None if _may_still_change_unseen(on_disk) else signature(on_disk)
         file = self.archive.latest(found.path)
         spot_check = not self.thorough and file is not None and _large_and_only_grew(file, found)
         tail = self._archived_tail(file, found, disk, spot_check) if file else None
@@ -94,7 +100,7 @@ class Appender:
                where id = ?""",
             [
                 size,
-                _modified_at(found.status) if changed else file.modified_at,
+                _modified_at(on_disk) if changed else file.modified_at,
                 trusted_signature,
                 spot_check,
                 self.archive.next_revision() if changed else file.revision,

@@ -27,6 +27,8 @@ class Changes:
         self.changed: list[Found] = []
         self.gone: list[str] = []
         self.unread: dict[str, list[Unread]] = {}
+        # By the path that a file has now, the one under which it was archived.
+        self._moved: dict[str, str] = {}
         listed = [found for root, claims in roots for found in self._compare(root, claims, thorough)]
         self.changed = withheld.admitted(self.changed, listed)
         # Newest first, so that a long first ingest shows recent work early.
@@ -65,11 +67,25 @@ class Changes:
         # What lies in a folder that cannot be listed may well still be there.
         hidden = tuple(os.path.join(unread.path, "") for unread in listing.unread if unread.kind == "unreadable")
         self.gone += [path for path in known if not (path + "/").startswith(hidden)]
+        self._find_moves(root, listing.files)
         self.unread.setdefault(str(root.path), []).extend(self.appender.withheld.reportable(root, listing))
         return listing.files
 
+    def _find_moves(self, root: Root, listed: list[Found]) -> None:
+        arrived = [found for found in self.changed if found.claim.may_move and found.root == root]
+        if not arrived:
+            return
+        query = "select distinct path from files where root_kind = ? and root = ?"
+        archived = {path for (path,) in self.archive.db.execute(query, [root.kind, str(root.path)])}
+        left = {os.path.basename(path): path for path in sorted(archived - {found.path for found in listed})}
+        for found in arrived:
+            if found.path not in archived and (old_path := left.pop(os.path.basename(found.path), None)):
+                self._moved[found.path] = old_path
+
     def _keep_one(self, found: Found) -> None:
         unread = self.unread[str(found.root.path)]
+        if found.path in self._moved:
+            self.appender.move(self._moved[found.path], found.path)
         try:
             self.appender.keep(found)
         except FileNotFoundError:

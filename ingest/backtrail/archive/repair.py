@@ -56,7 +56,7 @@ def _sound_copy(archive: Archive, parsers: Parsers, withheld: Filter, file: File
     def candidates() -> Iterator[bytes]:
         namesakes = archive.files("root_kind = ?1 and substr(path, -length(?2)) = ?2", file.root_kind, "/" + file.name)
         for each in {each.path: each for each in namesakes}.values():
-            with suppress(OSError), open_source(each.path) as disk:
+            with suppress(OSError), open_source(each.path, parsers.claim_of(each)) as disk:
                 disk.seek(chunk.offset)
                 yield (data := disk.read(chunk.length))
                 if chunk.disk_sha256 and (claim := parsers.claim_of(each)):

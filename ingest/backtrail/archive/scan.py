@@ -3,14 +3,21 @@
 import os
 import re
 import stat
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from backtrail.parser.claims import CLAUDE_HOME, Claim, Claims, Root
+from zstandard import ZstdDecompressor, ZstdError
+
+from backtrail.parser.claims import CLAUDE_HOME, COMPRESSED, Claim, Claims, Root
 
 # By the kind of root, the folders in it that people move to another disk and leave a symbolic link to.
 _MAY_BE_LINKS = {CLAUDE_HOME: re.compile(r"projects(/[^/]+)?")}
+
+_LARGEST_UNPACKED = 4 << 30
+# At most 32 MiB come of these.
+_PACKED_BYTES_AT_ONCE = 1024
 
 
 class Found(NamedTuple):
@@ -18,7 +25,9 @@ class Found(NamedTuple):
     name: str
     path: str
     claim: Claim
+    # Of the compressed file, if only that is on disk.
     status: os.stat_result
+    is_compressed: bool = False
 
 
 class Unread(NamedTuple):
@@ -39,9 +48,37 @@ def signature(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 
-def open_source(path: str) -> BinaryIO:
+def open_source(path: str, claim: Claim | None = None) -> BinaryIO:
     """The path may have become a link or a FIFO since it was listed."""
-    return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
+    try:
+        return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
+    except FileNotFoundError:
+        if not (claim and claim.may_be_compressed):
+            raise
+    with open_source(path + COMPRESSED) as packed:
+        return _unpacked(packed)
+
+
+def _unpacked(packed: BinaryIO) -> BinaryIO:
+    """In a temporary file that has no name. Zstandard's own readers would take a file that is cut short for whole."""
+    import tempfile
+
+    with ExitStack() as on_failure:
+        plain = on_failure.enter_context(tempfile.TemporaryFile())
+        frame = ZstdDecompressor().decompressobj()
+        try:
+            while data := (frame.unused_data if frame.eof else b"") or packed.read(_PACKED_BYTES_AT_ONCE):
+                frame = ZstdDecompressor().decompressobj() if frame.eof else frame
+                plain.write(frame.decompress(data))
+                if plain.tell() > _LARGEST_UNPACKED:
+                    raise OSError(0, f"Its {COMPRESSED} file unpacks to more than {_LARGEST_UNPACKED >> 30} GiB")
+        except ZstdError as error:
+            raise OSError(0, f"Its {COMPRESSED} file is damaged ({error})") from error
+        if not frame.eof:
+            raise OSError(0, f"Its {COMPRESSED} file is cut short")
+        plain.seek(0)
+        on_failure.pop_all()
+    return plain
 
 
 def may_be_link(root: Root, name: str) -> bool:
@@ -71,6 +108,9 @@ def list_root(root: Root, claims: Claims) -> Listing:
                     folders.append(name + "/")
             elif claim := claims.of_file(name):
                 _add_file(listing, root, name, entry.path, claim, claims)
+            elif claim := claims.of_compressed(name):
+                if not os.path.lexists(entry.path.removesuffix(COMPRESSED)):
+                    _add_file(listing, root, name, entry.path, claim, claims)
             elif entry.is_symlink() and claims.may_lie_in(name) and not os.path.isfile(entry.path):
                 _add_link(listing, root, entry.path, claims)
     return listing
@@ -112,7 +152,10 @@ def _add_file(listing: Listing, root: Root, name: str, path: str, claim: Claim, 
     except OSError as error:
         listing.unread.append(Unread(path, "unreadable", str(error.strerror)))
     else:
-        if stat.S_ISREG(status.st_mode):
+        if stat.S_ISREG(status.st_mode) and claim.may_be_compressed and name.endswith(COMPRESSED):
+            plain_name, plain_path = name.removesuffix(COMPRESSED), path.removesuffix(COMPRESSED)
+            listing.files.append(Found(root, plain_name, plain_path, claim, status, is_compressed=True))
+        elif stat.S_ISREG(status.st_mode):
             listing.files.append(Found(root, name, path, claim, status))
         elif stat.S_ISLNK(status.st_mode):
             _add_link(listing, root, path, claims)

@@ -33,7 +33,7 @@ def start_ingest(
 
 def own_environment(folder: DataFolder) -> dict[str, str]:
     """What makes that command find the folders that this one does."""
-    named = {name: os.environ.get(name) for name in ("CLAUDE_CONFIG_DIR", "HARNESS_STATE_DIR")}
+    named = {name: os.environ.get(name) for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "HARNESS_STATE_DIR")}
     found = {name: str(Path(path).expanduser().absolute()) for name, path in named.items() if path}
     return {"BACKTRAIL_HOME": str(folder.path), **found}
 

@@ -12,7 +12,8 @@ create table session_extents (
     subagent_bytes integer not null,
     injected_chars integer not null,
     other_chars integer not null,
-    folder text
+    folder text,
+    program text
 ) strict;
 
 create view session_sizes as
@@ -55,7 +56,11 @@ select t.id,
        (select coalesce(sum(chars), 0) from injections where session_id = t.id),
        (select coalesce(sum(chars), 0) from messages where session_id = t.id and +kind not in ('notice', 'queued_prompt'))
            + (select coalesce(sum(input_chars + coalesce(result_chars, 0)), 0) from tool_calls where session_id = t.id),
-       (select folder from sources where session_id = t.id and folder is not null order by rank)
+       (select folder from sources where session_id = t.id and folder is not null order by rank),
+       coalesce(
+           (select root_kind from sources where session_id = t.id and home is not null order by rank),
+           (select root_kind from sources where home = spent.home)
+       )
 from touched_sessions as t
 left join spent on spent.session_id = t.id
 left join on_disk on on_disk.session_id = t.id

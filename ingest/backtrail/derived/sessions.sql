@@ -27,7 +27,8 @@ create table sessions (
     on_disk integer not null,
     home text,
     PROVENANCE,
-    folder text
+    folder text,
+    program text
 ) strict;
 create index sessions_by_start on sessions (started_at);
 create index sessions_by_end on sessions (ended_at);
@@ -41,7 +42,8 @@ select id from sessions where fork_basis = 'shared responses' and fork_parent in
 -- fill:
 -- A session is a conversation's file in which someone speaks. Of its versions and copies, the best ranked stands for it.
 create temp table session_files as
-select file.session_id, file.id, file.home, file.copied_until, first.source_line, first.source_offset, min(file.rank) as rank
+select file.session_id, file.id, file.home, file.root_kind, file.copied_until, first.source_line, first.source_offset,
+       min(file.rank) as rank
 from sources as file
 cross join records as first on first.id = (
     select id from records where source_id = file.id and +type in ('user', 'assistant') order by source_line, piece
@@ -85,7 +87,7 @@ select file.session_id,
        null, null,
        exists (select 1 from sources where session_id = file.session_id and role = 'conversation' and state = 'on disk'),
        file.home, file.id, file.source_line, file.source_offset,
-       (select folder from session_extents where session_id = file.session_id)
+       (select folder from session_extents where session_id = file.session_id), file.root_kind
 from session_files as file left join usage_rollup as spent using (session_id)
 group by file.session_id;
 

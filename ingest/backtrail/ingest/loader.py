@@ -38,7 +38,8 @@ _TOUCH_STALE_SESSIONS = "insert into touched_sessions select session_id from sta
 _MOVE_BOOKMARK = """
     update sources set indexed_bytes = :indexed_bytes, resume_offset = :resume_offset, resume_line = :resume_line,
         lines = :lines, unfinished_bytes = :unfinished_bytes, session_id = :session_id, agent_id = :agent_id,
-        folder = :project, memory = :memory
+        folder = :project, memory = :memory,
+        role = iif(role = 'conversation' and :agent_id is not null, 'subagent', role)
     where id = :id"""
 
 

@@ -62,6 +62,8 @@ class Lens:
     whole_sessions: bool = False
     # The rows that it examines: a table, with a `where` if not all of them. Without any, it had nothing to look at.
     looks_at: str = "session_extents"
+    # Set if only this program's records can answer it. It leaves other sessions out, and says so.
+    only_for: str | None = None
     # What it says if it looked and found nothing.
     empty: str = "Nothing in the index matches."
     # What it says if it had nothing to look at, and how to get something.
@@ -74,7 +76,7 @@ class Lens:
     def __post_init__(self) -> None:
         for key in "sql", "totals":
             if sql := getattr(self, key):
-                object.__setattr__(self, key, with_session_traits(with_folders_below(sql)))
+                object.__setattr__(self, key, with_session_traits(with_folders_below(sql), self.only_for))
 
     @property
     def parameters(self) -> list[str]:

@@ -9,7 +9,7 @@ from backtrail.index.projects import in_project
 from backtrail.times import midnight
 
 # Filters that pick sessions by the column of that name in `session_extents`. A name added here works on every lens.
-SESSION_TRAITS = ("home",)
+SESSION_TRAITS = ("home", "program")
 OF_SESSIONS = ("session", *SESSION_TRAITS)
 FILTERS = ("project", "since", "until", *OF_SESSIONS)
 
@@ -17,6 +17,7 @@ _SESSION_CLAUSE = re.compile(
     r"(?i)\(\s*:session\s*=\s*''\s+or\s+"
     r"(?:instr\(\s*([\w.]+)\s*,\s*:session\s*\)\s*=\s*1|([\w.]+)\s*=\s*:session)\s*\)"
 )
+_OF_OTHERS = "session_extents where program !="
 _MOMENTS = ("timestamp", "started_at", "ended_at", "modified_at", "first_seen", "at")
 _FILES = "select 1 from sources left join session_extents as session using (session_id)"
 # A problem is left out only if its file is known to be out of view: a folder that could not be read may hide anything.
@@ -28,14 +29,19 @@ _FILE_OUT_OF_VIEW = {
 }
 
 
-def with_session_traits(sql: str) -> str:
-    """Where a lens picks rows by `:session`, it also picks them by each trait that it does not see to itself."""
+def with_session_traits(sql: str, only_for: str | None = None) -> str:
+    """Where a lens picks rows by `:session`, it also picks them by each trait that it does not see to itself.
+
+    With `only_for`, it leaves out the sessions of every other program.
+    """
     traits = [trait for trait in SESSION_TRAITS if not re.search(rf":{trait}\b", sql)]
 
     def widened(found: re.Match[str]) -> str:
         column = found[1] or found[2]
         clause = f"(:session = '' or {column} = :session)"
         more = [f"(:{trait} = '' or {_of_sessions(column, f'{trait} = :{trait}')})" for trait in traits]
+        if only_for:
+            more.append(f"coalesce({column}, '') not in (select session_id from {_OF_OTHERS} '{only_for}')")
         return f"({' and '.join([clause, *more])})" if more else clause
 
     return _SESSION_CLAUSE.sub(widened, sql)

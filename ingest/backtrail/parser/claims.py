@@ -17,6 +17,8 @@ CLAUDE_HOME = "claude"
 # Stands in where a file names no session, so that its tokens are still in the totals. It cannot be forgotten by id.
 UNKNOWN_SESSION = "unknown"
 
+COMPRESSED = ".zst"
+
 _NEVER_READ = re.compile(r"\.claude\.json.*|\.credentials.*|.*\.key", re.DOTALL)
 
 
@@ -122,6 +124,10 @@ class Claim:
     lineage: Callable[["Fields", "Source"], Lineage] | None = field(default=None, compare=False, repr=False)
     # What its records say of the user's files. `recover` and `blame` call it on unmasked records; no ingest does.
     file_facts: "FileFacts | None" = field(default=None, compare=False, repr=False)
+    # A file that turns up in another folder of its root, under the same name, is the one that left.
+    may_move: bool = False
+    # NAME.zst stands in for a missing NAME, and is archived unpacked under that name.
+    may_be_compressed: bool = False
 
 
 @dataclass(frozen=True)
@@ -137,6 +143,8 @@ class Home:
     folder_name: Callable[[str], str] = str
     # They are not read. They say whose a file is when its own claim has no role, or its plugin is gone.
     other_files: tuple[Claim, ...] = ()
+    # What people call the program whose home it is; by default, `kind`.
+    program: str = ""
 
     def is_folder_of(self, folder: str, project: str) -> bool:
         """A long name may have been cut, and then end in a hash."""
@@ -162,6 +170,10 @@ class Claims:
         if not found or not found.lastindex or _NEVER_READ.fullmatch(name.rpartition("/")[2]):
             return None
         return self._claims[found.lastindex - 1]
+
+    def of_compressed(self, name: str) -> Claim | None:
+        claim = self.of_file(name.removesuffix(COMPRESSED)) if name.endswith(COMPRESSED) else None
+        return claim if claim and claim.may_be_compressed else None
 
     def may_lie_in(self, folder: str) -> bool:
         return self._folders.fullmatch(folder + "/") is not None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from backtrail.parser import Fields, Source
 from backtrail.parser.claims import UNKNOWN_SESSION, Claim, Home, Lineage, Owner, Role, Unit
@@ -55,14 +55,15 @@ class Ownership:
     def repository(self, lines: Iterable[bytes]) -> str | None:
         return next((owner.repository for owner in self._owners(lines) if owner.repository), None)
 
-    def lineage(self, line: bytes) -> Lineage:
+    def lineage(self, line: bytes, memory: dict[str, Any] | None = None) -> Lineage:
+        """Whoever asks for all of a file's lines in order passes one `memory` with them."""
         record = _decoded(line)
         if not self.claim or not self.claim.lineage:
             return Lineage(time=self._time(record))
         if not record.raw:
             # A damaged copy is still a copy. Of fields with one name, the outermost is written first.
             record = Fields({k: v for part in reversed(list(_spelled_out(line))) for k, v in part.raw.items()}, [])
-        return self.claim.lineage(record, self._named_source)
+        return self.claim.lineage(record, replace(self._named_source, memory={} if memory is None else memory))
 
     def of_line(self, line: bytes) -> LineOwner:
         record = _decoded(line)

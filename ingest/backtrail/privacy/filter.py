@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import islice
 from pathlib import Path
 
@@ -107,7 +107,8 @@ class PrivacyFilter:
             opening = [line for _, line in islice(_placed_lines(descriptor), _OPENING_LINES)]
             session, signs = whose.session(opening), map(whose.lineage, {*opening, *chunk.split(b"\n")})
             if session in tombstones.until or any(points_to_forgotten(sign, tombstones) for sign in signs):
-                lines = traced_lines((offset, line, whose.lineage(line)) for offset, line in _placed_lines(descriptor))
+                lineage = partial(whose.lineage, memory={})
+                lines = traced_lines((offset, line, lineage(line)) for offset, line in _placed_lines(descriptor))
                 is_later = tombstones.have_part(EXAMINED, str(found.root.path))
                 self._spans = {found: [line.span for line in forgotten_lines(lines, session, tombstones, is_later)]}
         return self._spans.get(found, [])
@@ -330,7 +331,7 @@ def _entries(found: Found) -> Iterator[bytes]:
 
 def _lines(found: Found) -> Iterator[bytes]:
     """A file that cannot be read has no lines here; archiving it reports why."""
-    with suppress(OSError, ValueError), open_source(found.path) as disk:
+    with suppress(OSError, ValueError), open_source(found.path, found.claim) as disk:
         yield from disk
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.errors import BacktrailError
@@ -296,8 +296,9 @@ class _Planner:
                    union all select source_offset, null, null, null, null, leaf_uuid from titles
                    where source_id = ?1 and leaf_uuid is not null"""
         indexed = {} if whose.has_lineage else {at: Lineage(*row) for at, *row in self.index.execute(query, [file.id])}
+        memory: dict[str, Any] = {}
         for offset, line in self._lines(file):
-            yield offset, line, indexed.get(offset) or whose.lineage(line)
+            yield offset, line, indexed.get(offset) or whose.lineage(line, memory)
 
     def _records_of(self, files: list[File]) -> tuple[set[str], set[str]]:
         """The ids of those that the going sessions wrote, and of those that they copied from others."""

@@ -59,10 +59,13 @@ create index actions_by_target on actions (target collate nocase) where target i
 create index actions_by_destination on actions (destination collate nocase) where destination is not null;
 """
 
+# A script that calls other tools does what those calls do.
 # A subagent's calls stand where it was started. Its prompt and mode are those in force there.
 _CALLS = """
-    select call.id, tool, mcp_server, cwd, call.project, folder,
-           iif(tool in (select value from json_each(?)), input, null),
+    select call.id, part.id, coalesce(part.tool, call.tool), coalesce(part.mcp_server, call.mcp_server),
+           coalesce(part.cwd, call.cwd), call.project, folder,
+           iif(coalesce(part.tool, call.tool) in (select value from json_each(?)),
+               coalesce(part.input, call.input), null),
            prompt.id, coalesce(place, prompt.position)
     from (
         select call.*, iif(call.agent_id is null, call.position, main_position) as place, started_at
@@ -70,6 +73,7 @@ _CALLS = """
         where call.session_id = ?2
     ) as call
     cross join sources on sources.id = call.source_id
+    left join inner_calls as part on (part.tool_use_id, part.occurrence) = (call.tool_use_id, call.occurrence)
     left join messages as prompt on prompt.id = (
         select id from messages indexed by messages_that_prompt
         where session_id = call.session_id and kind in ('prompt', 'queued_prompt', 'command') and agent_id is null
@@ -77,7 +81,7 @@ _CALLS = """
         order by position desc, superseded, identity
     )
     order by coalesce(place, prompt.position), call.agent_id is not null, started_at, call.agent_id, call.position,
-             call.block, tool_use_id, occurrence
+             call.block, call.tool_use_id, call.occurrence, part.source_line, part.number
 """
 # The mode is written on prompts, and in records of its own.
 _MODES = """
@@ -95,9 +99,12 @@ _INSERT = """
         step, sequence, tool_call_id, status, timestamp, session_id, agent_id, project, home, tool, tool_use_id,
         source_id, source_line, source_offset, decided_by
     )
-    select ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, id, status, timestamp, session_id, agent_id, project, home, tool,
-           tool_use_id, source_id, source_line, source_offset,
-           coalesce(refused_by, (
+    select ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, call.id,
+           iif(part.has_result or (part.id and refused_by is null), part.status, call.status),
+           coalesce(part.timestamp, call.timestamp), call.session_id, call.agent_id, project, home,
+           coalesce(part.tool, call.tool), call.tool_use_id, coalesce(part.source_id, call.source_id),
+           coalesce(part.source_line, call.source_line), coalesce(part.source_offset, call.source_offset),
+           coalesce(iif(part.has_result and part.status != 'refused', null, refused_by), (
                select case when decided_by glob 'user_temporary*' then 'person'
                            when decision_reason in ('rule', 'subcommandResults', 'mode', 'classifier')
                            then replace(decision_reason, 'subcommandResults', 'rule')
@@ -105,7 +112,7 @@ _INSERT = """
                            else replace(decided_by, 'config', 'default') end
                from tool_results where id = result_id
            ))
-    from tool_calls where id = ?
+    from tool_calls as call left join inner_calls as part on part.id = ? where call.id = ?
 """
 _CHANGES = ("write", "delete", "move", "chmod")
 
@@ -117,8 +124,9 @@ def fill(db: sqlite3.Connection) -> None:
 
 def _rows(db: sqlite3.Connection, session_id: str) -> Iterator[tuple[object, ...]]:
     sequence, modes = 0, db.execute(_MODES, [session_id]).fetchall()
+    step, stepping = 0, None
     calls = db.execute(_CALLS, [orjson.dumps(list(TOOLS)).decode(), session_id])
-    for call_id, tool, server, cwd, project, started_in, given, prompt_id, place in calls:
+    for call_id, part_id, tool, server, cwd, project, started_in, given, prompt_id, place in calls:
         if server and server != SERVER_NAME:
             effects = [Effect("mcp", None, tool, server)]
         elif given:
@@ -128,7 +136,8 @@ def _rows(db: sqlite3.Connection, session_id: str) -> Iterator[tuple[object, ...
             continue
         earlier = bisect_right(modes, place or 0, key=lambda mode: mode[0])
         mode = modes[earlier - 1][1] if earlier else None
-        for step, effect in enumerate(_with_settings(effects)):
+        for effect in _with_settings(effects):
+            step, stepping = step + 1 if stepping == call_id else 0, call_id
             kind, target, written, detail, pattern, destination, command = effect
             outside: bool | None
             if kind in ("network", "push"):
@@ -143,7 +152,7 @@ def _rows(db: sqlite3.Connection, session_id: str) -> Iterator[tuple[object, ...
             sequence += 1
             yield (
                 *(kind, target, words, detail, pattern, destination, command and command[:200]),
-                *(sensitive, outside, prompt_id, mode, step, sequence, call_id),
+                *(sensitive, outside, prompt_id, mode, step, sequence, part_id, call_id),
             )
 
 

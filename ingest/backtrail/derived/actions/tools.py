@@ -87,5 +87,11 @@ TOOLS: dict[str, Meaning] = {
     "shell": shell("command"),
     "shell_command": shell("command"),
     "exec_command": shell("cmd"),
+    "local_shell": shell("command", "working_directory"),
+    "write_stdin": lambda call: opaque("chars")(call) if call.text("chars").strip() else [],
+    # A script has the actions of its rows in `inner_calls`, if it has any.
+    "exec": opaque("input"),
+    "view_image": file("read", "path"),
+    "web_search": lambda call: (address("url", "fetch") if call.text("url") else address("query", "search"))(call),
     "apply_patch": patch("input", "patch"),
 }
