@@ -8,6 +8,7 @@ import click
 from backtrail.cli._output import say
 
 if TYPE_CHECKING:
+    from backtrail.hooks import status_line_setting
     from backtrail.hooks.installer import Change
 
 claude_home_option = click.option(
@@ -46,7 +47,7 @@ def install(dry_run: bool, watch: tuple[str, ...], claude_home: Path | None, cla
     if not change.diff:
         say(f"The recorder is already installed for {what}.")
     else:
-        _report(change, dry_run, f"{'Would install' if dry_run else 'Installed'} the recorder for {what}.")
+        say_change(change, dry_run, f"{'Would install' if dry_run else 'Installed'} the recorder for {what}.")
     if not change.claude_found:
         say("Claude Code was not found, so its newer events were not added. Name the program with --claude PATH.")
     if change.diff and not dry_run:
@@ -67,7 +68,7 @@ def uninstall(dry_run: bool, claude_home: Path | None) -> None:
     if not change.diff:
         say(f"The recorder is not installed in {change.settings}.")
     else:
-        _report(change, dry_run, f"{'Would remove' if dry_run else 'Removed'} the recorder from {change.settings}.")
+        say_change(change, dry_run, f"{'Would remove' if dry_run else 'Removed'} the recorder from {change.settings}.")
 
 
 @command.command()
@@ -98,7 +99,7 @@ def status(output_format: str, claude_home: Path | None, claude: Path | None) ->
             say("\n  ".join([f"\n{title}:", *lines]))
 
 
-def _report(change: "Change", dry_run: bool, summary: str) -> None:
+def say_change(change: "Change | status_line_setting.Change", dry_run: bool, summary: str) -> None:
     if dry_run:
         say(change.diff)
     say(summary)

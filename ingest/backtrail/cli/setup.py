@@ -9,7 +9,7 @@ from backtrail.cli._site_options import port_option
 from backtrail.errors import BacktrailError
 from backtrail.places import DataFolder
 
-PARTS = ("hooks", "mcp", "service")
+PARTS = ("hooks", "statusline", "mcp", "service")
 
 
 class Step(NamedTuple):
@@ -26,19 +26,20 @@ class Step(NamedTuple):
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @port_option
 def command(undo: bool, skip: tuple[str, ...], dry_run: bool, yes: bool, port: int) -> None:
-    """Install the hooks, the MCP server and the service, after listing what will change.
+    """Install the hooks, the status line, the MCP server and the service, after listing what will change.
 
     Example: backtrail setup --skip service
     """
     folder = DataFolder.default()
     planners: dict[str, Callable[[], Step]] = {
         "hooks": lambda: _hooks(folder, undo),
+        "statusline": lambda: _status_line(folder, undo),
         "mcp": lambda: _mcp(folder, undo),
         "service": lambda: _service(folder, undo, port),
     }
     steps = {part: planners[part]() for part in PARTS if part not in skip}
     for part, step in steps.items():
-        say(f"{part + ':':<9}{step.text}")
+        say(f"{part + ':':<12}{step.text}")
     changes = {part: step.take for part, step in steps.items() if step.take}
     if dry_run or not changes:
         say("Nothing was changed.")
@@ -73,6 +74,26 @@ def _hooks(folder: DataFolder, undo: bool) -> Step:
     change = installer.install(folder, dry_run=True)
     verb = "Add the recorder to" if change.diff else "Renew the script of the recorder in"
     return Step(f"{verb} {change.settings}, for {len(change.events)} events.", lambda: installer.install(folder))
+
+
+def _status_line(folder: DataFolder, undo: bool) -> Step:
+    from backtrail.hooks import status_line_setting as setting
+
+    try:
+        change = setting.uninstall(dry_run=True) if undo else setting.install(folder, dry_run=True)
+    except BacktrailError as error:
+        return Step(str(error))
+    if undo and not change.diff:
+        return Step("Not installed.")
+    if undo:
+        return Step(f"Put the status line in {change.settings} back as it was.", setting.uninstall)
+    if not change.diff:
+        text = f"Renew the script of the status line in {change.settings}."
+    elif change.users_own is None:
+        text = f"Add a status line to {change.settings} that shows and records your usage limits."
+    else:
+        text = f"Record your usage limits from the status line in {change.settings}, which looks as before."
+    return Step(text, lambda: setting.install(folder))
 
 
 def _mcp(folder: DataFolder, undo: bool) -> Step:

@@ -64,7 +64,7 @@ def install(
             group["matcher"] = "|".join(watch)
     diff = file.diff()
     if not dry_run:
-        _copy_script(folder)
+        copy_script(folder)
     return Change(file.path, events, diff, None if dry_run else file.save(), claude_found=bool(known))
 
 
@@ -80,12 +80,16 @@ def uninstall(claude_home: Path | None = None, *, dry_run: bool = False) -> Chan
 def hook_command(folder: DataFolder) -> str:
     """A command line that is silent, reads its input and exits 0, whatever is missing.
 
-    Python exits 2 for a missing script, which Claude Code takes as "block". The interpreter is the one beneath any
-    virtual environment, so it outlives that environment.
+    Python exits 2 for a missing script, which Claude Code takes as "block".
     """
-    python = shlex.quote(os.path.realpath(getattr(sys, "_base_executable", sys.executable)))
+    python = shlex.quote(lasting_python())
     script = shlex.quote(str(folder.path / SCRIPT_NAME))
     return f'r={script}; {{ {python} -IS "$r" || python3 -IS "$r" || cat; }} >/dev/null 2>&1; exit 0'
+
+
+def lasting_python() -> str:
+    """The interpreter beneath any virtual environment, which outlives that environment."""
+    return os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 
 
 def script_path(command: str) -> Path | None:
@@ -145,9 +149,10 @@ def _remove(settings: dict[str, Any], keep_one_of: Sequence[str] = ()) -> None:
             del settings["hooks"]
 
 
-def _copy_script(folder: DataFolder) -> None:
+def copy_script(folder: DataFolder, name: str = SCRIPT_NAME, source: bytes | None = None) -> None:
+    """By default the recorder."""
     try:
         folder.create()
-        replace_file(folder.path / SCRIPT_NAME, script_source())
+        replace_file(folder.path / name, source or script_source())
     except OSError as error:
         raise BacktrailError(f"Cannot write to the data folder {folder.path}: {error.strerror}.") from error

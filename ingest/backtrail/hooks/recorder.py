@@ -55,6 +55,7 @@ Record = dict[str, Any]
 ROTATE_BYTES = 8 * 1024 * 1024
 LONGEST_NAME = 1024
 GIVE_UP_SECONDS = 120
+LIMIT_READINGS = "limit-readings"
 DAILY_TRACE = "trace-" + "[0-9]" * 8 + ".jsonl"
 
 # Only what these tables name is copied from a payload, so a field that Claude Code adds later cannot leak text.
@@ -113,7 +114,7 @@ def record_hook(state: Path, received: bytes, now: datetime | None = None, actor
         for sink, fields in _measurements(payload, seen):
             _append_telemetry(state, sink, {**stamp, **_given(fields)})
         if session and event in ("Stop", "SessionEnd"):
-            history = _history(state, session)
+            history = [_parse(line) for line in _lines_of(state, "hook-events", session)]
             events = Counter(past.get("event") for past in history)
             if events["Stop"] == 1 and not events.keys() & TRACED.keys():
                 # Recording began in mid-session. A session in telemetry alone would look like a deleted trace.
@@ -138,6 +139,32 @@ def record_trace(
     record = {"actor": actor or current_actor(), "session": session, "hook": hook, "event": event, **_given(fields)}
     with _locked(state):
         _append_trace(state, (now or datetime.now(timezone.utc)).astimezone(timezone.utc), record)
+
+
+def record_limits(
+    state: Path,
+    payload: Record,
+    limits: Mapping[str, tuple[float, float]],
+    now: datetime | None = None,
+    actor: str | None = None,
+) -> None:
+    """Write the status line's readings, each a percentage and the second of its reset, where they have changed.
+
+    An idle session is handed its old figures again and again, and those would pass for new ones.
+    """
+    if disabled():
+        return
+    session, cwd = _name(payload.get("session_id")), _name(payload.get("cwd"))
+    with _locked(state):
+        now = (now or datetime.now(timezone.utc)).astimezone(timezone.utc)
+        earlier = _lines_of(state, LIMIT_READINGS, session)
+        for name, (used, resets) in limits.items():
+            reading = {"limit": _name(name), "used_pct": used, "resets_at": resets}
+            last = next((past for past in map(_parse, reversed(earlier)) if past.get("limit") == reading["limit"]), {})
+            if resets > now.timestamp() and not reading.items() <= last.items():
+                actor = actor or current_actor()
+                stamp = {"ts": now.isoformat(), "actor": actor, "session": session, "cwd": cwd}
+                _append_telemetry(state, LIMIT_READINGS, {**stamp, **reading})
 
 
 def last_event_time(state: Path) -> str | None:
@@ -226,9 +253,9 @@ def _measurements(payload: Record, seen: Record) -> Iterator[tuple[str, Record]]
         )
 
 
-def _history(state: Path, session: str) -> list[Record]:
+def _lines_of(state: Path, sink: str, session: str | None) -> list[bytes]:
     marker = _encode(f'"session": {json.dumps(session, ensure_ascii=False)}')
-    return [_parse(line) for path in _generations(state, "hook-events") for line in _lines(path) if marker in line]
+    return [line for path in _generations(state, sink) for line in _lines(path) if marker in line]
 
 
 def _shape(history: list[Record]) -> Record:

@@ -8,6 +8,7 @@ import re
 import stat
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -53,12 +54,16 @@ class SettingsFile:
         before, after = (text.splitlines() for text in (_decode(self._stored), self._text()))
         return "\n".join(difflib.unified_diff(before, after, str(self.path), str(self.path), lineterm=""))
 
-    def save(self, backup_folder: Path | None = None) -> Path | None:
-        """Write any change atomically, through a symbolic link. Returns the backup, by default beside the file."""
+    def save(self, backup_folder: Path | None = None, *, undoing: bool = False) -> Path | None:
+        """Write any change atomically, through a symbolic link. Returns the backup, by default beside the file.
+
+        With `undoing`, settings that are again those of a backup get that backup's exact bytes.
+        """
         if not self.changed:
             return None
         mark = codecs.BOM_UTF8 if (self._stored or b"").startswith(codecs.BOM_UTF8) else b""
-        content = mark + self._text().encode("utf-8", "backslashreplace")
+        content = self._as_backed_up(backup_folder or self.path.parent) if undoing else None
+        content = content or mark + self._text().encode("utf-8", "backslashreplace")
         target = Path(os.path.realpath(self.path))
         if _read_bytes(self.path) != self._stored:
             raise BacktrailError(f"{self.path} changed while it was being edited. Run the command again.")
@@ -71,6 +76,13 @@ class SettingsFile:
             raise BacktrailError(f"Cannot write {target}: {error.strerror}. It was left as it is.") from error
         self._stored = content
         return backup
+
+    def _as_backed_up(self, folder: Path) -> bytes | None:
+        for backup in sorted(folder.glob(f"{self.path.name}.backtrail-*.bak"), reverse=True):
+            with suppress(BacktrailError):
+                if _same(self.settings, (earlier := self.read(backup)).settings):
+                    return earlier._stored
+        return None
 
     def _back_up(self, folder: Path) -> Path | None:
         if self._stored is None:

@@ -35,6 +35,7 @@ AGENT_TABLES = (
     Table("skill_uses", _BY_IDENTITY, unindexed=FEW_ROWS),
     Table("hook_runs", _BY_IDENTITY, prefer=("-detail", "source_rank", "source_line")),
     Table("api_errors", _BY_IDENTITY, unindexed=FEW_ROWS),
+    Table("limit_readings", _BY_IDENTITY, unindexed=FEW_ROWS),
     Table("notices", _BY_IDENTITY, search=("text",), unindexed=FEW_ROWS),
     Table("titles", _BY_IDENTITY, prefer=_LAST_LINE),
     Table("pull_requests", _BY_IDENTITY, smallest=("timestamp",), unindexed=FEW_ROWS),

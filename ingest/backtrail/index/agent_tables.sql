@@ -295,6 +295,21 @@ create table hook_runs (
 create index hook_runs_by_event on hook_runs (event);
 create index hook_runs_by_outcome on hook_runs (outcome);
 
+-- How full a usage limit was, as the provider told the agent. `limit_type` is five_hour or seven_day for the usual two.
+create table limit_readings (
+    id integer primary key,
+    limit_type text not null,
+    used_pct real not null,
+    resets_at text,
+    window_minutes integer,
+    timestamp text,
+    session_id text references sessions (id),
+    project text,
+    PROVENANCE,
+    superseded integer not null default 0,
+    identity integer not null
+) strict;
+
 create table api_errors (
     id integer primary key,
     kind text not null,

@@ -15,6 +15,8 @@ from backtrail.sample.story import Json
 from backtrail.sample.transcript import Transcript
 
 ACTOR = "user:dev"
+# For each limit: how long its window is, and how full the busiest one gets.
+_LIMITS = {"five_hour": (timedelta(hours=5), 86), "seven_day": (timedelta(days=7), 58)}
 
 
 def write_books(folder: Path, home: Home, sessions: list[Transcript]) -> list[Path]:
@@ -29,12 +31,41 @@ def write_books(folder: Path, home: Home, sessions: list[Transcript]) -> list[Pa
         for moment, payload in sorted(home.hook_events, key=lambda event: event[0]):
             actor = f"{ACTOR}/agent:{payload['agent_type']}" if "agent_type" in payload else ACTOR
             recorder.record_hook(own, orjson.dumps(payload), moment, actor)
+        for moment, payload, limits in limit_readings(sessions):
+            recorder.record_limits(own, payload, limits, moment, ACTOR)
         for moment, event in events:
             if "sink" not in event:
                 recorder.record_trace(harness / "state", now=moment, actor=ACTOR, **event)
     write_telemetry(harness / "state" / "telemetry", events)
     tamper(home, harness / "state" / "trace", **told["tampering"])
     return [own, harness / "state"]
+
+
+def limit_readings(sessions: list[Transcript]) -> list[tuple[datetime, Json, dict[str, tuple[float, float]]]]:
+    """What the status line was handed after each answer. It was installed after the day on which a limit was hit."""
+    records = [
+        (datetime.fromisoformat(r["timestamp"]), r) for one in sessions for r in one.records if r["type"] == "assistant"
+    ]
+    hit = max(moment for moment, record in records if record.get("error") == "rate_limit")
+    answers = {
+        record["message"]["id"]: (moment, record)
+        for moment, record in sorted(records, key=lambda pair: pair[0])
+        if moment > hit + timedelta(hours=12)
+    }.values()
+    readings: list[tuple[datetime, Json, dict[str, tuple[float, float]]]] = [
+        (moment, {"session_id": record["sessionId"], "cwd": record["cwd"]}, {}) for moment, record in answers
+    ]
+    for name, (length, fullest) in _LIMITS.items():
+        resets, used, course = hit, 0, []
+        for moment, record in answers:
+            if moment >= resets:
+                resets, used = moment.replace(minute=0, second=0, microsecond=0) + length, 0
+            usage = record["message"]["usage"]
+            used += usage["cache_creation_input_tokens"] + 4 * usage["output_tokens"]
+            course.append((used, resets.timestamp()))
+        for (_, _, limits), (used, second) in zip(readings, course, strict=True):
+            limits[name] = fullest * used // max(course)[0], second
+    return readings
 
 
 def harness_events(told: Json, sessions: list[Transcript]) -> list[tuple[datetime, Json]]:

@@ -8,11 +8,14 @@ from typing import Any
 from backtrail.books.folders import BOOKS, project_of
 from backtrail.books.records import session_tag
 from backtrail.parser import Change, Claim, Fields, Parser, Role, Row, Source, Table, identity, sql_beside
+from backtrail.times import from_milliseconds
 
 SINK = Claim(
     "telemetry_sink", ("telemetry/*.jsonl", "telemetry/*.jsonl.bak"), Change.ROTATING, root=BOOKS, role=Role.SHARED_LOG
 )
 HOOK_EVENTS = "hook-events"
+LIMIT_READINGS = "limit-readings"
+_WINDOW_MINUTES = {"five_hour": 5 * 60, "seven_day": 7 * 24 * 60}
 
 _GENERATIONS = """
 select id, path, lines - (unfinished_bytes > 0), coalesce(
@@ -63,6 +66,15 @@ def _observation(record: Fields) -> dict[str, Any]:
     return {name: record.text(name) or None for name in ("skill", "signal")}
 
 
+def _limit_reading(record: Fields) -> dict[str, Any] | None:
+    name, used, resets = record.text("limit"), record.number("used_pct"), record.number("resets_at")
+    if not name or used is None:
+        return None
+    minutes = next((length for kind, length in _WINDOW_MINUTES.items() if name.startswith(kind)), None)
+    resets_at = from_milliseconds(resets * 1000) if resets and 0 < resets < 2**36 else None
+    return {"limit_type": name, "used_pct": used, "resets_at": resets_at, "window_minutes": minutes}
+
+
 _COLUMNS_BY_SINK: dict[str, Callable[[Fields], dict[str, Any]]] = {
     "invocations": _invocation,
     "sessions": _session,
@@ -95,6 +107,10 @@ def sink_rows(record: Fields, source: Source) -> Iterator[Row]:
         # Its time and number make it unique, so it is one event also after the data folder has moved.
         yield "hook_events", {**row, **hook_event(record), **recorded, "identity": identity(sink, whole)}
         return
+    if sink == LIMIT_READINGS and (reading := _limit_reading(record)):
+        reading |= {"timestamp": row["timestamp"], "session_id": session, "identity": identity(sink, whole)}
+        yield "limit_readings", reading
+        row["seq"] = record.count("seq")
     if sink in _COLUMNS_BY_SINK:
         row |= {"seq": record.count("seq"), "tool_use_id": record.text("tool_use_id"), **_COLUMNS_BY_SINK[sink](record)}
     yield "telemetry_records", {**row, "sink": sink, "book": source.root, "record": whole}
