@@ -171,7 +171,7 @@ def test_agent_tree(home):
         ("│ └ db", 10_000, approx(0.03), approx(0.03), "completed", "No schema."),
         ("└ Explore", 40_000, approx(0.12), approx(0.12), "failed", "API Error: 500"),
         ("└ Explore", None, None, None, "killed", None),
-        ("└ Explore", 0, None, None, "not recorded", None),
+        ("└ Explore", None, None, None, "not recorded", None),
     ]
     assert report.totals == {"subagents": 5, "subagent_tokens": 70_000, "subagent_list_price_usd": approx(0.21)}
 
