@@ -114,6 +114,21 @@ def test_a_rebuild_equals_the_index_that_saw_files_rewritten_and_removed(home, f
     assert_same(content_of(home.folder), incremental)
 
 
+def test_a_pass_that_resumes_just_after_a_removed_line_gives_what_a_rebuild_gives(home):
+    session = Transcript()
+    session.answer("first")
+    removed = session.prompt("second")
+    session.answer("third")
+    home.ingest(session)
+    session.records.remove(removed)
+    home.write(session.name, session.bytes[:-1])
+    home.ingest()
+    home.ingest(session)
+    incremental = content_of(home.folder)
+    home.ingest(rebuild=True)
+    assert_same(content_of(home.folder), incremental)
+
+
 @pytest.mark.parametrize("order", list(itertools.permutations("abc")))
 def test_unmarked_copies_give_one_index_in_any_order_of_arrival(home, order):
     original = Transcript("a")

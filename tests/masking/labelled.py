@@ -33,8 +33,9 @@ VENDORS = {
     "clojars-token": "CLOJARS_{60h}",
     "cloudflare-key": "v1.0-{24h}-{146h}",
     "defined-networking-token": "dnkey-{26u}-{52u}",
+    "discord-token": "MT{24}.G{5}.{38}",
     "doppler-token": "dp.pt.{43} dp.st.dev.{43}",
-    "dropbox-token": "sl.{135}",
+    "dropbox-token": "sl.{135} {11}AAAAAAAAAA{43}",
     "duffel-token": "duffel_live_{43}",
     "dynatrace-token": "dt0c01.{24u}.{64u}",
     "easypost-key": "EZAK{54} EZTK{54}",
@@ -44,13 +45,14 @@ VENDORS = {
     "fly-token": "fo1_{43} fm2_{140}",
     "frameio-token": "fio-u-{64}",
     "gitlab-token": "glffct-{20} glft-{20} glimt-{25} glagent-{50} glsoat-{20} GR1348941{20} glpat-{40}.{9h}",
+    "gocardless-token": "live_{40}",
     "grafana-token": "eyJrIjoi{80} glc_{60} glsa_{32}_{8h}",
     "harness-token": "pat.{22}.{24h}.{20}",
     "heroku-key": "HRKU-AA{58}",
     "huggingface-token": "api_org_{34}",
     "infracost-key": "ico-{32}",
     "intra42-secret": "s-s4t2ud-{64h}",
-    "jwt": "ZXlKaGJHY2lP{120}",
+    "jwt": "ZXlKaGJHY2lP{120} ZXlKNE5YUWlP{40}LmV5S{80}",
     "langsmith-key": "lsv2_pt_{32h}_{10h}",
     "lob-key": "live_{35h}",
     "mailchimp-key": "{32h}-us14",
@@ -108,6 +110,15 @@ COSMOS_PRIMARY_KEY=@@
 FB_PAGE_ACCESS_TOKEN=@@
 NEXT_AUTH_SECRET=@@
 GITHUB_PAT=@@
+creds = "@@"
+sentry_key = "@@"
+curl -H "X-Key: @@"
+curl -u "@@:" https://api.test
+curl -u :@@ https://api.test
+curl --user=dev:@@ https://api.test
+curl -u dev:"@@" https://api.test
+kind: "Secret"¶data:¶  one: |¶    @@¶
+<add key="ClearTextPassword" value="@@" />
 CURSOR_API_KEY=@@
 apiKey2: '@@'
 const apiKeyProd = "@@";
@@ -204,6 +215,7 @@ SECRETS = [
     *((form.replace("¶", "\n").replace("@@", KEY, 1), KEY) for form in _WITH_A_KEY.strip().splitlines()),
     *((form.replace("¶", "\n").replace("@@", CHOSEN, 1), CHOSEN) for form in _WITH_A_PASSWORD.strip().splitlines()),
     (f"ADMIN_PASSWORD='${KEY}'", KEY),
+    (f"-Dsonar.login={HEX_KEY}", HEX_KEY),
     (f"HEROKU_API_KEY={UUID}", UUID),
     (f"BUNDLE_ENTERPRISE__CONTRIBSYS__COM={HEX_KEY[:8]}:{HEX_KEY[8:16]}", HEX_KEY[8:16]),
     *((f"cut: {prefix}{KEY[:14]}…", KEY[:14]) for prefix in ("ghp" + "_", "sk-ant-api03-", "sk_live" + "_", "AIzaSy")),
@@ -298,6 +310,8 @@ hf_hub_download(repo_id)
 xai-grok-4-1-fast-reasoning
 sk-learn-0-24-compatibility
 test_@@
+live_reload_server_with_websocket_fallback_on
+MTLRenderPipelineDescriptor.shared.colorAttachmentsForEveryTarget
 sha256:@@
 4b1d@@
 API-COMPATIBILITYCHECKERVERSIONS

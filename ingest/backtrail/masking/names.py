@@ -11,7 +11,7 @@ LONGEST_NAME = 80
 
 _PASSWORD = "(?i:password|passwd|passphrase|[_.-]pass|[_;]pwd|_pw)"
 _KEY = (
-    "(?i:secret|token|credentials?|secret_key_base|auth|[_.-]key|_pat|contribsys__com|"
+    "(?i:secret|token|credentials?|creds|secret_key_base|auth|[_.-]key|_pat|contribsys__com|"
     "(?:api|access|secret|private|account|auth|app|client|signing|encryption|master|license|role)[_ -]?key)|[a-z]Key"
 )
 # Matches the end of every name that may be telling. `_standing_of` then looks closer.
@@ -50,7 +50,8 @@ _CREDENTIAL_KEYS = _words(
     "contentful datadog dd discord droneci dropbox etsy facebook fastly finicity finnhub flickr freshbooks gitter "
     "gocardless heroku hubspot intercom jfrog kraken kucoin launchdarkly linkedin lob looker mailchimp mailgun mapbox "
     "mattermost meraki messagebird netlify nytimes okta plaid rapidapi sendbird snyk sonar squarespace sumo sumologic "
-    "travis twilio twitch twitter yandex zendesk azure openai stripe aws gemini mistral"
+    "travis twilio twitch twitter yandex zendesk azure openai stripe aws gemini mistral adobe artifactory atlassian "
+    "bintray confluence jira linear newrelic relic privateai sentry sourcegraph telegram typeform xray"
 )
 
 
@@ -129,5 +130,8 @@ def _standing_of_last(words: list[str], is_upper: bool) -> _Standing | None:
         return _Standing.POSSIBLE if is_upper or _CREDENTIAL_KEYS.intersection(words) - {"app", "client"} else None
     if last == "pat":
         return _Standing.POSSIBLE
-    is_telling = last.endswith(("auth", "credential", "credentials")) or (before, last) == ("contribsys", "com")
+    is_telling = last.endswith(("auth", "credential", "credentials", "creds")) or (before, last) == (
+        "contribsys",
+        "com",
+    )
     return _Standing.LIKELY if is_telling else None

@@ -26,9 +26,11 @@ _URL_HOST = r"@[A-Za-z0-9\[${]"
 _COOKIES = rf"(?:(?i:cookie)(?:{QUOTE})?{SPACE}*[:=]|--cookie| -b){SPACE}*(?:{QUOTE})?[\w.-]+="
 _COOKIE = re.compile(rb"([\w.-]{1,80})=([\w.~+/=%|:-]+)(?:; ?)?")
 _LOGIN_COOKIE = re.compile(rb"(?i)sess|sid\b|auth|token|jwt|login|remember|identity")
-_SECRET_MANIFEST = rf"kind:{BLANK}*Secret(?:\s|\\+[rn])"
+_SECRET_MANIFEST = rf"kind:{BLANK}*(?:Secret(?:\s|\\+[rn])|{QUOTE}Secret{QUOTE})"
 _MANIFEST_DATA = re.compile(rb"\b(?:stringD|d)ata:[ \t]*\r?\n")
-_MANIFEST_ENTRY = re.compile(rb"""(?: *[0-9]+(?:\t|\xe2\x86\x92))?[+-]? +([\w.-]+): +["']?([^\s"']+)["']?\r?(?:\n|$)""")
+_MANIFEST_ENTRY = re.compile(
+    rb"""(?: *[0-9]+(?:\t|\xe2\x86\x92))?[+-]? +([\w.-]+): +(?:[|>]-?\s+|["'])?([^\s"']+)["']?\r?(?:\n|$)"""
+)
 
 
 def _is_given(value: str) -> bool:
@@ -96,7 +98,7 @@ def _find_in_cookies(text: bytes) -> Iterator[Span]:
 def _find_in_manifests(text: bytes) -> Iterator[Span]:
     """Every entry of a Kubernetes Secret, whose `data` may stand before or after its `kind`."""
     for document in re.finditer(rb"(?s).+?(?:---\r?\n|\Z)", text):
-        if not re.search(rb"kind:[ \t]*Secret\s", document[0]):
+        if not re.search(rb"""kind:[ \t]*["']?Secret["'\s]""", document[0]):
             continue
         for data in _MANIFEST_DATA.finditer(text, *document.span()):
             position = data.end()
@@ -107,7 +109,8 @@ def _find_in_manifests(text: bytes) -> Iterator[Span]:
 
 
 _SQL_TEXT = r"\\*'([^'\s\\]+)"
-_CURL_USER = rf"(?:-u|--user){BLANK}+(?:{QUOTE})?[\w.@$-]+:"
+_CURL_USER = rf"(?:-u{BLANK}+|--user(?:=|{BLANK}+))(?:{QUOTE})?"
+_CURL_NAME = r"[\w.@$-]*:"
 _LOGIN = "(?:docker|podman|az|oc|helm registry|cf|skopeo) login"
 
 RULES = [
@@ -122,7 +125,16 @@ RULES = [
     Rule(_COOKIES, _find_in_cookies),
     _rule("cookie", "", r"(_gitlab_session|PHPSESSID|JSESSIONID|connect\.sid)=([\w.%-]{20,})", test=_is_generated),
     Rule(_SECRET_MANIFEST, _find_in_manifests),
-    _rule("password", "curl", rf"curl (?:[^\n|]|\\\n)*?{_CURL_USER}({_WORD})", _CURL_USER),
+    _rule(
+        "password",
+        "curl",
+        rf"curl (?:[^\n|]|\\\n)*?{_CURL_USER}{_CURL_NAME}(?:{QUOTE})?({_WORD})",
+        _CURL_USER + _CURL_NAME,
+    ),
+    # An API key in place of the user, with no password.
+    _rule("url-token", "curl", rf"{_CURL_USER}([\w-]{{20,}}):", test=_is_long_and_generated),
+    _rule("authorization", "", rf"-H {QUOTE}((?:X-)?Key): *([\w-]{{20,}})", test=_is_generated),
+    _rule("named-secret", "", r"(sonar\.login)[=:] ?([0-9a-f]{40})"),
     _flag_rule("mysql(?:dump|admin|sh)?|mariadb(?:-dump)?", "-p"),
     _flag_rule(f"{_LOGIN}|mongo(?:sh|dump|restore)?", "-p +"),
     _rule("password", "sshpass", f"sshpass +-p *{_ARGUMENT}", "sshpass +-p"),

@@ -15,6 +15,9 @@ UPPER = "[A-Z0-9]"
 BASE64 = f"(?:[A-Za-z0-9+=]|{SLASH})"
 # How much of a token that was cut short is enough to mask it.
 _SHORTEST_PART = 10
+# A bot's number in base64.
+_DISCORD_ID = rf"[MNO][DTjz]{ALNUM}{{21,26}}\."
+_DROPBOX_ID = URLSAFE + "{11}A{10}"
 
 # (kind, prefix, body). Of two shapes that match the same bytes, the first names the kind.
 SHAPES = (
@@ -60,6 +63,8 @@ SHAPES = (
     ("jwt", "eyJ", URLSAFE + r"{8,}\.eyJ" + URLSAFE + r"{4,}\." + URLSAFE + "{16,}"),
     ("jwt", "eyJ", URLSAFE + r"{8,}\.eyJ" + URLSAFE + rf"{{16,}}(?:\.{URLSAFE}+)?"),
     ("jwt", "ZXlK(?:aGJHY2lP|MGVYQWlP|cmFXUWlP)", BASE64 + "{60,}"),
+    # With another first field, the dot before its second part tells it from other JSON. Base64 has three spellings.
+    ("jwt", "ZXlK", f"{ALNUM}+(?:LmV5S|5leU|uZXlK){BASE64}{{40,}}"),
     ("slack-webhook", rf"hooks\.slack\.com{SLASH}[a-z]+{SLASH}(?:[A-Z0-9]+{SLASH}){{1,3}}", ALNUM + "{20,}"),
     ("discord-webhook", rf"discord(?:app)?\.com{SLASH}api{SLASH}webhooks{SLASH}[0-9]+{SLASH}", URLSAFE + "{50,}"),
     ("teams-webhook", rf"webhook\.office\.com{SLASH}webhookb2{SLASH}", rf"(?:[\w@-]|{SLASH}){{100,}}"),
@@ -83,8 +88,10 @@ SHAPES = (
     ("clojars-token", "CLOJARS_", ALNUM + "{60}"),
     ("cloudflare-key", r"v1\.0-", HEX + "{24}-" + HEX + "{100,}"),
     ("defined-networking-token", "dnkey-", "[A-Za-z0-9_=-]{70,}"),
+    ("discord-token", _DISCORD_ID, URLSAFE + r"{6,7}\." + URLSAFE + "{27,}"),
     ("doppler-token", r"dp\.(?:pt|st|sa|ct|scim|audit)\.(?:[a-z0-9_-]+\.)?", ALNUM + "{40,}"),
     ("dropbox-token", r"sl\.(?:u\.)?", "[A-Za-z0-9_=-]{130,}"),
+    ("dropbox-token", _DROPBOX_ID, URLSAFE + "{43}"),
     ("duffel-token", "duffel_(?:live|test)_", "[A-Za-z0-9_=-]{43}"),
     ("dynatrace-token", r"dt0[a-z][0-9]{2}\.", ALNUM + r"{24}\." + ALNUM + "{64}"),
     ("easypost-key", "EZ[AT]K", ALNUM + "{54}"),
@@ -95,6 +102,7 @@ SHAPES = (
     ("fly-token", "fo1_", URLSAFE + "{43}"),
     ("fly-token", "fm(?:1[ar]|2)_", BASE64 + "{100,}"),
     ("frameio-token", "fio-u-", "[A-Za-z0-9_=-]{64}"),
+    ("gocardless-token", "live_", URLSAFE + "{40}"),
     ("grafana-token", "eyJrIjoi", BASE64 + "{60,}"),
     ("grafana-token", "glc_", BASE64 + "{32,}"),
     ("grafana-token", "glsa_", ALNUM + "{32}_[0-9A-Fa-f]{8}"),
@@ -136,9 +144,30 @@ SHAPES = (
     ("yandex-token", r"t1\.", r"[A-Za-z0-9_=-]+\." + URLSAFE + "{86}"),
 )
 # Prefixes that begin ordinary names too, so that what follows must look generated.
-_WEAK_PREFIXES = (r"s\.", "LTAI", "API-", "EAAA", "A{21,22}", "4b1d", "[A-Za-z0-9_~.]{3}[0-9]Q~")
+_WEAK_PREFIXES = (
+    _DISCORD_ID,
+    _DROPBOX_ID,
+    "live_",
+    r"s\.",
+    "LTAI",
+    "API-",
+    "EAAA",
+    "A{21,22}",
+    "4b1d",
+    "[A-Za-z0-9_~.]{3}[0-9]Q~",
+)
 # Prefixes that say too little for a part of a token to be taken for one.
-_WHOLE_ONLY = ("sk-", "key-", "ico-", "A3-", "API-", "(?:live|test)_", "(?:sc|ext|scauth|authress)_", ALNUM + "{6}_")
+_WHOLE_ONLY = (
+    "live_",
+    "sk-",
+    "key-",
+    "ico-",
+    "A3-",
+    "API-",
+    "(?:live|test)_",
+    "(?:sc|ext|scauth|authress)_",
+    ALNUM + "{6}_",
+)
 # By prefix, or by kind if there is none. A pattern that starts by counting characters would have the search for hints
 # count them in every word, which makes it ten times slower.
 _HINTS = {
@@ -146,6 +175,8 @@ _HINTS = {
     r"[0-9]{15,16}\|": r"[0-9]{6}\|" + URLSAFE + "{27}",
     "(?:bot)?[0-9]{8,10}:AA": "[0-9]:AA",
     ALNUM + "{6}_": "_mmk",
+    _DISCORD_ID: rf"\.{URLSAFE}{{6,7}}\.{URLSAFE}{{27}}",
+    _DROPBOX_ID: "A{10}[B-Za-z0-9_-]{12}",
     ALNUM + r"{14}\.atlasv1\.": r"\.atlasv1\.",
     "mailchimp-key": "[0-9a-f]-us[0-9]",
     "mailgun-key": f"-{HEX}{{8}}-{HEX}{{8}}",
