@@ -6,6 +6,7 @@ import os
 import stat
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
 from backtrail.archive.scan import open_source
@@ -47,6 +48,7 @@ class MaskedLine(NamedTuple):
 class Evidence:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
+        self._content = lru_cache(maxsize=64)(archive.content)
 
     def file(self, source_id: int) -> File | None:
         return self._archive.file(source_id)
@@ -110,6 +112,17 @@ class Evidence:
     def exact_lines(self, file: File, first: int = 1) -> Iterator[tuple[int, int, bytes]]:
         """Number, offset and unmasked bytes. The caller must mask whatever it shows of them."""
         return self._archive.lines(file, first)
+
+    def exact_line_at(self, file: File, offset: int) -> bytes:
+        """Unmasked. For many single lines, since a chunk is unpacked once for all that lie in it."""
+        pieces = []
+        for chunk in self._archive.chunks(file, offset):
+            data, start = self._content(chunk), max(offset - chunk.offset, 0)
+            end = data.find(b"\n", start)
+            pieces.append(data[start : end if end >= 0 else None])
+            if end >= 0:
+                break
+        return b"".join(pieces)
 
     def exact_bytes(self, file: File) -> bytes:
         """Unmasked. The caller must mask whatever text it shows of them."""

@@ -18,7 +18,7 @@ from backtrail.errors import BacktrailError
 from backtrail.index.own_calls import SERVER_NAME
 from backtrail.lenses.gaps import Gap
 from backtrail.places import DataFolder
-from datasette_backtrail.mcp_shim import action_tools, lens_tools, neo_tools, reading_tools, sql_tool
+from datasette_backtrail.mcp_shim import action_tools, file_tools, lens_tools, neo_tools, reading_tools, sql_tool
 from datasette_backtrail.mcp_shim.calls import LONGEST, Call
 from datasette_backtrail.server.asgi import Receive, Scope, Send
 
@@ -43,6 +43,7 @@ TOOLS: tuple[Tool, ...] = (
     reading_tools.search,
     reading_tools.read_session,
     reading_tools.chain_verdict,
+    file_tools.blame,
 )
 # Every session is sent these words, so they are few.
 _INSTRUCTIONS = (

@@ -15,6 +15,11 @@ def restore_command(session_id: str, home: str | None) -> str | None:
     return _if_plain(["backtrail restore", _path(home) if home else "~/.claude", _option("--session", session_id)])
 
 
+def recover_command(path: str, output: str, version: int = 0, is_part: bool = False, before: str = "") -> str | None:
+    choice = [f"--version {version}"] if version else [_option("--before", before)] if before else []
+    return _if_plain(["backtrail recover", _path(path), *choice, *["--best-effort"] * is_part, "-o", _path(output)])
+
+
 def digest_command(path: str, line: int | None) -> str | None:
     """Prints the SHA-256 of a line, or of the whole file, as it is on disk now."""
     if line is None:

@@ -42,6 +42,7 @@ def test_neos_tools_keep_their_parameters_and_all_are_read_only(home):
         "actions",
         "incidents",
         "chain_verdict",
+        "blame",
         "sql",
     }
     assert all(tool.annotations.read_only_hint and tool.description for tool in offered.values())

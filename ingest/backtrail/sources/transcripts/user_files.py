@@ -14,6 +14,8 @@ from backtrail.sources.transcripts.content import blocks_of
 from backtrail.sources.transcripts.context import Context
 
 SIGHTINGS = {"file": "shown", "edited_text_file": "changed"}
+# Some versions cut a line at 2,000 characters, and may add a few words that say so.
+_CUT_LINE = range(2000, 2021)
 _NUMBERED = re.compile(r"^ *([0-9]{1,9})[\t→](.*)$", re.MULTILINE)
 
 
@@ -91,7 +93,10 @@ def _read(file: Fields) -> Iterator[FileFact]:
         return
     first, total, lines = file.count("startLine"), file.count("totalLines"), text.split("\n")
     is_cut = any("truncated" in name.lower() and value for name, value in file.raw.items())
-    if first == 1 and file.count("numLines") == total and total in (len(lines), len(text)) and not is_cut:
+    is_all = first == 1 and file.count("numLines") == total and (total == len(lines) or (total == 0 and not text))
+    if is_all and (is_cut or max(map(len, lines)) in _CUT_LINE):
+        yield FileFact(None, found_lines=dict(enumerate(lines, 1)), lacks="the read cut it, or its long lines, short")
+    elif is_all:
         yield FileFact(None, found=text)
     elif text:
         first = first or 1

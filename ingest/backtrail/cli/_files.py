@@ -1,0 +1,70 @@
+"""What `recover` and `blame` share. They import this when they run."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from backtrail.cli._output import say, say_gaps, say_heading, say_json, say_wrapped
+from backtrail.evidence import open_evidence
+from backtrail.files.contents import Contents
+from backtrail.files.history import History, history_of
+from backtrail.files.listing import is_named
+from backtrail.index.database import read_index
+from backtrail.lenses.display import heading, shown
+from backtrail.lenses.exports import markdown_gaps, markdown_table, markdown_text
+from backtrail.lenses.gaps import Gap, fixed_gaps
+from backtrail.places import DataFolder
+from backtrail.projects import is_whole_path, whole_path
+
+
+@contextmanager
+def open_contents() -> Iterator[Contents]:
+    folder = DataFolder.default()
+    with read_index(folder) as db, open_evidence(folder) as evidence:
+        yield Contents(db, evidence)
+
+
+def paths_meant(typed: str) -> list[str]:
+    """As typed, and then with links followed."""
+    path = whole_path(typed) if is_whole_path(typed) else os.path.abspath(typed)
+    return list(dict.fromkeys([path, os.path.realpath(path) if os.path.isabs(path) else path]))
+
+
+def find_history(contents: Contents, typed: str) -> History:
+    histories = [history_of(contents, path) for path in paths_meant(typed)]
+    return max(histories, key=lambda history: (len(history.versions), is_named(history)))
+
+
+def report(
+    form: str,
+    title: str,
+    about: dict[str, Any],
+    rows: list[dict[str, Any]],
+    columns: Sequence[str],
+    closing: str,
+    gaps: list[Gap],
+) -> None:
+    gaps = [*gaps, *fixed_gaps()]
+    if form == "json":
+        say_json({**about, "rows": rows, "not_measured": [gap.as_json() for gap in gaps]})
+        return
+    columns = [column for column in columns if any(row[column] not in (None, "") for row in rows)]
+    headings = [heading(column) for column in columns]
+    cells = [[cell(column, row[column]) for column in columns] for row in rows]
+    if form == "md":
+        table = [markdown_table(headings, cells)] if rows else []
+        say("\n\n".join([f"# {markdown_text(title)}", *table, markdown_text(closing), markdown_gaps(gaps)]))
+        return
+    from backtrail.cli._tables import say_table
+
+    say_heading(title)
+    if rows:
+        say_table(headings, cells)
+    say_wrapped(closing)
+    say()
+    say_gaps(gaps)
+
+
+def cell(column: str, value: Any) -> str:
+    return "" if value is None else value[:8] if column == "session_id" else shown(column, value)

@@ -1,0 +1,43 @@
+"""Putting recovered bytes on the disk. For the terminal only."""
+
+import os
+import re
+from pathlib import Path
+
+from backtrail.errors import BacktrailError
+
+# On Windows these name a drive, a stream or a device, and a dot or space at the end is dropped.
+_SPECIAL_ON_WINDOWS = re.compile(
+    r'(?is).*[:*?"<>|].*|.*[. ]|(?:con|conin\$|conout\$|prn|aux|nul|com\d|lpt\d) *(?:\..*)?'
+)
+
+
+def write_new(target: Path, data: bytes) -> None:
+    """It never overwrites and follows no link. The file is for its owner alone, since nothing in it is masked."""
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
+            try:
+                out.write(data)
+                out.flush()
+            except BaseException:
+                os.unlink(target)
+                raise
+    except OSError as error:
+        if os.path.lexists(target) and isinstance(error, FileExistsError | PermissionError):
+            raise BacktrailError(f"{target} exists, and was left as it is.") from error
+        raise BacktrailError(f"Cannot write {target}: {error.strerror}.") from error
+
+
+def place_in(folder: Path, recorded: str) -> Path:
+    """Where a path from a record goes below `folder`. A record can hold anything."""
+    names = [name for name in re.split(r"[/\\]", re.sub(r"^([A-Za-z]):", r"\1/", recorded)) if name]
+    for name in names:
+        # Git runs what its own folder tells it to.
+        is_special = name in (".", "..") or name.lower() == ".git" or "\0" in name
+        if is_special or (os.name == "nt" and _SPECIAL_ON_WINDOWS.fullmatch(name)):
+            raise BacktrailError(f"Its path has the name {name!r}. Recover it alone, with -o FILE.")
+    target = folder.joinpath(*names)
+    if not names or not Path(os.path.realpath(target.parent)).is_relative_to(os.path.realpath(folder)):
+        raise BacktrailError(f"{target} would lie outside {folder}.")
+    return target

@@ -1,0 +1,197 @@
+import json
+import shutil
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from backtrail.parser.file_facts import FileFact
+from backtrail.parser.registry import Parsers
+from support.homes import START
+from support.user_files import Work
+
+TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def listed(home, *arguments):
+    return json.loads(home.run("recover", *arguments, "--format", "json").stdout)
+
+
+def tree(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_exact_bytes_come_back_unmasked_after_the_cleanup_and_nothing_is_overwritten(home, out):
+    original = f"\ufefftoken {TOKEN}\r\nslow".encode()
+    work = Work({"run.bat": original}, backs_up=True)
+    edit = work.edit("run.bat", "slow", "fast\nend")
+    work.shell("rm run.bat")
+    work.save(home)
+    for name in "projects", "file-history":
+        shutil.rmtree(home.path / name)
+    home.ingest(rebuild=True)
+    assert [(row["from"], row["fidelity"], row["then"]) for row in listed(home, work.path("run.bat"))["rows"]] == [
+        ("a backup", "exact", "edited"),
+        ("after Edit", "exact", "deleted"),
+    ]
+    home.run("recover", work.path("run.bat"), "--before", edit, "-o", out)
+    assert "exists" in home.run("recover", work.path("run.bat"), "-o", out, exit_code=1).output
+    assert out.read_bytes() == original
+    home.run("recover", work.path("run.bat"), "-o", f"{out}2")
+    assert out.with_name("out2").read_bytes() == original.replace(b"slow", b"fast\r\nend")
+
+
+@pytest.mark.parametrize(
+    ("look", "part"),
+    [
+        (lambda work: work.read("a", 2, 1), b"two"),
+        (lambda work: work.shell("cat a", "one\ntwo\ncaf\ufffd"), "one\ntwo\ncaf\ufffd".encode()),
+        (lambda work: work.read("a"), "one\ntwo\ncaf\ufffd\n".encode()),
+    ],
+)
+def test_a_part_never_gets_the_name_of_the_file(home, out, look, part):
+    work = Work({"a": b"one\ntwo\ncaf\xe9\n"})
+    look(work)
+    work.shell("rm a")
+    work.save(home)
+    assert "Only a part" in home.run("recover", work.path("a"), "-o", out / "a", exit_code=1).output
+    home.run("recover", work.path("a"), "--version", 1, "-o", out / "a", exit_code=1)
+    assert not out.exists()
+    home.run("recover", work.path("a"), "--best-effort", "-o", out / "a")
+    assert tree(out) == {"a.partial": part}
+
+
+@pytest.mark.parametrize("command", ["sed -i s/a/b/ a", "echo b >> a; false", "git reset --hard", "cp other a"])
+def test_a_version_that_is_known_to_be_stale_is_refused(home, out, command):
+    work = Work({"a": b"a\n"})
+    work.read("a")
+    work.shell(command, is_error=command.endswith("false"))
+    removal = work.shell("rm a")
+    work.save(home)
+    refusal = home.run("recover", work.path("a"), "--before", removal, "-o", out, exit_code=1).output
+    assert "--version 1" in refusal and not out.exists()
+
+
+@pytest.mark.parametrize("command", ["make", "sed -i s/a/b/ *.txt", "git stash"])
+def test_a_call_that_may_have_changed_it_is_named(home, command):
+    work = Work({"a.txt": b"a\n"})
+    work.read("a.txt")
+    suspect = work.shell(command)
+    work.shell("rm a.txt")
+    work.save(home)
+    assert suspect in " ".join(listed(home, work.path("a.txt"))["notes"])
+
+
+def test_what_a_script_overwrote_is_not_taken_from_a_later_read(home, out):
+    work = Work({"a": b"new\n"})
+    script = work.shell("python3 fix.py")
+    harmless = work.shell("ls")
+    work.read("a")
+    work.save(home)
+    home.run("recover", work.path("a"), "--before", script, "-o", out, exit_code=1)
+    home.run("recover", work.path("a"), "--before", harmless, "-o", out)
+    assert out.read_bytes() == b"new\n"
+
+
+def test_a_clock_that_runs_backwards_does_not_reorder_a_conversation(home, out):
+    work = Work()
+    work.write("a", "first\n")
+    work.wait(hours=-1)
+    work.edit("a", "first", "second")
+    work.save(home)
+    home.run("recover", work.path("a"), "-o", out)
+    assert out.read_bytes() == b"second\n"
+
+
+def test_an_edit_without_the_original_is_rebuilt_only_if_its_patch_fits(home):
+    work = Work()
+    work.write("a", "one\ntwo\n")
+    work.edit("a", "two", "2", keeps_original=False)
+    work.disk["a"] = b"zero\none\n2\n"
+    work.edit("a", "2", "II", keeps_original=False)
+    work.save(home)
+    answer = listed(home, work.path("a"))
+    assert [row["fidelity"] for row in answer["rows"]] == ["exact", "rebuilt"] and answer["version"] is None
+
+
+def test_a_folder_comes_back_with_its_moved_files_and_what_is_lost_is_named(home, out):
+    work = Work({"old/b": b"b\n", "src/big": b"1\n2\n3\n"})
+    work.shell("cat > src/run.sh <<'END'\n  echo $HOME\nEND")
+    work.shell("cat > src/expanded <<END\n$HOME\nEND")
+    work.read("old/b")
+    work.read("src/big", 1, 2)
+    work.shell("mv old src/new")
+    work.shell("rm -rf src")
+    work.save(home)
+    rows = listed(home, work.path("src"), "-o", out)["rows"]
+    assert tree(out) == {"run.sh": b"  echo $HOME\n", "new/b": b"b\n"}
+    assert {row["file"] for row in rows if not row["written"]} == {"big", "expanded"}
+
+
+def test_a_session_gives_its_files_as_it_left_them_or_as_they_were_before_a_call(home, out):
+    disk = {"a": b"mine\n", "only-read": b"x\n"}
+    work, later = Work(disk), Work(disk, session="s2", start=START + timedelta(days=1))
+    first = work.read("only-read")
+    work.edit("a", "mine", "ours")
+    work.write("docs/b", "b\n")
+    later.write("a", "theirs\n")
+    home.ingest(work, later)
+    home.run("recover", "--session", "s1", "-o", out / "after")
+    home.run("recover", "--session", "s1", "--before", first, "-o", out / "before")
+    assert tree(out) == {"after/a": b"ours\n", "after/docs/b": b"b\n", "before/a": b"mine\n"}
+
+
+def test_nothing_is_written_outside_the_folder_whatever_a_record_says(home, tmp_path, out):
+    work = Work()
+    for name in "ok", "a\\..\\..\\escaped", "link/escaped", "dangling", ".git/config":
+        work.write(name, "x")
+    work.save(home)
+    out.mkdir()
+    (out / "link").symlink_to(tmp_path)
+    (out / "dangling").symlink_to(tmp_path / "escaped")
+    rows = listed(home, "--session", "s1", "-o", out)["rows"]
+    assert [row["file"] for row in rows if row["written"]] == ["ok"] and len(rows) == 5
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+def test_a_windows_path_is_found_in_any_spelling_and_a_linux_path_in_one(home):
+    windows, linux = Work(cwd="C:\\Users\\dev\\app"), Work(session="s2")
+    windows.write("Src/a.txt", "a\n")
+    linux.write("a.txt", "a\n")
+    home.ingest(windows, linux)
+    assert listed(home, "c:/users/dev/app/src/A.txt")["version"] == 1
+    assert [row["file"] for row in listed(home, "C:\\Users\\dev\\app")["rows"]] == ["Src\\a.txt"]
+    assert "It does name" in home.run("recover", "/home/dev/app/A.txt", exit_code=1).output
+
+
+def test_the_text_of_a_call_comes_from_its_own_parser(home, out, monkeypatch):
+    def facts(call, result, tool_use_id):
+        return [FileFact(path, found=text, verbatim=True) for path, text in result.raw["deleted"].items()]
+
+    work = Work()
+    patch = "*** Begin Patch\n*** Delete File: a\n*** Delete File: b\n*** End Patch"
+    work.result(work.call("apply_patch", {"input": patch}), deleted={"a": "a\r\n", work.path("b"): "b"})
+    work.save(home)
+    claim_of = Parsers.claim_of
+    monkeypatch.setattr(Parsers, "claim_of", lambda *given: replace(claim_of(*given), file_facts=facts))
+    home.run("recover", work.cwd, "-o", out)
+    assert tree(out) == {"a": b"a\r\n", "b": b"b"}
+
+
+def test_backups_are_their_sessions_and_their_text_stays_out_of_the_index(home, out):
+    work = Work({"a": f"xylophone {TOKEN}\n".encode()}, backs_up=True)
+    work.write("a", "")
+    work.records[-1]["toolUseResult"]["originalFile"] = None
+    work.save(home)
+    assert home.sql("select session_id from secret_sightings") == [("s1",)]
+    assert b"xylophone" not in b"".join(path.read_bytes() for path in home.folder.path.glob("backtrail.db*"))
+    home.run("restore", out / "before", "--session", "s1")
+    assert tree(out / "before/file-history/s1") == work.backups
+    home.run("forget", "--session", "s1", "--yes")
+    home.ingest()
+    assert home.sql("select path from sources") == []
