@@ -30,10 +30,10 @@ plugins:
         one: One file is not in the index yet, because an ingest is under way or was cut short.
         weight: 1
       unread_lines:
-        sql: select count(*) as n from problems where kind in ('damaged_line', 'too_long', 'too_deep', 'parser_failed')
+        sql: select count(*) as n from problems where kind in ('damaged_line', 'too_long', 'too_deep', 'too_dense', 'parser_failed')
         text: "{n:,} lines could not be read, or only in part."
         one: One line could not be read, or only in part.
-        rows: /backtrail/problems?kind__in=damaged_line,too_long,too_deep,parser_failed
+        rows: /backtrail/problems?kind__in=damaged_line,too_long,too_deep,too_dense,parser_failed
         worth_a_look: {level: note}
         weight: 0.7
       unread_files:

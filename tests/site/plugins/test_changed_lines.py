@@ -331,3 +331,14 @@ def test_changes_to_the_other_files_of_a_session_show_in_it(home, site):
         assert text in page
     assert "+message.content: look away" in reader(site, "/-/session/s1?agent=a1")
     assert {verdict(home, site, 1, name.rpartition("/")[2]) for name in files} == {("bad", "differs")}
+
+
+def test_a_title_that_was_replaced_keeps_its_first_wording_and_is_never_green(home, site):
+    session = every_kind()
+    name = session.name.replace(".jsonl", "/custom-title.json")
+    for title in "Ledger purge", "Tidying":
+        home.write(name, {"customTitle": title})
+        home.ingest(session)
+    ((latest,),) = home.sql("select id from sources where kind = 'title' and version = 2")
+    page = site.get(f"/-/evidence/{latest}/1").text
+    assert "Differs from an earlier version" in page and "Ledger" in page and "Matches the disk" not in page

@@ -46,6 +46,24 @@ def test_a_sink_that_is_saved_again_or_edited_counts_once_and_loses_nothing(home
         assert runs(home) == list("aabc")
 
 
+def test_an_edited_record_of_the_recorder_counts_as_first_archived_and_the_edit_shows(home, site):
+    home.folder.create()
+    for tool in "Bash", "Write", "Read":
+        fire(home.folder.state, "PostToolUse", tool_name=tool, tool_use_id=tool[::-1])
+    home.ingest()
+    for sink in (home.folder.state / "telemetry").glob("*.jsonl"):
+        sink.write_bytes(sink.read_bytes().replace(b'"Write"', b'"Glob"'))
+    for rebuild in False, True:
+        home.ingest(rebuild=rebuild)
+        for table in "hook_events", "telemetry_records":
+            assert home.sql(f"select tool from {table} order by seq") == [("Bash",), ("Write",), ("Read",)]
+        assert home.sql("select kind from problems") == [("generation_lost",)] * 2
+    assert any("rewritten" in gap.text for gap in home.lens("reliability").not_measured)
+    ((edited,),) = home.sql("select id from sources where path like '%hook-events.jsonl' and version = 2")
+    assert "Differs from an earlier version" in site.get(f"/-/evidence/{edited}/2").text
+    assert "Differs from an earlier version" not in site.get(f"/-/evidence/{edited}/1").text
+
+
 def test_sinks_are_known_by_stem_and_unknown_ones_are_kept(home, harness):
     session = "01a0d3d6-a6c1-4000"
     harness.sink(

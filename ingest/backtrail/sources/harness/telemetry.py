@@ -96,16 +96,18 @@ def sink_rows(record: Fields, source: Source) -> Iterator[Row]:
     source.project = project_of(source.root)
     session, whole = record.text("session") or None, record.json()
     sink = sink_of(source.name, session)
+    # The recorder's time and number say which record it is, whatever an edit did to the rest.
+    which = f"{record.count('seq')} {record.text('ts')}" if record.count("seq") and record.text("ts") else whole
     row = {
         "timestamp": record.time("ts"),
         "session_id": session,
         "actor": record.text("actor"),
-        "identity": identity(source.root, sink, whole),
+        "identity": identity(source.root, sink, which),
     }
     if sink == HOOK_EVENTS and "seq" in record.raw:
         recorded = {"origin": "recorder", "seq": record.count("seq"), "payload_bytes": record.count("bytes")}
         # Its time and number make it unique, so it is one event also after the data folder has moved.
-        yield "hook_events", {**row, **hook_event(record), **recorded, "identity": identity(sink, whole)}
+        yield "hook_events", {**row, **hook_event(record), **recorded, "identity": identity(sink, which)}
         return
     if sink == LIMIT_READINGS and (reading := _limit_reading(record)):
         reading |= {"timestamp": row["timestamp"], "session_id": session, "identity": identity(sink, whole)}
@@ -146,7 +148,7 @@ PARSER = Parser(
     claims=(SINK,),
     parse=sink_rows,
     schema=sql_beside(__file__, "telemetry.sql") + sql_beside(__file__, "telemetry_views.sql"),
-    tables=(Table("telemetry_records"), Table("hook_events", ("identity",))),
+    tables=(Table("telemetry_records"), Table("hook_events", ("identity",), ("source_id", "source_line"))),
     link=(sql_beside(__file__, "telemetry_links.sql"), report_lost_records),
     is_record=lambda record: "ts" in record,
 )

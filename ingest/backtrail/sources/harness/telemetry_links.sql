@@ -1,3 +1,14 @@
+-- A numbered record counts as it was first archived.
+delete from telemetry_records where id in (
+    select new.id
+    from sources as touched
+    cross join telemetry_records as one on one.source_id = touched.id and one.seq is not null
+    cross join telemetry_records as other on other.identity = one.identity and other.source_id != one.source_id
+    cross join telemetry_records as new on new.id = iif(one.source_id > other.source_id, one.id, other.id)
+    cross join sources as earlier on earlier.id = min(one.source_id, other.source_id)
+    where touched.kind = 'telemetry_sink' and touched.id in touched_sources and earlier.state = 'replaced'
+);
+
 -- A sink that was rewritten, or only saved again, repeats the lines of its earlier version.
 delete from telemetry_records where id in (
     select old.id
