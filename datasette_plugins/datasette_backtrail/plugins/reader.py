@@ -13,7 +13,7 @@ from backtrail.conversation.changes import change_counts, inserted_records
 from backtrail.conversation.pages import UnknownConversation
 from backtrail.conversation.parts import read_part
 from backtrail.conversation.sessions import NO_SYSTEM_PROMPT, records_left_out, spent_by
-from backtrail.conversation.thread import Thread
+from backtrail.conversation.thread import Thread, home_kind_of
 from backtrail.conversation.ties import ties_of
 from backtrail.conversation.what_it_did import what_it_did
 from backtrail.errors import BacktrailError
@@ -177,6 +177,7 @@ def _turns(visit: Visit, conversation: Conversation, shown: Page) -> Context:
         sought = sorted(query.found_in(text) or query.loosened().found_in(text), key=len, reverse=True)
     return {
         "conversation": conversation,
+        "program": home_kind_of(visit.db, conversation.session_id).called,
         "page": shown,
         "spawned": spawned,
         "spilled": spilled,

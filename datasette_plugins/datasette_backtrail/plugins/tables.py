@@ -16,7 +16,7 @@ from backtrail.index.projects import projects_under
 from backtrail.lenses.definitions import all_lenses
 from backtrail.lenses.filters import checked_filters, find_project
 from backtrail.lenses.gaps import Gap
-from backtrail.lenses.in_view import FILTERS, OF_SESSIONS, bound, conditions
+from backtrail.lenses.in_view import FILTERS, OF_SESSIONS, SESSION_TRAITS, bound, conditions
 from backtrail.lenses.metadata import DATABASE
 from backtrail.search.query import parse_query
 from datasette_backtrail.lenses.views import lens_view
@@ -141,7 +141,8 @@ def by_selection(request: Request, table: str, datasette: Any) -> Filter:
 
 def _chosen_by_column(request: Request, table: str) -> dict[str, str]:
     """Those of Datasette's own filters that NOT measured can follow."""
-    columns = {"id" if table == "sessions" else "session_id": "session", "project": "project", "home": "home"}
+    columns = {"id" if table == "sessions" else "session_id": "session", "project": "project"}
+    columns |= {trait: trait for trait in SESSION_TRAITS}
     given = {name.removesuffix("__exact"): request.args[name] for name in request.args if name[:1] != "_"}
     if given.keys() - columns.keys() or request.args.get("_q") or request.args.get("_where"):
         _disclose(request, _BY_SELECTION_ONLY)

@@ -84,7 +84,7 @@ def describe(line: MaskedLine) -> tuple[str, str]:
         return "not JSON" if line.text.strip() else "blank", printable(line.text[:200])
     kind = next((str(record[key]) for key in ("type", "event", "hook_event_name") if key in record), "record")
     value: object = record
-    for step in "message", "attachment", "content", 0, "content", "text", "thinking", "input":
+    for step in "payload", "message", "attachment", "content", 0, "content", "text", "thinking", "input":
         if isinstance(value, dict) and value.get(step):
             value = value[step]
         elif isinstance(value, list) and step == 0 and value:
@@ -115,7 +115,11 @@ def images_in(record: Record, tool_use_id: str | None = None) -> list[Image | No
     if tool_use_id:
         blocks, results = [], [result for result in results if result.get("tool_use_id") == tool_use_id]
     blocks += [block for result in results for block in _blocks(result, "content")]
-    return [_decoded(block.get("source")) for block in blocks if block.get("type") == "image"]
+    images = [_decoded(block.get("source")) for block in blocks if block.get("type") == "image"]
+    # OpenAI's API gives an image as a data URL.
+    items = [*_blocks(record.get("payload", record), "content"), *_blocks(record.get("payload", record), "output")]
+    addresses = [str(item.get("image_url")) for item in items if item.get("type") == "input_image"]
+    return images + [_decoded({"data": address.partition(";base64,")[2]}) for address in addresses]
 
 
 def _blocks(holder: Any, name: str) -> Iterator[Record]:

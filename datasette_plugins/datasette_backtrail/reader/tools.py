@@ -18,8 +18,9 @@ LONGEST_MARKDOWN = 100_000
 _SPAWNING = ("Agent", "Task")
 _ANSWERING_IN_MARKDOWN = (*_SPAWNING, "WebFetch", "ExitPlanMode")
 # What these print when they succeed says nothing that their input does not.
-_ONLY_CONFIRMING = ("Edit", "MultiEdit", "Write", "TodoWrite", "NotebookEdit")
+_ONLY_CONFIRMING = ("Edit", "MultiEdit", "Write", "TodoWrite", "NotebookEdit", "apply_patch", "update_plan")
 _LANGUAGES = {("Bash", "command"): "bash", ("PowerShell", "command"): "powershell", ("Workflow", "script"): "js"}
+_LANGUAGES |= {("exec_command", "cmd"): "bash", ("exec", "input"): "js", ("apply_patch", "input"): "diff"}
 _NUMBERED_LINE = re.compile(r" *(\d+)[→\t](.*)")
 _WRAPPING_TAG = re.compile(r"</?(?:tool_use_error|persisted-output)>")
 

@@ -195,7 +195,7 @@ class TableRows:
 
     def _is_telling(self, name: str) -> bool:
         values = {row[name] for row in self._rows}
-        if name == "home":
+        if name in ("home", "program"):
             return len(values) > 1
         if name == "message_id":
             return self._table == "api_calls"

@@ -5,7 +5,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from backtrail.archive.store import Archive, DamagedChunk, File
@@ -46,7 +46,11 @@ def restore(
         raise BacktrailError("The archive holds no files" + (f" from {home}." if home else " of an agent's home."))
     if version and all(file.version != version for file in files):
         raise BacktrailError(f"None of these files has a version {version}.")
-    for name, versions in _versions_by_name(files, parsers.homes).items():
+    homes = parsers.homes
+    if session and any(file.root == str(destination.resolve()) for file in files):
+        # It goes back where it came from.
+        homes = {kind: replace(each, restored_under="") for kind, each in homes.items()}
+    for name, versions in _versions_by_name(files, homes).items():
         try:
             _Choice(archive, parsers.claim_of(versions[0]), versions, restored).write(destination / name, version)
         except OSError as error:

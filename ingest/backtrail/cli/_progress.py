@@ -54,8 +54,12 @@ def ingest_and_report(folder: DataFolder, request: Request) -> Outcome:
     say_repairs(outcome.repaired)
     if not outcome.homes and not folder.working_copy_mark.exists():
         say(f"{where_we_looked()} Name one with --claude-home, or see the sample with `backtrail demo`.")
-    if outcome.first_run and outcome.files_read:
+    is_first = outcome.first_run and outcome.files_read
+    if is_first and (set(outcome.homes) - outcome.new_homes.keys() or not outcome.new_homes):
         say(f"Your history is now kept beyond Claude Code's 30-day cleanup, in {folder.archive}.")
+    for home, program in outcome.new_homes.items():
+        say(f"Found {program}'s history in {home}. It is now kept in {folder.archive}, also if you delete it there.")
+    if is_first or outcome.new_homes:
         say("`backtrail forget` removes some of it; `backtrail ingest --exclude PROJECT` keeps a project out.")
     if outcome.homes or outcome.bytes_indexed:
         verb = "Rebuilt the index from" if outcome.rebuilt else "Read"

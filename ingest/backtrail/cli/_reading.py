@@ -53,7 +53,8 @@ def filter_options(command: Command) -> Command:
         click.option("--days", metavar="N", help="The last N days only."),
         click.option("--until", metavar="DAY", help="The last day."),
         click.option("--since", metavar="DAY", help="The first day, such as 2026-03-01."),
-        click.option("--home", metavar="DIR", help="The path of a Claude home, or the end of it."),
+        click.option("--program", metavar="NAME", help="One program's sessions only: claude or codex."),
+        click.option("--home", metavar="DIR", help="The path of a Claude or Codex home, or the end of it."),
         click.option("--session", metavar="ID", help="A session's id, or its start.", shell_complete=complete_session),
         click.option("--project", help="A project's path, or the end of it.", shell_complete=_complete_project),
     ):

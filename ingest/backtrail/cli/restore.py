@@ -9,9 +9,9 @@ from backtrail.cli._output import say
 @click.argument("destination", metavar="DEST", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--session", metavar="ID", help="One session's files only. The start of its id is enough.")
 @click.option("--version", type=click.IntRange(min=1), help="Of a rewritten file, this version, even if cut.")
-@click.option("--home", type=click.Path(path_type=Path), help="Files from this Claude home only.")
+@click.option("--home", type=click.Path(path_type=Path), help="Files from this home only.")
 def command(destination: Path, session: str | None, version: int | None, home: Path | None) -> None:
-    """Write archived files back, byte for byte, as a Claude home. It never overwrites.
+    """Write archived files back, byte for byte, as a Claude home, with Codex's under codex/. It never overwrites.
 
     Example: backtrail restore ~/.claude --session 0e7b2a37
     """

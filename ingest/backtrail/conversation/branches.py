@@ -22,7 +22,7 @@ def fork_point(thread: Thread) -> Part | None:
         return None
     marked = [position for position, entry in enumerate(thread.entries) if entry.copied_from]
     last = max([*marked, thread.last_shared_with(forks[0]["other_session"]) or 0])
-    return _mark(thread, "fork_point", last, forks[0])
+    return _mark(thread, "fork_point", last, {**forks[0], "has_copies": last > 0 or thread.entries[0].type != "system"})
 
 
 def forks_taken(thread: Thread) -> Iterator[Part]:

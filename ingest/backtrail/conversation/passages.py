@@ -111,7 +111,7 @@ _WORDINGS: dict[str, Callable[[dict[str, Any]], str]] = {
         f"Line {row['change']} after it was archived · {row['type'] or 'damaged line'}"
         + (f" · {row['fields']}" if row["fields"] else "")
     ),
-    "fork_point": _fork("Forked here. What is above was copied from session {}"),
+    "fork_point": _fork("Forked here. What came before is from session {}"),
     "forked_off": _fork("A fork leaves here: session {}"),
     "rewind": lambda row: f"Went back, leaving {counted(row['prompts'], 'prompt')} behind (inferred)",
 }

@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backtrail.index.positions import lines_of, merged
+from backtrail.parser.claims import CLAUDE_HOME, Home
+from backtrail.parser.registry import installed_parsers
 
 SourceLine = tuple[int, int]
 """A source's id, and a line of it."""
@@ -146,6 +148,12 @@ def location_of(db: sqlite3.Connection, source_id: int, line: int) -> Location |
     else:
         location = Location(session_id, agent_id, None)
     return location if _can_be_read(db, location) else None
+
+
+def home_kind_of(db: sqlite3.Connection, session_id: str) -> Home:
+    """What is known of the program that ran the session."""
+    (kind,) = db.execute("select program from session_extents where session_id = ?", [session_id]).fetchone() or [None]
+    return installed_parsers().homes.get(kind or CLAUDE_HOME) or Home(str(kind))
 
 
 def is_known(db: sqlite3.Connection, session_id: str) -> bool:

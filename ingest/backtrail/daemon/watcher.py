@@ -132,6 +132,6 @@ class Watcher:
         for root in self._roots:
             if Path(path).is_relative_to(root.path):
                 name, claims = Path(path).relative_to(root.path).as_posix(), installed_parsers().claims(root.kind)
-                if claims.of_file(name) or claims.may_lie_in(name):
+                if claims.of_file(name) or claims.of_compressed(name) or claims.may_lie_in(name):
                     return True
         return False

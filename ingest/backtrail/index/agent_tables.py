@@ -28,6 +28,7 @@ AGENT_TABLES = (
     ),
     Table("advisor_calls", ("call_id", "iteration"), snapshot=_TOKENS, unindexed=FEW_ROWS),
     Table("tool_calls", _BY_TOOL_CALL, search_json=("input",)),
+    Table("inner_calls", _BY_IDENTITY, prefer=("-has_result", "source_rank", "source_line"), unindexed=FEW_ROWS),
     Table("tool_results", _BY_TOOL_CALL, prefer=("-is_error", "source_rank", "source_line"), search=("text",)),
     Table("injections", _BY_IDENTITY),
     Table("injected_texts", ("digest",), search=("text",)),

@@ -56,6 +56,8 @@ class Progress:
 @dataclass
 class Outcome:
     homes: list[Path] = field(default_factory=list)
+    # Those besides Claude Code's of which this pass archived the first files, each with the name of its program.
+    new_homes: dict[Path, str] = field(default_factory=dict)
     repaired: list[str] = field(default_factory=list)
     first_run: bool = False
     rebuilt: bool = False
@@ -208,10 +210,19 @@ class _Pass:
             self._loader(db).derive_again()
         discover = self.request.discover and not self.is_working_copy
         named, own_homes = remember_roots(self.archive, self.request.named, discover)
-        self.outcome.homes = named[CLAUDE_HOME]
         bytes_read = self._keep_and_load(db, [Root(CLAUDE_HOME, home) for home in named[CLAUDE_HOME]])
         others = other_roots(self.archive, db, self.parsers, named, own_homes, discover)
-        return bytes_read + self._keep_and_load(db, others)
+        homes = [root for root in others if root.kind in self.parsers.homes]
+        unseen = [root for root in homes if not self._has_files_from(root)]
+        bytes_read += self._keep_and_load(db, others)
+        self.outcome.homes = named[CLAUDE_HOME] + [root.path for root in homes if self._has_files_from(root)]
+        for root in filter(self._has_files_from, unseen):
+            self.outcome.new_homes[root.path] = self.parsers.homes[root.kind].called
+        return bytes_read
+
+    def _has_files_from(self, root: Root) -> bool:
+        query = "select 1 from files where root_kind = ? and root = ?"
+        return self.archive.db.execute(query, [root.kind, str(root.path)]).fetchone() is not None
 
     def _conclude(self, db: sqlite3.Connection, bytes_read: int) -> None:
         db.execute("begin immediate")

@@ -145,6 +145,13 @@ class Home:
     other_files: tuple[Claim, ...] = ()
     # What people call the program whose home it is; by default, `kind`.
     program: str = ""
+    # The command that carries a session on, without the id, and the variable that names a home other than `~/.KIND`.
+    resume: tuple[str, ...] = ()
+    variable: str = ""
+
+    @property
+    def called(self) -> str:
+        return self.program or self.kind
 
     def is_folder_of(self, folder: str, project: str) -> bool:
         """A long name may have been cut, and then end in a hash."""

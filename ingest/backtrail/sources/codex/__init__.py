@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from backtrail.parser import Home, Parser, Root, Surroundings, Table, hookimpl, imported_on_use, sql_beside
+from backtrail.parser import Home, Parser, Root, Surroundings, hookimpl, imported_on_use
 from backtrail.places import is_gone
 from backtrail.sources.codex.claims import CODEX_HOME, HISTORY, NAMES, ROLLOUT, log_rows
 
@@ -19,17 +19,15 @@ def find_home(surroundings: Surroundings) -> Iterator[Root]:
 
 @hookimpl
 def backtrail_parsers() -> list[Parser]:
-    resume = "With CODEX_HOME set to the codex folder there, resume it with: codex resume {session}"
+    resume = "With CODEX_HOME set to the folder that now holds it, resume it with: codex resume {session}"
     rollouts = Parser(
         name="codex-rollouts",
         version=1,
         claims=(ROLLOUT,),
         parse=imported_on_use(f"{__name__}.records:record_rows"),
-        schema=sql_beside(__file__, "inner_calls.sql"),
-        tables=(Table("inner_calls", ("identity",), prefer=("-has_result", "source_rank", "source_line")),),
         is_record=lambda value: "payload" in value and "timestamp" in value,
         link=(imported_on_use(f"{__name__}.links:link"),),
         find_roots=find_home,
-        home=Home(CODEX_HOME, how_to_resume=resume, program="Codex"),
+        home=Home(CODEX_HOME, how_to_resume=resume, program="Codex", resume=("codex", "resume"), variable="CODEX_HOME"),
     )
     return [rollouts, Parser("codex-logs", 1, (HISTORY, NAMES), log_rows)]

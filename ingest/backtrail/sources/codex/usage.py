@@ -35,7 +35,7 @@ def record_rows(line: Line) -> Iterator[Row]:
 
 def count_rows(line: Line) -> Iterator[Row]:
     if not line.original:
-        list(_reading_rows(line, line.body.object("rate_limits")))
+        yield from _reading_rows(line, line.body.object("rate_limits"))
     info, memory = line.body.object("info"), line.memory
     usage = info.object("last_token_usage")
     last = _figures(usage)

@@ -93,6 +93,8 @@ CONVERSATIONS = (TRANSCRIPT, SUBAGENT, SIDE_CALLS)
 HOME = Home(
     CLAUDE_HOME,
     program="Claude Code",
+    resume=("claude", "--resume"),
+    variable="CLAUDE_CONFIG_DIR",
     restored_under="",
     how_to_resume="With that folder as the Claude home, resume it in its project with: claude --resume {session}",
     folder_name=folder_name,
