@@ -139,6 +139,7 @@ def _page(visit: Visit, report: Report) -> Context:
         "lower_bounds": {name for name in report.totals if any(is_lower_bound(name, row) for row in report.rows)},
         "applied": applied,
         "own_parameters": [name for name in lens.parameters if name not in _SHARED_PARAMETERS],
+        "views": {by: f"{request.path}?{urlencode(report.filters | {'by': by})}" for by in lens.by},
         "session_title": labels.session(report.filters.get("session", "")),
         "chart": charts.chart_of(report, labels),
         "diagram": _diagram(visit, report) if lens.state_diagram and report.rows else None,

@@ -18,7 +18,7 @@ from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, page_of
 from datasette_backtrail.mcp_shim.screen import Row, without_hints
 
 # Any other parameter may be matched against text, which could then be guessed from the counts, letter by letter.
-_PICKING = {*FILTERS, "days", "hours", "top", "version", "compaction", "include_self"}
+_PICKING = {*FILTERS, "by", "days", "hours", "top", "version", "compaction", "include_self"}
 _ONLY_OWN = Gap("Other projects are not counted here, since a parameter of this lens searches text.")
 
 
@@ -43,6 +43,7 @@ def run_lens(
     """Run a lens from list_lenses.
 
     Usual parameters: project (its path or last folder), session, home, since and until (YYYY-MM-DD), days.
+    usage also takes by: day, week, month, project, model, session or home.
     """
     given = {key: str(value) for key, value in (parameters or {}).items()}
     report = screened_report(call, name, given, include_self)

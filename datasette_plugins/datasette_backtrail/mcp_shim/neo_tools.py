@@ -16,7 +16,7 @@ from backtrail.lenses.exports import grade_lines
 from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.gaps import Gap, fixed_gaps, not_measured
 from backtrail.lenses.reports import Report
-from backtrail.lenses.totals import TABLES_COUNTED, parts, totals
+from backtrail.lenses.totals import TABLES_COUNTED, estimates, parts, totals
 from datasette_backtrail.mcp_shim.calls import USUAL_CHARS, Call, RowPage, as_text, clamped, fitted, page_of
 from datasette_backtrail.mcp_shim.lens_tools import run_lens, screened_report
 from datasette_backtrail.mcp_shim.reading_tools import read_session
@@ -35,7 +35,7 @@ def status(call: Call) -> str:
 
 
 def summary(call: Call, include_self: bool = False) -> str:
-    """Totals over all projects: sessions, API calls, tokens, tool calls, subagents, injections and hook events."""
+    """Totals over all projects: sessions, API calls, tokens, money, tool calls, subagents, injections, hook events."""
     figures, split = totals(call.db), parts(call.db)
     for table in "injections", "hook_events", "client_telemetry", "memory_files", "tasks":
         figures[table] = call.db.execute(f"select count(*) from {table}").fetchone()[0]
@@ -52,7 +52,9 @@ def summary(call: Call, include_self: bool = False) -> str:
                 f"select count(*) {own} and +status = ?", [status]
             ).fetchone()[0]
     (span,) = rows(call.db, "select min(started_at) as first_activity, max(ended_at) as last_activity from sessions")
-    return call.answer({"totals": figures, "parts": split, **span}, _MEASURED, not_measured(call.db, TABLES_COUNTED))
+    data = {"totals": figures, "parts": split, "estimated": estimates(call.db), **span}
+    grades = {"totals": "measured", "estimated": "estimated: at list prices, without and with output never counted"}
+    return call.answer(data, grades, not_measured(call.db, TABLES_COUNTED))
 
 
 def data_accounting(call: Call, limit: int = 50, offset: int = 0) -> str:

@@ -92,7 +92,11 @@ def _recent_sessions(db: sqlite3.Connection, chosen: Selection) -> list[sqlite3.
 def _busiest_projects(db: sqlite3.Connection, chosen: Selection) -> list[sqlite3.Row]:
     condition, values = chosen.condition()
     return db.execute(
-        f"""select project, sum(api_calls) as calls from usage_rollup where {condition} and project is not null
-            group by project having calls > 0 order by calls desc, project limit {_BUSIEST_PROJECTS}""",
+        f"""select project, sum(api_calls) as calls, sum(list_price_usd) as price,
+                   sum(estimated_price_usd) as likely_price,
+                   sum(lower_bound_calls + unpriced_calls) > 0 as is_lower_bound
+            from usage_rollup where {condition} and project is not null
+            group by project having calls > 0
+            order by likely_price desc, calls desc, project limit {_BUSIEST_PROJECTS}""",
         values,
     ).fetchall()

@@ -24,6 +24,9 @@ _OPTIONS = ("include_self", "hours")
 @click.option("--since", metavar="DAY", help="The first day, such as 2026-03-01.")
 @click.option("--until", metavar="DAY", help="The last day.")
 @click.option("--days", metavar="N", help="The last N days only.")
+@click.option(
+    "--by", metavar="WHAT", help="One row for each: usage takes day, week, month, project, model, session, home."
+)
 @click.option("--top", metavar="N", help="The first N rows only.")
 @click.option("-p", "--param", "params", nargs=2, multiple=True, metavar="NAME VALUE", help="A lens's own parameter.")
 def command(name: str | None, form: str, params: tuple[tuple[str, str], ...], **filters: str | None) -> None:

@@ -6,7 +6,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from string import Formatter
@@ -70,6 +70,10 @@ class Lens:
     no_data: str = "The index has none of the records that this lens reads."
     # How it earns a place on the overview: `level`, `text`, `one`, and `sql` that selects `n` from `lens`.
     worth_a_look: dict[str, str] = field(default_factory=dict)
+    # Its views: for each value of the parameter `by`, the fields that then differ.
+    by: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # The columns that say what a row is about. Those of the other values of `by` are left out.
+    keys: list[str] = field(default_factory=list)
     # Set for a lens from the user's own file.
     own: bool = False
 
@@ -80,7 +84,19 @@ class Lens:
 
     @property
     def parameters(self) -> list[str]:
-        return list(dict.fromkeys(re.findall(r":([A-Za-z_]\w*)", _QUOTED_OR_COMMENT.sub("", self.sql))))
+        named = re.findall(r":([A-Za-z_]\w*)", _QUOTED_OR_COMMENT.sub("", self.sql))
+        return list(dict.fromkeys([*named, *["by"] * bool(self.by)]))
+
+    def grouped(self, by: str) -> "Lens":
+        if not (by and self.by):
+            return self
+        if by not in self.by:
+            raise BacktrailError(f"The lens {self.name} has no view by {by}. It has: {', '.join(self.by)}.")
+        return replace(self, **self.by[by])
+
+    def shown_of(self, columns: list[str]) -> list[str]:
+        others = {key for view in self.by.values() for key in view.get("keys", ())} - set(self.keys)
+        return [column for column in columns if column not in others]
 
     def takes(self, name: str) -> bool:
         """`top` works on every lens, and `days` on every lens that takes `since`."""

@@ -85,6 +85,7 @@ def run_lens(
     """
     check_taken(lens, [name for name, value in (given or {}).items() if value])
     filters = checked_filters(db, given or {})
+    lens = lens.grouped(filters.get("by", ""))
     if "days" in filters and "days" not in lens.parameters:
         filters["since"] = max(first_of_last_days(int(filters.pop("days"))), filters.get("since", ""))
     if "top" in filters and "top" not in lens.parameters:
@@ -98,6 +99,9 @@ def run_lens(
     headline = _totals(db, lens, rows, values) if lens.totals and rows else {}
     row_count = headline[lens.counted_by] if lens.counted_by and headline else len(rows)
     rows = rows[:cap]
+    if lens.keys:
+        columns = lens.shown_of(columns)
+        rows = [{column: row[column] for column in columns} for row in rows]
     if len(rows) < row_count:
         more = " `top` sets how many." if "top" in values else ""
         gaps.append(Gap(f"This result is capped: it shows the first {len(rows):,} of {row_count:,} rows.{more}"))
