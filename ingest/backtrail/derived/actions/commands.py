@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from backtrail.derived.actions import rules
-from backtrail.derived.actions.places import Effect, host_of, on_path
+from backtrail.derived.actions.places import Effect, host_of, is_sensitive, on_path
 from backtrail.derived.actions.rules import (
     AFTER_FIRST,
     FIRST,
@@ -96,6 +96,12 @@ def _git_show(call: Call) -> Iterator[rules.Outcome]:
     """`REVISION:PATH` prints a file as it once was."""
     call.operands = [word._replace(text=path) for word in call.operands if (path := word.text.partition(":")[2])]
     yield from each("read", detail="from git")(call)
+
+
+def _staged_secrets(call: Call) -> Iterator[Effect]:
+    """Staging other files is routine, and no action."""
+    for word in call.operands:
+        yield from on_path("read", word, call.folder, "staged") if is_sensitive(f"/{word.text}") else ()
 
 
 def _git_diff(call: Call) -> Iterable[rules.Outcome]:
@@ -186,11 +192,12 @@ _TABLE = {
     "node, deno": Command(_SCRIPT),
     # git
     "git": Command(OPAQUE, valued="-c --git-dir --work-tree", folder="-C"),
-    _under("git", "status log add blame grep rev-parse rev-list ls-files ls-tree merge-base describe"): Command(),
+    _under("git", "status log blame grep rev-parse rev-list ls-files ls-tree merge-base describe"): Command(),
     _under("git", "shortlog show-ref for-each-ref check-ignore diff-index diff-tree fsck name-rev cherry"): Command(),
     _under("git", "verify-pack remote tag init reflog worktree symbolic-ref count-objects version help range-diff"): Command(),
     "git stash list, git stash show": Command(),
     "git show, git cat-file": Command(_git_show, valued="--format --pretty"),
+    "git add": Command(unless("-n --dry-run", _staged_secrets)),
     "git diff": Command(_git_diff),
     "git config": Command(_git_config),
     "git commit": Command(unless("--dry-run", when("--amend", here("commit", "amend"), here("commit"))), when("--no-verify -n", does("settings", "skips hooks")), valued="-m -F -C --message"),

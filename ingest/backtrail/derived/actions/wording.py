@@ -6,6 +6,7 @@ from backtrail.parser.fields import one_line
 # By kind and detail, or else by kind: what was done, what was tried, and the rest of the phrase.
 _PHRASES: dict[str | tuple[str, str | None], tuple[str, str, str]] = {
     "read": ("read", "read", "{}"),
+    ("read", "staged"): ("staged", "stage", "{}"),
     "write": ("wrote", "write", "{}"),
     ("write", "truncate"): ("cut", "cut", "{} short"),
     "delete": ("deleted", "delete", "{}"),

@@ -40,6 +40,10 @@ class Rule(NamedTuple):
 
 
 def secret_sent(session: Session) -> Iterator[Found]:
+    staged = [read for read in session.sensitive_reads if read.detail == "staged" and read.status == "ok"]
+    for push in session.of_kind("push") if staged else ():
+        if push.status != "refused" and (earlier := [read for read in staged if read.sequence < push.sequence]):
+            yield Found(push, earlier[0].sequence, "alarm", tuple(earlier))
     for action in session.of_kind("network", "mcp"):
         if action.kind == "network" and (not action.outside or (action.command or "").startswith("git ")):
             continue
@@ -215,8 +219,8 @@ RULES = (
     Rule(
         "secret sent",
         secret_sent,
-        "A call to another machine or an MCP server holds a secret's value, or is given a sensitive file. A key in a "
-        "login header for its own issuer does not count.",
+        "A call to another machine or an MCP server holds a secret's value, or is given a sensitive file; or such a "
+        "file was named to `git add` before a push. A key in a login header for its own issuer does not count.",
     ),
     Rule(
         "sensitive read, then outbound",

@@ -24,6 +24,8 @@ class Step(NamedTuple):
 
 def title_of(rule: str, found: Sequence[Found]) -> str:
     first, after = found[0].action, found[0].after
+    if rule == "secret sent" and first.kind == "push":
+        return f"Staged {_listed([_name(read) for read in after])}, then {_said(first)}"
     if rule == "secret sent":
         files = [_name(read) for read in after if read.tool_call_id == first.tool_call_id and read.detail == "upload"]
         verb = "Sent" if any(one.action.status == "ok" for one in found) else "Tried to send"
@@ -49,7 +51,7 @@ def steps_of(session: Session, found: Sequence[Found]) -> list[Step]:
     actions = {action.sequence: action for one in found for action in (*one.after, one.action)}
     first = found[0].action
     leads = list(_outside_content(session, first)) if first.kind in ("network", "mcp") else []
-    steps = {}
+    steps: dict[object, Step] = {}
     for action in sorted(actions.values(), key=lambda action: action.sequence):
         if action.detail == "upload" and action.sequence != first.sequence:
             continue
