@@ -482,8 +482,20 @@ plugins:
         text: "{n:,} sessions recorded no listing of their own: they are forks, or their version did not keep it."
         one: "One session recorded no listing of its own: it is a fork, or its version did not keep it."
         weight: 0.7
+      sessions_without_instructions:
+        about: [listing_entries]
+        sql: >-
+          select count(*) as n from sessions
+          where id not in (select session_id from listings where kind = 'instruction files' and session_id is not null)
+        text: >-
+          {n:,} sessions recorded no instruction file at their start. They had none, inherited them as forks, or ran on a
+          version that does not write them down.
+        one: >-
+          One session recorded no instruction file at its start. It had none, inherited them as a fork, or ran on a
+          version that does not write them down.
+        weight: 1
       listings_before_a_mod:
-        about: [listings, offers, scope_checks]
+        about: [listings, listing_entries, offers, scope_checks]
         sql: >-
           select count(*) as n from scope_checks where profile is not null
           and exists (select 1 from listings where session_id = scope_checks.session_id and not as_sent)
@@ -910,6 +922,17 @@ databases:
           client_cost_usd: Blank if the total includes an inherited amount that is not on record.
       spend:
         description: Tokens, list prices and the client's own figures together, each in rows of its own, to be summed.
+      limit_readings:
+        description: How full a usage limit was, as the provider told the agent. `backtrail statusline` records Claude Code's.
+        sort_desc: timestamp
+        columns:
+          limit_type: five_hour, seven_day, or the provider's name for another limit.
+      window_readings:
+        description: The readings of limit_readings, each with its home and its window's opening and reset.
+      window_shares:
+        description: Each rise of a limit's percentage, in points, shared among the sessions that made calls since the rise before.
+      windows_without_readings:
+        description: The five-hour and weekly windows that are open now and have no reading, inferred from the times of calls.
       limits_reached:
         description: Each time that a usage limit was reached, with its window and the number of calls that it turned away.
         columns:
@@ -1148,23 +1171,32 @@ databases:
           Tokens by day, model and project, with their list price and the cost that Claude Code itself recorded. Each
           response counts once, however many lines and files repeat it. Where a call's final output count was never
           written, the estimated columns add what its length suggests. The sums of money are views of the same calls:
-          do not add them.
+          do not add them. Set `by` to day, week, month, project, model, session or home for one row each; a week is
+          named by its Monday.
         sql: |-
-          select date(timestamp, 'localtime') as day, model, project,
+          select iif(:by in ('', 'detail', 'day'), date(timestamp, 'localtime'), null) as day,
+                 iif(:by = 'week', date(timestamp, 'localtime', '-6 days', 'weekday 1'), null) as week,
+                 iif(:by = 'month', strftime('%Y-%m', timestamp, 'localtime'), null) as month,
+                 iif(:by = 'session', session_id, null) as session_id,
+                 iif(:by = 'home', (select home from session_extents where session_id = spend.session_id), null) as home,
+                 iif(:by in ('', 'detail', 'model'), model, null) as model,
+                 iif(:by in ('', 'detail', 'project', 'session'), project, null) as project,
                  sum(api_calls) as calls, sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens,
                  sum(cache_read_tokens) as cache_read_tokens, sum(cache_creation_tokens) as cache_creation_tokens,
                  sum(list_price_usd) as list_price_usd, sum(client_cost_usd) as client_cost_usd,
                  sum(lower_bound_calls) as lower_bound_calls, sum(unpriced_calls) as unpriced_calls,
-                 sum(estimated_output_tokens) as estimated_output_tokens, sum(estimated_price_usd) as estimated_price_usd
+                 sum(estimated_output_tokens) as estimated_output_tokens, sum(estimated_price_usd) as estimated_price_usd,
+                 sum(input_tokens + output_tokens + cache_read_tokens + cache_creation_tokens) as tokens
           from spend
           where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
             and (:session = '' or instr(session_id, :session) = 1)
-          group by day, model, project
-          order by day desc, output_tokens desc, model, project
+          group by 1, 2, 3, 4, 5, 6, 7
+          order by 1 desc, 2 desc, 3 desc, iif(:by in ('', 'detail'), sum(output_tokens), sum(estimated_price_usd)) desc,
+                   4, 5, 6, 7
         totals: |-
-          select sum(calls) as calls, sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens,
+          select sum(calls) as calls, sum(tokens) as tokens, sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens,
                  sum(estimated_output_tokens) as estimated_output_tokens,
                  sum(cache_read_tokens) as cache_read_tokens, sum(cache_creation_tokens) as cache_creation_tokens,
                  sum(list_price_usd) as list_price_usd, sum(estimated_price_usd) as estimated_price_usd,
@@ -1172,6 +1204,7 @@ databases:
           from lens
         grades:
           calls: measured
+          tokens: "measured: input, output, cache read and cache creation together"
           input_tokens: measured
           output_tokens: "measured: a lower bound where lower bound calls is above zero"
           cache_read_tokens: measured
@@ -1190,6 +1223,78 @@ databases:
             color: {field: model, type: nominal}
         links:
           calls: /backtrail/api_calls?model={model}&project__exact={project}&_day={day}
+        keys: [day, model, project]
+        by:
+          detail: {}
+          day:
+            keys: [day]
+            essential: [day, calls, tokens, list_price_usd, estimated_price_usd]
+            links: {calls: "/backtrail/api_calls?_day={day}"}
+            chart:
+              mark: bar
+              encoding:
+                x: {field: day, type: ordinal, sort: ascending}
+                y: {field: estimated_price_usd, type: quantitative}
+          week:
+            keys: [week]
+            essential: [week, calls, tokens, list_price_usd, estimated_price_usd]
+            links: {}
+            chart:
+              mark: bar
+              encoding:
+                x: {field: week, type: ordinal, sort: ascending}
+                y: {field: estimated_price_usd, type: quantitative}
+          month:
+            keys: [month]
+            essential: [month, calls, tokens, list_price_usd, estimated_price_usd]
+            links: {}
+            chart:
+              mark: bar
+              encoding:
+                x: {field: month, type: ordinal, sort: ascending}
+                y: {field: estimated_price_usd, type: quantitative}
+          project:
+            keys: [project]
+            essential: [project, calls, tokens, list_price_usd, estimated_price_usd]
+            links: {calls: "/backtrail/api_calls?project__exact={project}"}
+            chart:
+              mark: bar
+              transform: &dearest_15
+                - window: [{op: row_number, as: place}]
+                - filter: datum.place <= 15
+              encoding:
+                y: {field: project, type: nominal, sort: null}
+                x: {field: estimated_price_usd, type: quantitative}
+          model:
+            keys: [model]
+            essential: [model, calls, tokens, list_price_usd, estimated_price_usd]
+            links: {calls: "/backtrail/api_calls?model={model}"}
+            chart:
+              mark: bar
+              transform: *dearest_15
+              encoding:
+                y: {field: model, type: nominal, sort: null}
+                x: {field: estimated_price_usd, type: quantitative}
+          session:
+            keys: [session_id, project]
+            essential: [session_id, project, calls, tokens, list_price_usd, estimated_price_usd]
+            links: {calls: "/backtrail/api_calls?session_id={session_id}"}
+            chart:
+              mark: bar
+              transform: *dearest_15
+              encoding:
+                y: {field: session_id, type: nominal, sort: null}
+                x: {field: estimated_price_usd, type: quantitative}
+          home:
+            keys: [home]
+            essential: [home, calls, tokens, list_price_usd, estimated_price_usd]
+            links: {calls: "/backtrail/usage?home={home}"}
+            chart:
+              mark: bar
+              transform: *dearest_15
+              encoding:
+                y: {field: home, type: nominal, sort: null}
+                x: {field: estimated_price_usd, type: quantitative}
         not_measured:
           - Calls that leave no record, such as those for a session's title and for /btw. Only the client's figure has them.
           - Subscriptions, discounts, and what a cloud or a gateway charges on top.
@@ -1421,6 +1526,53 @@ databases:
         no_data: No tool call is recorded. They appear once Claude has used a tool.
         empty: The only calls are to Backtrail's own tools. `include_self` counts them.
 
+      instructions:
+        title: Which instructions were loaded?
+        group: Context
+        essential: [timestamp, session_id, path, loaded, chars]
+        description: >-
+          For each session, the CLAUDE.md, rule and memory files that reached the model: when first, how large, and how
+          often. A file is sent again after a compaction, and to subagents. One whose size changed has a row for each size.
+        sql: |-
+          select min(timestamp) as timestamp, session_id, project, name as path,
+                 case when agent_id is not null then 'by a subagent' when kind = 'instruction files' then 'up front'
+                      else 'on demand' end as loaded,
+                 entry.chars - 1 as chars, count(*) as times, count(distinct agent_id) as subagents, source_id, source_line
+          from listings cross join listing_entries as entry using (digest)
+          where kind in ('instruction files', 'late instruction files') and entry.chars is not null
+            and (:project = '' or project = :project)
+            and (:since = '' or date(timestamp, 'localtime') >= :since)
+            and (:until = '' or date(timestamp, 'localtime') <= :until)
+            and (:session = '' or instr(session_id, :session) = 1)
+          group by session_id, name, entry.chars
+          order by max(min(timestamp)) over (partition by session_id) desc, session_id, 1, path, chars
+        totals: select count(distinct session_id) as sessions, count(distinct path) as files, max(chars) as largest_chars from lens
+        grades:
+          chars: "measured: the file's text as recorded, with any secret masked"
+          largest_chars: measured
+          times: measured
+          subagents: measured
+          sessions: measured
+          files: measured
+        chart:
+          transform:
+            - aggregate: [{op: max, field: chars, as: characters}]
+              groupby: [path]
+            - window: [{op: row_number, as: size_rank}]
+              sort: [{field: characters, order: descending}]
+            - filter: datum.size_rank <= 15
+          mark: bar
+          encoding:
+            y: {field: path, type: nominal, sort: -x}
+            x: {field: characters, type: quantitative, title: characters of the largest files}
+        related: [injected]
+        not_measured:
+          - Whether the model followed them.
+          - Files that the agent opened with a tool. Those are in `actions`.
+        about: [listing_entries]
+        looks_at: listings where kind in ('instruction files', 'late instruction files')
+        no_data: No instruction file is recorded. Older versions of Claude Code sent them without writing that down.
+
       injected:
         title: What was put in front of the model that I never typed?
         group: Context
@@ -1529,6 +1681,139 @@ databases:
         looks_at: api_calls where usage_recorded
         no_data: No API call with token counts is recorded.
         empty: No call paid again for 2,000 tokens or more that the call before had cached.
+
+      limits:
+        title: How close am I to my limit?
+        group: Spend
+        essential: [limit_type, resets_at, used_pct, projected_pct, full_at, tokens, list_price_usd]
+        description: >-
+          Each five-hour and weekly window of your plan, open ones first: how full it was at the last reading, and where
+          that pace leads. Set `by` to session to see who took how many points (percent of the window), or to reading
+          for the course over time. Readings come from `backtrail statusline install`. An open window without any has
+          only its tokens and their list price. Filters pick windows, whose figures are those of the whole account.
+        sql: |-
+          with latest as (
+            select *, row_number() over (partition by home, limit_type, resets_at order by timestamp desc, used_pct desc) as back,
+                   max((:project = '' or project = :project) and (:session = '' or instr(session_id, :session) = 1)
+                       and (:since = '' or date(timestamp, 'localtime') >= :since)
+                       and (:until = '' or date(timestamp, 'localtime') <= :until))
+                     over (partition by home, limit_type, resets_at) as is_picked,
+                   -- The first minutes of a window say little about the rest.
+                   iif(julianday(resets_at) > julianday('now')
+                       and (julianday(timestamp) - julianday(opened_at)) * 1440 >= window_minutes / 20,
+                       used_pct / (julianday(timestamp) - julianday(opened_at)) / 24, null) as pace
+            from window_readings
+          ),
+          span as materialized (
+            select limit_type, opened_at, resets_at, used_pct, timestamp as read_at, pace, window_minutes, home,
+                   'measured' as basis, source_id, source_line
+            from latest where back = 1 and is_picked
+            union all
+            select limit_type, opened_at, resets_at, null, null, null, null, home, 'estimated', null, null
+            from windows_without_readings as guessed
+            where exists (
+              select 1 from call_costs
+              where timestamp >= opened_at and home is guessed.home
+                and (:project = '' or project = :project) and (:session = '' or instr(session_id, :session) = 1)
+                and (:since = '' or date(timestamp, 'localtime') >= :since)
+                and (:until = '' or date(timestamp, 'localtime') <= :until)
+            )
+          )
+          select limit_type, iif(resets_at is null or julianday(resets_at) > julianday('now'), 'open', 'closed') as state,
+                 resets_at, used_pct, round(pace * window_minutes / 60, 1) as projected_pct,
+                 iif(pace * window_minutes / 60 > 100 and used_pct < 100,
+                     strftime('%Y-%m-%dT%H:%M:%fZ', julianday(opened_at) + 100 / pace / 24), null) as full_at,
+                 round(pace, 2) as points_per_hour, sum(tokens) as tokens, sum(list_price_usd) as list_price_usd,
+                 sum(list_price_usd + unrecorded_usd) as estimated_price_usd,
+                 basis, opened_at, read_at, span.home, source_id, source_line
+          from span left join call_costs as cost indexed by call_costs_by_time
+            on cost.timestamp >= opened_at and cost.timestamp < coalesce(resets_at, '9999') and cost.home is span.home
+           and iif(limit_type glob 'seven_day_*', instr(lower(model), substr(limit_type, 11)), 1)
+          where (:home = '' or span.home = :home)
+          group by span.home, limit_type, opened_at
+          order by state desc, opened_at desc, limit_type, span.home
+        totals: |-
+          select max(used_pct) filter (where state = 'open' and limit_type = 'five_hour') as five_hours_used_pct,
+                 max(used_pct) filter (where state = 'open' and limit_type = 'seven_day') as week_used_pct,
+                 max(read_at) as last_read_at
+          from lens
+        grades:
+          used_pct: measured
+          five_hours_used_pct: &limit_fullest "measured: at the last reading of the open window; of several homes, the fullest"
+          week_used_pct: *limit_fullest
+          points_per_hour: &limit_pace "estimated: the last reading, divided by the time from the window's opening to that reading, and carried on"
+          projected_pct: *limit_pace
+          full_at: *limit_pace
+          tokens: &limit_in_window "estimated: the calls on record in the window, output as counted, prices at list"
+          list_price_usd: *limit_in_window
+          estimated_price_usd: "estimated: the list price with the output that was never counted"
+          opened_at: "inferred: five hours or seven days before the reset; without a reading, the hour of the first call after the last window, or seven days ago"
+        chart:
+          mark: {type: point, filled: true, size: 70}
+          encoding:
+            x: {field: read_at, type: temporal, title: last reading of each window}
+            y: {field: used_pct, type: quantitative, scale: {domain: [0, 100]}}
+            color: {field: limit_type, type: nominal}
+        by:
+          window: {}
+          session:
+            essential: [limit_type, resets_at, used_by, session_id, project, points]
+            sql: |-
+              select limit_type, resets_at, used_by, session_id, project, round(sum(points), 1) as points,
+                     sum(calls) as calls, share.home
+              from window_shares as share left join session_extents using (session_id)
+              where (:project = '' or project = :project) and (:session = '' or instr(session_id, :session) = 1)
+                and (:since = '' or date(timestamp, 'localtime') >= :since)
+                and (:until = '' or date(timestamp, 'localtime') <= :until) and (:home = '' or share.home = :home)
+              group by share.home, limit_type, resets_at, used_by, session_id
+              order by julianday(resets_at) > julianday('now') desc, opened_at desc, limit_type, points desc, session_id
+            totals: null
+            grades:
+              points: "estimated: each rise of the percentage, shared by list price among the calls since the rise before"
+              calls: measured
+            chart:
+              transform:
+                - window: [{op: row_number, as: place}]
+                - filter: datum.place <= 30
+                - filter: datum.session_id
+              mark: bar
+              encoding:
+                y: {field: session_id, type: nominal, sort: null}
+                yOffset: {field: limit_type}
+                x: {field: points, type: quantitative, aggregate: sum}
+                color: {field: limit_type, type: nominal}
+            looks_at: limit_readings
+            no_data: &no_readings No limit was read yet. Run `backtrail statusline install`; Claude Code gives readings only on a subscription.
+          reading:
+            essential: [timestamp, limit_type, used_pct, resets_at, session_id]
+            sql: |-
+              select timestamp, limit_type, used_pct, resets_at, session_id, project, home, source_id, source_line
+              from window_readings
+              where (:project = '' or project = :project) and (:session = '' or instr(session_id, :session) = 1)
+                and (:since = '' or date(timestamp, 'localtime') >= :since)
+                and (:until = '' or date(timestamp, 'localtime') <= :until) and (:home = '' or home = :home)
+              order by timestamp desc, limit_type, identity
+            totals: null
+            grades: {used_pct: measured}
+            chart:
+              mark: {type: line, interpolate: step-after, point: true}
+              encoding:
+                x: {field: timestamp, type: temporal}
+                y: {field: used_pct, type: quantitative, scale: {domain: [0, 100]}}
+                color: {field: limit_type, type: nominal}
+                detail: [{field: resets_at, type: nominal}, {field: home, type: nominal}]
+            looks_at: limit_readings
+            no_data: *no_readings
+        related: [limit-hits]
+        not_measured:
+          - Use since the last reading. A session with no status line, such as `claude -p`, gives none.
+          - Where `basis` is `estimated`, how full the window is. `backtrail statusline install` records that.
+          - Use of the same account elsewhere. It is in the percentage, and its points go to the sessions that ran here meanwhile.
+          - The limit's own formula. It is not on disk, so list price stands in for weight.
+        about: [call_costs, usage_rollup, cost_rollup]
+        looks_at: limit_readings
+        empty: No reading says when its window resets.
+        no_data: No limit was read yet, and the last seven days have no call. `backtrail statusline install` records readings.
 
       limit-hits:
         title: What burned my limit?
