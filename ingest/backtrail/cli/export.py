@@ -1,4 +1,5 @@
 import hashlib
+import os
 from pathlib import Path
 
 import click
@@ -54,3 +55,27 @@ def session(given: str, output: Path, turns: str | None, no_tool_output: bool, h
         raise BacktrailError(f"Cannot write {output}: {error.strerror}.") from error
     say(f"{hashlib.sha256(content).hexdigest()}  {output}")
     say("The secrets that Backtrail found are masked. Read the file before you pass it on.", err=True)
+
+
+@command.command("numbers")
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--as", "person", required=True, metavar="NAME", help="Your name in the team's reports.")
+def numbers(folder: Path, person: str) -> None:
+    """Write your calls, costs and counts as Parquet for team reports, with no prompt, command, title or path.
+
+    Example: backtrail export numbers /mnt/team/usage --as alice
+    """
+    from backtrail.export.numbers import REPORTS, export_numbers
+
+    with current_index() as (db, gaps):
+        # The team has to read these, which our usual mask would prevent. The folder decides who gets in.
+        private = os.umask(0o002)
+        try:
+            written = export_numbers(db, folder, person)
+        finally:
+            os.umask(private)
+    for gap in gaps:
+        say(f"Not in the files: {gap.text}", err=True)
+    for path, rows in written.items():
+        say(f"{rows:>11,} rows  {path}")
+    say(f"For the reports, run this in that folder: duckdb < {REPORTS}")
