@@ -17,6 +17,8 @@ from backtrail.lenses.gaps import Gap, fixed_gaps
 from backtrail.places import DataFolder
 from backtrail.projects import is_whole_path, whole_path
 
+_HEADINGS = {"timestamp": "time", "session_id": "session", "tool_use_id": "call"}
+
 
 @contextmanager
 def open_contents() -> Iterator[Contents]:
@@ -50,16 +52,17 @@ def report(
         say_json({**about, "rows": rows, "not_measured": [gap.as_json() for gap in gaps]})
         return
     columns = [column for column in columns if any(row[column] not in (None, "") for row in rows)]
-    headings = [heading(column) for column in columns]
+    headings = [_HEADINGS.get(column) or heading(column) for column in columns]
     cells = [[cell(column, row[column]) for column in columns] for row in rows]
     if form == "md":
         table = [markdown_table(headings, cells)] if rows else []
         say("\n\n".join([f"# {markdown_text(title)}", *table, markdown_text(closing), markdown_gaps(gaps)]))
         return
-    from backtrail.cli._tables import say_table
-
-    say_heading(title)
+    if title:
+        say_heading(title)
     if rows:
+        from backtrail.cli._tables import say_table
+
         say_table(headings, cells)
     say_wrapped(closing)
     say()

@@ -51,8 +51,9 @@ def command(typed: str, number: int | None, form: str) -> None:
 
 
 def _blame_file(contents: "Contents", history: "History", number: int | None, form: str) -> None:
-    from backtrail.cli._files import report
+    from backtrail.cli._files import cell, report
     from backtrail.files import blame, recovery
+    from backtrail.parser.fields import one_line
 
     if not number and (data := _on_disk(history.path)) is not None:
         version, shown = blame.as_next_version(history, data), "the file on disk"
@@ -72,10 +73,13 @@ def _blame_file(contents: "Contents", history: "History", number: int | None, fo
         mark = f"#{row['call']}{'?' * (row['grade'] == 'inferred')}" if row["call"] else "-"
         say(f"{mark:>5} {row['line']:>5}  {row['text']}")
     say()
-    legend = " A ? marks a line that is put down to its call by inference." * any(
-        row["grade"] == "inferred" for row in rows
-    )
-    report(form, "Calls", about, calls, ("call", *_CALL_COLUMNS), closing + legend, gaps)
+    for call in calls:
+        facts = (cell(name, call[name]) for name in ("timestamp", "session_id", "model", "tool_use_id"))
+        say(f"{'#' + str(call['call']):>5} {'  '.join(facts)}")
+        say(f"      {one_line(call['prompt'] or '', 72)}")
+    if any(row["grade"] == "inferred" for row in rows):
+        closing += " A ? marks a line that is put down to its call by inference."
+    report(form, "", about, [], (), closing, gaps)
 
 
 def _on_disk(path: str) -> bytes | None:

@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from backtrail.files.history import History, Version
     from backtrail.files.recovery import Choice
 
+_WIDE_ENOUGH_FOR_IDS = 130
 _UNMASKED = "Secrets in what was written are not masked."
 
 
@@ -136,7 +138,11 @@ class _Job:
             return True
         rows = listing.version_rows(history)
         about = {"path": history.path, **_outcome(choice, written), "timeline": listing.step_rows(history)}
-        columns = "version", "timestamp", "from", "fidelity", "bytes", "session_id", "then", "ended_by"
+        columns = ["version", "timestamp", "from", "fidelity", "bytes", "session_id", "then", "ended_by"]
+        if self.form == "table":
+            # Ids of calls leave a terminal no room for the rest.
+            is_narrow = shutil.get_terminal_size().columns < _WIDE_ENOUGH_FOR_IDS
+            columns = [column for column in columns if not is_narrow or column not in ("bytes", "ended_by")]
         closing = verdict + (" Add -o FILE to write it." if choice.version else "")
         gaps = recovery.gaps(self.contents, history.missing_backups)
         report(self.form, history.path, about, rows, columns, closing, gaps)
@@ -190,13 +196,11 @@ def _outcome(choice: "Choice", written: Path | None) -> dict[str, Any]:
 
 
 def _brief(choice: "Choice") -> str:
+    from backtrail.lenses.display import counted
+
     if not choice.version:
         return " ".join(choice.notes)
-    return (
-        f"{choice.suspects:,} later calls may have changed it"
-        if choice.suspects > 1
-        else "A later call may have changed it" * choice.suspects
-    )
+    return f"{counted(choice.suspects, 'later call')} may have changed it" if choice.suspects else ""
 
 
 def _headline(choice: "Choice", written: Path | None, was_to_write: bool) -> str:

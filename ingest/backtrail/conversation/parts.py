@@ -16,7 +16,12 @@ _QUERIES = {
     "call": "select it.* from {} api_calls as it",
     "message": "select it.* from {} messages as it",
     "tool_call": """select it.*, result.text as result, result.images as result_images, result.spilled_file,
-                           result.source_id as result_source_id, result.source_line as result_source_line
+                           result.source_id as result_source_id, result.source_line as result_source_line, (
+                               select json_group_array(json_array(target, kind != 'read')) from actions
+                               where timestamp is it.timestamp and tool_call_id = it.id
+                                 and kind in ('read', 'write', 'delete', 'move', 'discard') and target is not null
+                                 and detail is not 'search'
+                           ) as files
                     from {} tool_calls as it left join tool_results as result on result.id = it.result_id""",
     "stray_result": """select it.* from {} tool_results as it
                        left join tool_calls as call on (call.tool_use_id, call.occurrence)
@@ -72,6 +77,13 @@ class Part:
         result = [f"tool_results-{self.row['result_id']}"] if self.kind == "tool_call" else []
         table = "messages" if "role" in self.row else _TABLES.get(self.kind)
         return [f"{table}-{self.row['id']}", *result] if table else []
+
+    @property
+    def files(self) -> list[tuple[str, bool]]:
+        """The paths that a tool call names, each with whether it set out to change it."""
+        return sorted(
+            {path: bool(changes) for path, changes in sorted(orjson.loads(self.row.get("files") or "[]"))}.items()
+        )
 
     @property
     def text(self) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from backtrail.files.contents import Contents
@@ -49,7 +50,7 @@ class Version:
     line_numbers: tuple[int, ...] = ()
     number: int = 0
 
-    @property
+    @cached_property
     def text(self) -> str:
         return as_text(self.data)
 
@@ -185,24 +186,16 @@ class _Player:
             return None
         fact = (None if rest else self._contents.fact(event)) or FileFact(None)
         if event.kind == "changed":
-            is_known = (
-                now.version and now.since and now.since.kind == "backup" and agrees(fact.found_lines, now.version)
-            )
-            now = now if is_known or not now.version else now.ended_by(event)
+            # The backup at the start of a turn may have caught the change already.
+            if now.version and not (now.since and now.since.kind == "backup" and agrees(fact.found_lines, now.version)):
+                now = now.ended_by(event)
             return Step(event, "found changed", now, now)
         before, part = _found(now, event, fact)
         if event.kind == "write":
             return self._write(event, path, before, fact)
-        what = "searched" if event.detail == "search" else _DONE[event.kind] + (" with its folder" if rest else "")
-        if event.kind == "discard" and event.detail == "changes":
-            return Step(event, what, before, before.ended_by(event))
-        if event.kind == "discard" or (event.kind in ("delete", "move") and event.status != "ok"):
-            is_sure = event.detail == "worktree" and event.status == "ok"
-            if not is_sure and not (event.kind == "discard" and not rest and event.detail != "untracked files"):
-                return Step(event, f"perhaps {what}", before, before)
-            return Step(event, what, before, _gone(before, event) if is_sure else before.ended_by(event))
-        if event.kind in ("delete", "move"):
-            return Step(event, what, before, _gone(before, event))
+        if event.kind in ("delete", "move", "discard"):
+            return _removal(event, before, is_of_folder=bool(rest))
+        what = "searched" if event.detail == "search" else _DONE[event.kind]
         return Step(event, what + (" in part" if fact.found_lines and not event.command else ""), before, before, part)
 
     def _backup(self, event: Event, now: Standing) -> Step | None:
@@ -267,6 +260,16 @@ _DONE = {
 }
 
 
+def _removal(event: Event, now: Standing, is_of_folder: bool) -> Step:
+    what = _DONE[event.kind] + (" with its folder" if is_of_folder else "")
+    if event.kind == "discard" and event.detail not in ("untracked files", "worktree"):
+        return Step(event, what, now, now.ended_by(event))
+    # `git clean` leaves a tracked file alone, and nothing says which those are.
+    if event.status != "ok" or event.detail == "untracked files":
+        return Step(event, f"perhaps {what}", now, now)
+    return Step(event, what, now, _gone(now, event))
+
+
 def _gone(now: Standing, event: Event) -> Standing:
     return Standing(since=event, is_gone=True, last_whole=now.last_whole, unseen=now.unseen)
 
@@ -284,32 +287,29 @@ def agrees(found: Mapping[int, str] | None, version: Version) -> bool:
 
 def _found(now: Standing, event: Event, fact: FileFact) -> tuple[Standing, Version | None]:
     """How the path stands, given what the event found there, and the part that it saw if that adds anything."""
-    known = now.version
+    known, changed = now.version, Standing(since=event, last_whole=now.last_whole, unseen=now.unseen)
     if fact.found is not None:
         data = fact.found.encode(errors="replace") if fact.verbatim else _as_bytes(fact.found, now.last_whole)
         if known and (known.data == data if fact.verbatim else known.text == as_text(data)):
+            if fact.verbatim:
+                known.fidelity = Fidelity.EXACT
+                return now._replace(since=event, bytes_seen=event), None
             if known.fidelity is Fidelity.REBUILT:
                 known.fidelity = Fidelity.TEXT
             return now._replace(since=event, bytes_seen=_still_valid(now.bytes_seen, event)), None
         version = _version(data, event, fact.verbatim)
         if version.is_whole:
             return now.holding(version, event if fact.verbatim else None), None
-        return Standing(None, event, None, False, now.last_whole, now.unseen), version
+        return changed, version
     if not fact.found_lines:
         return now, None
-    text = "\n".join(fact.found_lines.values())
-    if known and (
-        agrees(fact.found_lines, known)
-        or (event.command and known.text.strip().startswith(as_text(text.strip().encode())))
-    ):
+    data = "\n".join(fact.found_lines.values()).encode(errors="replace")
+    # A command's output has no line numbers to go by.
+    if known and (known.text.strip() == as_text(data).strip() if event.command else agrees(fact.found_lines, known)):
         return now, None
-    part = Version(text.encode(errors="replace"), Fidelity.PART, event, lacks=fact.lacks)
-    part.line_numbers = tuple(fact.found_lines)
-    return (
-        now
-        if now.since and not known and not now.is_gone
-        else Standing(None, event, None, False, now.last_whole, now.unseen)
-    ), part
+    part = Version(data, Fidelity.PART, event, lacks=fact.lacks, line_numbers=tuple(fact.found_lines))
+    is_known_changed = now.since and not known and not now.is_gone
+    return now if is_known_changed else changed, part
 
 
 def _still_valid(bytes_seen: Event | None, event: Event) -> Event | None:
