@@ -17,9 +17,10 @@ settings.load_profile("seeded")
 
 def move_into(home, patch):
     for name in list(os.environ):
-        if name.startswith(("XDG_", "HARNESS_", "CLAUDE", "CODEX_", "ANTHROPIC_")):
+        if name.startswith(("XDG_", "HARNESS_", "CLAUDE", "CODEX_", "BACKTRAIL_", "WSL_", "ANTHROPIC_")):
             patch.delenv(name)
     patch.setenv("HOME", str(home))
+    patch.setenv("USERPROFILE", str(home))
     patch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
     patch.setenv("CODEX_HOME", str(home / ".codex"))
     patch.setenv("BACKTRAIL_HOME", str(home / "store"))
@@ -31,7 +32,8 @@ def scratch_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home").resolve()
     move_into(home, monkeypatch)
     monkeypatch.setenv("TZ", "UTC")
-    time.tzset()
+    if hasattr(time, "tzset"):
+        time.tzset()
     return home
 
 

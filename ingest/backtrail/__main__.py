@@ -17,11 +17,14 @@ def main() -> None:
     # Imports and ingests make millions of containers and hardly any cycle. Nor need the last ones be looked for.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+    # The same bytes on every system. Windows would double the CR in a CSV file.
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="")
     from backtrail.cli import cli
 
-    cli(prog_name="backtrail")
+    # On Windows, click would put file names in place of the * in a search, and variables in place of %NAME% in SQL.
+    cli(prog_name="backtrail", windows_expand_args=False)
 
 
 if __name__ == "__main__":

@@ -56,13 +56,17 @@ class Evidence:
     def versions(self, file: File) -> list[File]:
         return self._archive.files("path = ?", file.path)
 
+    def _at(self, path: str) -> list[File]:
+        return self._archive.files("replace(path, '/', ?) = ?", os.sep, path)
+
     def find(self, name: str, version: int | None = None) -> File:
         """The archived file with this path, this end of a path, or this id."""
         files = (
-            self._archive.files("path = ?", os.path.realpath(os.path.expanduser(name)))
+            self._archive.files("path = ?", name)
+            or self._at(os.path.realpath(os.path.expanduser(name)))
             # Below a link that is followed, a file has the link's path.
-            or self._archive.files("path = ?", os.path.abspath(os.path.expanduser(name)))
-            or self._archive.files("substr(path, -length(?1)) = ?1", "/" + name)
+            or self._at(os.path.abspath(os.path.expanduser(name)))
+            or self._archive.files("substr(path, -length(?1)) = ?1", "/" + name.replace(os.sep, "/"))
             or self._archive.files("cast(id as text) = ?", name)
         )
         paths = sorted({file.path for file in files})

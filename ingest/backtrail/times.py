@@ -1,5 +1,8 @@
 """The one form in which times are stored: UTC to the millisecond, which sorts as text."""
 
+import os
+import sys
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 
 # In 1973. A smaller number counts seconds, or is no time at all.
@@ -22,7 +25,11 @@ def from_milliseconds(since_1970: float) -> str:
 def midnight(day: date, days_later: int = 0) -> str:
     """The start of a day in the viewer's zone, as a stored time, so that an index on a column of times can be used."""
     within_reach = min(max(day, date(2, 1, 1)), date(9998, 1, 1))
-    return stored_time(datetime.combine(within_reach + timedelta(days=days_later), time()).astimezone())
+    start = datetime.combine(within_reach + timedelta(days=days_later), time())
+    # Windows knows no local time before 1970 or after 3000.
+    with suppress(OSError):
+        start = start.astimezone()
+    return stored_time(start)
 
 
 def now() -> str:
@@ -33,9 +40,9 @@ def local_zone() -> str:
     """The name of the zone in which SQLite's 'localtime' groups days."""
     import tzlocal
 
-    try:
-        tzlocal.reload_localzone()
-        return tzlocal.get_localzone_name() or "UTC"
-    except (LookupError, ValueError):
-        # TZ may be a POSIX rule, such as JST-9, which has no name.
-        return datetime.now().astimezone().strftime("%Z (UTC%z)")
+    # TZ may be a POSIX rule, such as JST-9, which has no name. Windows takes even a zone's name for such a rule.
+    if sys.platform != "win32" or os.environ.get("TZ", "UTC") == "UTC":
+        with suppress(LookupError, ValueError):
+            tzlocal.reload_localzone()
+            return tzlocal.get_localzone_name() or "UTC"
+    return datetime.now().astimezone().strftime("%Z (UTC%z)")

@@ -4,7 +4,10 @@ import hmac
 import math
 import os
 import secrets
+import subprocess
+import sys
 import time
+from functools import lru_cache
 from pathlib import Path
 
 from backtrail.places import DataFolder
@@ -21,7 +24,7 @@ def load_token(folder: DataFolder) -> str:
     """Made on first use."""
     folder.create()
     with open(os.open(folder.token, os.O_RDWR | os.O_CREAT, 0o600), "r+", encoding="utf-8-sig") as file:
-        os.fchmod(file.fileno(), 0o600)
+        folder.token.chmod(0o600)
         if not (token := file.read().strip()):
             token = secrets.token_urlsafe(32)
             file.buffer.write(f"{token}\n".encode())
@@ -56,15 +59,38 @@ def is_same(given: str, secret: str) -> bool:
 def is_another_user(client_port: int, port: int, sockets: Path = Path("/proc/net")) -> bool:
     """Another user can read a ticket in a browser's command line, or take our port while it is free and get a cookie.
 
-    On Linux the owner of every socket is public, so neither is any use to them.
+    On Linux and macOS we can tell whose a connection is, so neither is any use to them.
     """
+    if sys.platform == "darwin":
+        return is_missing_from_own_sockets(client_port, port)
     for table in sockets.glob("tcp*"):
-        for line in table.read_text().splitlines()[1:]:
+        for line in table.read_text(encoding="ascii").splitlines()[1:]:
             _, local, remote, _, _, _, _, owner, *_ = line.split()
             if local.endswith(f":{client_port:04X}") and remote.endswith(f":{port:04X}"):
                 # WSL relays the connections of a Windows browser as root.
                 return int(owner) not in (os.getuid(), 0)
     return False
+
+
+def is_missing_from_own_sockets(client_port: int, port: int) -> bool:
+    """Whether `lsof` lists our end of the connection among this user's sockets, and not the client's."""
+    ours, theirs = f"n{HOST}:{port}->{HOST}:{client_port}", f"n{HOST}:{client_port}->{HOST}:{port}"
+    # A page makes many requests over few connections, and a port that was closed is not free again so soon.
+    if theirs in _own_sockets(port, int(time.monotonic() / 10)):
+        return False
+    _own_sockets.cache_clear()
+    listed = _own_sockets(port, int(time.monotonic() / 10))
+    return ours in listed and theirs not in listed
+
+
+@lru_cache(maxsize=1)
+def _own_sockets(port: int, _period: int) -> list[str]:
+    command = ["lsof", "-nPbw", "-Fn", "-a", f"-u{os.getuid()}", f"-iTCP:{port}"]
+    try:
+        done = subprocess.run(command, env={"PATH": "/usr/sbin:/usr/bin"}, capture_output=True, timeout=10)
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    return done.stdout.decode(errors="replace").splitlines()
 
 
 def _signed(token: str, purpose: str) -> str:

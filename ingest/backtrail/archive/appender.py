@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import BinaryIO, Protocol
 
 from backtrail.archive.chunks import EarlierVersion, put_chunk
+from backtrail.archive.disk import read_at
 from backtrail.archive.scan import Found, Listing, Unread, open_source, signature
 from backtrail.archive.store import Archive, Chunk, DamagedChunk, File
 from backtrail.parser.claims import SESSION_ROLES, Change, Root
@@ -63,7 +64,7 @@ class Appender:
         """Put back the blanked lines that are no longer withheld, where the disk still has them."""
         with suppress(OSError), open_source(found.path, found.claim) as disk:
             for chunk in self.archive.chunks(file):
-                data = os.pread(disk.fileno(), chunk.length, chunk.offset) if chunk.disk_sha256 else b""
+                data = read_at(disk.fileno(), chunk.length, chunk.offset) if chunk.disk_sha256 else b""
                 if (digest := hashlib.sha256(data).digest()) == chunk.disk_sha256:
                     judged = self.withheld.blanked(found, disk.fileno(), chunk.offset, data).split(b"\n")
                     lines = zip(self.archive.content(chunk).split(b"\n"), judged, strict=True)

@@ -65,7 +65,7 @@ class Changes:
             if known.pop(found.path, None) != signature(found.status):
                 self.changed.append(found)
         # What lies in a folder that cannot be listed may well still be there.
-        hidden = tuple(os.path.join(unread.path, "") for unread in listing.unread if unread.kind == "unreadable")
+        hidden = tuple(unread.path.rstrip("/") + "/" for unread in listing.unread if unread.kind == "unreadable")
         self.gone += [path for path in known if not (path + "/").startswith(hidden)]
         self._find_moves(root, listing.files)
         self.unread.setdefault(str(root.path), []).extend(self.appender.withheld.reportable(root, listing))

@@ -10,6 +10,8 @@ from typing import BinaryIO, NamedTuple
 
 from zstandard import ZstdDecompressor, ZstdError
 
+from backtrail.archive.disk import any_length, is_link, open_unfollowed, status_of
+from backtrail.archive.store import stored_path
 from backtrail.parser.claims import CLAUDE_HOME, COMPRESSED, Claim, Claims, Root
 
 # By the kind of root, the folders in it that people move to another disk and leave a symbolic link to.
@@ -51,7 +53,7 @@ def signature(status: os.stat_result) -> str:
 def open_source(path: str, claim: Claim | None = None) -> BinaryIO:
     """The path may have become a link or a FIFO since it was listed."""
     try:
-        return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
+        return open_unfollowed(path)
     except FileNotFoundError:
         if not (claim and claim.may_be_compressed):
             raise
@@ -90,34 +92,35 @@ def list_root(root: Root, claims: Claims) -> Listing:
     folders = [""]
     while folders:
         folder = folders.pop()
+        place = stored_path(root.path, folder)
         try:
-            with os.scandir(os.path.join(root.path, folder)) as scan:
+            with os.scandir(any_length(place)) as scan:
                 entries = sorted(scan, key=lambda entry: entry.name)
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError as error:
-            listing.unread.append(Unread(str(root.path / folder), "unreadable", str(error.strerror)))
+            listing.unread.append(Unread(place, "unreadable", str(error.strerror)))
             continue
         for entry in entries:
-            name = folder + entry.name
-            if entry.is_dir(follow_symlinks=False):
+            name, path = folder + entry.name, f"{place.rstrip('/')}/{entry.name}"
+            if entry.is_dir(follow_symlinks=False) and not is_link(entry):
                 if claims.may_lie_in(name):
                     folders.append(name + "/")
-            elif entry.is_symlink() and may_be_link(root, name) and not os.path.isfile(entry.path):
+            elif is_link(entry) and may_be_link(root, name) and not os.path.isfile(entry.path):
                 if _follows(listing, root, name, claims):
                     folders.append(name + "/")
             elif claim := claims.of_file(name):
-                _add_file(listing, root, name, entry.path, claim, claims)
+                _add_file(listing, root, name, path, claim, claims)
             elif claim := claims.of_compressed(name):
                 if not os.path.lexists(entry.path.removesuffix(COMPRESSED)):
-                    _add_file(listing, root, name, entry.path, claim, claims)
-            elif entry.is_symlink() and claims.may_lie_in(name) and not os.path.isfile(entry.path):
-                _add_link(listing, root, entry.path, claims)
+                    _add_file(listing, root, name, path, claim, claims)
+            elif is_link(entry) and claims.may_lie_in(name) and not os.path.isfile(entry.path):
+                _add_link(listing, root, path, claims)
     return listing
 
 
 def _follows(listing: Listing, root: Root, name: str, claims: Claims) -> bool:
-    path = str(root.path / name)
+    path = stored_path(root.path, name)
     target = Path(os.path.realpath(path))
     if not os.path.isdir(target):
         # Its disk may not be mounted, so its files are not taken for gone.
@@ -144,7 +147,7 @@ def _is_read_anyway(target: Path, folders: dict[Path, str], claims: Claims) -> b
 def _add_file(listing: Listing, root: Root, name: str, path: str, claim: Claim, claims: Claims) -> None:
     try:
         path.encode()
-        status = os.lstat(path)
+        status = status_of(path)
     except UnicodeEncodeError:
         listing.unread.append(Unread(path, "unreadable", "Its name is not valid UTF-8"))
     except FileNotFoundError:

@@ -29,6 +29,11 @@ def as_dictionary(bases: Iterable[bytes]) -> zstandard.ZstdCompressionDict:
     return zstandard.ZstdCompressionDict(b"".join(bases), zstandard.DICT_TYPE_RAWCONTENT)
 
 
+def stored_path(root: Path | str, name: str) -> str:
+    """The root as its own system spells it, and `/` from there on, so that an archive reads alike on every system."""
+    return f"{str(root).rstrip('/')}/{name.rstrip('/')}" if name else str(root)
+
+
 class File(NamedTuple):
     """One version of a file. Its id is also its id in the index's `sources`."""
 
@@ -229,6 +234,7 @@ def make_durable(db: sqlite3.Connection) -> None:
 @contextmanager
 def write_archive(folder: DataFolder) -> Iterator[Archive]:
     """The caller holds the data folder's lock."""
+    folder.refuse_if_remote()
     # Closing any descriptor of the file would drop the locks that SQLite holds on it for this process's readers.
     if not folder.archive.exists():
         os.close(os.open(folder.archive, os.O_RDONLY | os.O_CREAT, 0o600))

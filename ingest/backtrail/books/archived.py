@@ -86,7 +86,8 @@ def archived_books(archive: Archive) -> dict[str, ArchivedBook]:
             book = books.setdefault(root, ArchivedBook(root))
             if name.startswith("sessions"):
                 book.sinks[name] = files
-    for root, path, why in archive.db.execute("select root, path, detail from unread where kind != 'vanished'"):
+    unread = "select root, path, detail from unread where kind not in ('vanished', 'not_opened')"
+    for root, path, why in archive.db.execute(unread):
         name = path.removeprefix(root).lstrip("/")
         if root in books and name.partition("/")[0] in ("", "trace"):
             books[root].unread[name.removeprefix("trace/") or "trace"] = why

@@ -1,19 +1,22 @@
 """Running an ingest for someone who is watching."""
 
+import shlex
 import sys
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from backtrail.cli._output import say
 from backtrail.ingest.one_pass import Outcome, Progress, Request, ingest
 from backtrail.lenses.display import counted, size
-from backtrail.places import DataFolder, claude_home_candidates
+from backtrail.places import DataFolder, claude_home_candidates, windows_homes_from_wsl
 
 if TYPE_CHECKING:
     import rich.progress
 
 # Less than this is done before a bar could be read.
 _WORTH_A_BAR = 1 << 20
+_HOMES_NAMED = 5
 
 
 class Bar(Progress):
@@ -64,12 +67,22 @@ def ingest_and_report(folder: DataFolder, request: Request) -> Outcome:
     if outcome.homes or outcome.bytes_indexed:
         verb = "Rebuilt the index from" if outcome.rebuilt else "Read"
         work = f"{verb} {size(outcome.bytes_indexed)}" if outcome.bytes_indexed else "Nothing new"
-        homes = ", ".join(map(str, outcome.homes)) or "no Claude home"
+        # Cowork has a home for each task.
+        more = f" and {len(outcome.homes) - _HOMES_NAMED} more" if len(outcome.homes) > _HOMES_NAMED else ""
+        homes = ", ".join(map(str, outcome.homes[:_HOMES_NAMED])) + more or "no Claude home"
         say(f"{work}. {counted(outcome.sessions, 'session')} from {homes}.")
         say(counted(outcome.problems, "problem") + (": `backtrail lens problems-found`." if outcome.problems else "."))
+    if outcome.first_run or not outcome.homes:
+        offer_windows_homes(outcome.homes)
     if outcome.prices_fault:
         say(outcome.prices_fault, err=True)
     return outcome
+
+
+def offer_windows_homes(already_read: list[Path]) -> None:
+    for home in windows_homes_from_wsl():
+        if home not in already_read:
+            say(f"Windows has a Claude home too. To read it: backtrail ingest --claude-home {shlex.quote(str(home))}")
 
 
 def say_repairs(paths: list[str]) -> None:

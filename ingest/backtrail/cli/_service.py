@@ -1,6 +1,8 @@
 """Installing and removing the daemon, and printing how each part is doing."""
 
+import re
 import shlex
+import sys
 import time
 from collections.abc import Sequence
 
@@ -19,9 +21,18 @@ _COLOURS = {"ok": "green", "off": "yellow", "fault": "red"}
 
 
 def by_hand(folder: DataFolder, port: int) -> str:
+    if sys.platform == "win32":
+        steps = [f"$env:{name} = {_for_powershell(value)}" for name, value in own_environment(folder).items()]
+        command = "; ".join([*steps, "& " + " ".join(map(_for_powershell, daemon_command(port)))])
+        return f"Backtrail installs no service on Windows. Have PowerShell run this when you log in:\n  {command}"
     settings = [f"{name}={value}" for name, value in own_environment(folder).items()]
     command = shlex.join(["env", *settings, *daemon_command(port)])
     return f"Neither systemd nor launchd answers for this user. Have this run when you log in:\n  {command}"
+
+
+def _for_powershell(word: str) -> str:
+    """It takes the typographic apostrophes for quotes too."""
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
 
 
 def install_service(manager: Manager, folder: DataFolder, port: int) -> None:

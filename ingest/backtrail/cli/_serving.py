@@ -1,5 +1,6 @@
 """Running the site from a terminal: for `backtrail`, `serve`, `demo` and `service run`."""
 
+import os
 import signal
 import socket
 import sqlite3
@@ -15,7 +16,7 @@ from pathlib import Path
 from backtrail.archive.scan import Found, list_root
 from backtrail.archive.store import read_archive
 from backtrail.cli._output import say
-from backtrail.cli._progress import where_we_looked
+from backtrail.cli._progress import offer_windows_homes, where_we_looked
 from backtrail.cli._site_options import DEFAULT_PORT
 from backtrail.daemon.processes import DAEMON, SITE, announced, running, running_site
 from backtrail.daemon.scheduler import Scheduler
@@ -24,7 +25,7 @@ from backtrail.index.database import read_index
 from backtrail.parser import Surroundings
 from backtrail.parser.claims import CLAUDE_HOME, Root
 from backtrail.parser.registry import installed_parsers
-from backtrail.places import DataFolder, own_claude_homes
+from backtrail.places import UNATTENDED, DataFolder, cowork_homes, own_claude_homes
 from backtrail.sample.store import ingest_sample
 from datasette_backtrail.server.app import REALM, SAMPLE_REALM, PortTaken, create_app, create_server, listen, realm_at
 from datasette_backtrail.server.login import HOST, load_token, login_address
@@ -49,13 +50,14 @@ def serve_history_or_sample(port: int, open_browser: bool) -> None:
     homes = " or ".join(map(str, own_claude_homes()))
     why = f"There is no history yet in {homes}." if homes else where_we_looked()
     say(f"{why} Name a Claude home with `backtrail ingest --claude-home DIR`. Here is the sample instead.")
+    offer_windows_homes([])
     serve_sample(listen_or_explain(port), open_browser)
 
 
 def _has_something_to_read(folder: DataFolder) -> bool:
     """A folder that cannot be read counts, so that the user hears of it."""
     parsers, homes = installed_parsers(), own_claude_homes()
-    roots = [Root(CLAUDE_HOME, home) for home in homes]
+    roots = [Root(CLAUDE_HOME, home) for home in homes + cowork_homes()]
     for parser in parsers.all:
         if parser.find_roots:
             with parsers.blaming(parser):
@@ -98,6 +100,7 @@ def serve_history(port: int, open_browser: bool) -> None:
 
 def serve_as_daemon(port: int) -> None:
     """What it prints goes to a log, so it prints no login address."""
+    os.environ[UNATTENDED] = "1"
     folder = DataFolder.default()
     _exit_cleanly_on_signals()
     with Scheduler(folder) as scheduler, _listen_when_free(folder, port) as listener:
@@ -122,7 +125,8 @@ def _listen_when_free(folder: DataFolder, port: int) -> socket.socket:
 
 def serve_sample(listener: socket.socket, open_browser: bool) -> None:
     _exit_cleanly_on_signals()
-    with listener, tempfile.TemporaryDirectory(prefix="backtrail-sample-") as scratch:
+    # Windows does not remove a file that one of the site's threads still has open.
+    with listener, tempfile.TemporaryDirectory(prefix="backtrail-sample-", ignore_cleanup_errors=True) as scratch:
         folder = ingest_sample(Path(scratch).resolve(), datetime.now().astimezone())
         token = load_token(folder)
         _announce(listener, token)
@@ -166,6 +170,6 @@ def _run(site: Site, listener: socket.socket, token: str, open_browser: bool) ->
 
 def _exit_cleanly_on_signals() -> None:
     """So that the child process is stopped and the sample removed."""
-    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
-        if signal.getsignal(number) != signal.SIG_IGN:
+    for name in "SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK":
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda *_: sys.exit(0))

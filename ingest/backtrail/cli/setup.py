@@ -1,4 +1,5 @@
 import shlex
+import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -71,6 +72,8 @@ def _hooks(folder: DataFolder, undo: bool) -> Step:
         if not change.diff:
             return Step("Not installed.")
         return Step(f"Remove the recorder from {change.settings}.", installer.uninstall)
+    if sys.platform == "win32":
+        return Step(installer.NOT_ON_WINDOWS)
     change = installer.install(folder, dry_run=True)
     verb = "Add the recorder to" if change.diff else "Renew the script of the recorder in"
     return Step(f"{verb} {change.settings}, for {len(change.events)} events.", lambda: installer.install(folder))

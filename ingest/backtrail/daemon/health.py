@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,11 +16,12 @@ from backtrail.daemon.managers import installed_manager
 from backtrail.daemon.processes import DAEMON, MCP, SITE, running, running_site
 from backtrail.daemon.registration import REMOVE, find_claude, registration
 from backtrail.errors import BacktrailError
+from backtrail.hooks.installer import NOT_ON_WINDOWS
 from backtrail.hooks.status import status as hook_status
 from backtrail.index.database import get_meta, read_index
 from backtrail.lenses.definitions import lens_faults
 from backtrail.lenses.display import age, counted, size
-from backtrail.places import DataFolder, claude_home_candidates, is_gone, own_claude_homes
+from backtrail.places import DataFolder, claude_home_candidates, is_gone, own_claude_homes, windows_homes_from_wsl
 
 # A running site ingests at least every five minutes.
 _OVERDUE = timedelta(minutes=15)
@@ -104,6 +106,10 @@ def _homes(folder: DataFolder) -> Iterator[Check]:
             yield Check("home", "fault", f"{text}. {why}", remedy)
         else:
             yield Check("home", "ok", text + (". The folder is gone." if is_gone(home) else "."))
+    for other in map(str, windows_homes_from_wsl()):
+        if other not in homes:
+            remedy = f"If it is yours, run `backtrail ingest --claude-home {shlex.quote(other)}`."
+            yield Check("home", "off", f"{other}, a Claude home of Windows, is not read.", remedy)
     if not homes:
         looked = " or ".join(map(str, claude_home_candidates()))
         yield Check("home", "fault", f"No Claude home at {looked}.", "Run `backtrail ingest --claude-home DIR`.")
@@ -165,7 +171,9 @@ def _hooks(folder: DataFolder) -> Iterator[Check]:
     except BacktrailError as error:
         yield Check("hooks", "fault", str(error), "Mend that file, then run `backtrail hooks install`.")
         return
-    if not found.installed:
+    if not found.installed and sys.platform == "win32":
+        yield Check("hooks", "off", NOT_ON_WINDOWS)
+    elif not found.installed:
         yield Check("hooks", "off", f"The recorder is not in {found.settings}.", "Run `backtrail hooks install`.")
     elif found.stopped_by:
         yield Check("hooks", "fault", f"NOT recording. {' '.join(found.stopped_by)}", "See `backtrail hooks status`.")

@@ -90,7 +90,10 @@ class Launchd(Manager):
     def __init__(self) -> None:
         self.file = Path.home() / "Library" / "LaunchAgents" / f"{self._LABEL}.plist"
         self.log = str(Path.home() / "Library" / "Logs" / "backtrail.log")
-        self._domain = f"gui/{os.getuid()}"
+
+    @property
+    def _domain(self) -> str:
+        return f"gui/{os.getuid()}"
 
     def definition(self, command: Sequence[str], environment: Mapping[str, str]) -> bytes:
         return plistlib.dumps(

@@ -3,6 +3,7 @@
 import signal
 import sqlite3
 import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -58,7 +59,9 @@ class Scheduler:
     def __exit__(self, *_: object) -> None:
         with self._child_lock:
             self._stopped.set()
-            if self._child:
+            if self._child and sys.platform == "win32":
+                self._child.kill()
+            elif self._child:
                 # It loses only the batch in hand. An interrupt lets it put the terminal back as it was.
                 self._child.send_signal(signal.SIGINT)
         self._changed.set()

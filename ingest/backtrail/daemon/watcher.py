@@ -21,7 +21,7 @@ from backtrail.ingest.roots import ROOT
 from backtrail.parser import Surroundings
 from backtrail.parser.claims import CLAUDE_HOME, Claims, Root
 from backtrail.parser.registry import installed_parsers
-from backtrail.places import DataFolder, own_claude_homes
+from backtrail.places import DataFolder, cowork_homes, own_claude_homes, would_prompt
 
 # No glob spells this name out, so only a wildcard matches it.
 _ANY_NAME = "\0"
@@ -46,19 +46,22 @@ def find_places(folder: DataFolder) -> Places:
     roots = {Root(BOOKS, folder.state.resolve())}
     homes, projects, named = own_claude_homes(), [], defaultdict(list)
     with suppress(BacktrailError, sqlite3.Error), read_index(folder, even_if_outdated=True) as db:
-        roots |= {Root(kind, Path(path)) for kind, path in db.execute("select distinct root_kind, root from sources")}
+        rows = db.execute("select distinct root_kind, root from sources")
+        roots |= {Root(kind, Path(path)) for kind, path in rows if not would_prompt(Path(path))}
         for (body,) in db.execute("select body from journal where kind = ?", [ROOT]):
             root = json.loads(body)
             named[root["kind"]].append(Path(root["path"]))
         rows = db.execute("select distinct home, project from sources where role = 'conversation' and project > ''")
-        projects = [Path(project) for home, project in rows if Path(home) in homes and os.path.isabs(project)]
+        folders = (Path(project) for home, project in rows if Path(home) in homes)
+        projects = [each for each in folders if each.is_absolute() and not would_prompt(each)]
     roots |= {Root(CLAUDE_HOME, home) for home in named[CLAUDE_HOME]}
     return Places(roots, Surroundings(folder, homes, projects, named, discover=True))
 
 
 def find_targets(places: Places) -> frozenset[Target]:
     """Only where claimed files may lie: a root can be a whole repository, or hold one. Cheap enough to ask often."""
-    roots = {*places.roots, *find_books(places.surroundings), *(Root(CLAUDE_HOME, home) for home in own_claude_homes())}
+    homes = (Root(CLAUDE_HOME, home) for home in own_claude_homes() + cowork_homes())
+    roots = {*places.roots, *find_books(places.surroundings), *homes}
     return frozenset(target for root in roots for target in _targets_in(root, installed_parsers().claims(root.kind)))
 
 

@@ -5,11 +5,7 @@ import re
 from pathlib import Path
 
 from backtrail.errors import BacktrailError
-
-# On Windows these name a drive, a stream or a device, and a dot or space at the end is dropped.
-_SPECIAL_ON_WINDOWS = re.compile(
-    r'(?is).*[:*?"<>|].*|.*[. ]|(?:con|conin\$|conout\$|prn|aux|nul|com\d|lpt\d) *(?:\..*)?'
-)
+from backtrail.places import is_forbidden_name
 
 
 def write_new(target: Path, data: bytes) -> None:
@@ -35,7 +31,7 @@ def place_in(folder: Path, recorded: str) -> Path:
     for name in names:
         # Git runs what its own folder tells it to.
         is_special = name in (".", "..") or name.lower() == ".git" or "\0" in name
-        if is_special or (os.name == "nt" and _SPECIAL_ON_WINDOWS.fullmatch(name)):
+        if is_special or is_forbidden_name(name):
             raise BacktrailError(f"Its path has the name {name!r}. Recover it alone, with -o FILE.")
     target = folder.joinpath(*names)
     if not names or not Path(os.path.realpath(target.parent)).is_relative_to(os.path.realpath(folder)):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from backtrail.archive.disk import open_unfollowed
 from backtrail.hooks.recorder import DAILY_TRACE, Record
 
 
@@ -21,7 +22,7 @@ class Follower:
         current = set()
         for path in self._paths():
             try:
-                file = path.open("rb")
+                file = open_unfollowed(os.path.realpath(path))
             except FileNotFoundError:
                 continue
             inode = os.fstat(file.fileno()).st_ino

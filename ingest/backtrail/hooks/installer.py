@@ -19,6 +19,10 @@ from backtrail.places import DataFolder, claude_home_candidates
 SCRIPT_NAME = "backtrail-recorder.py"
 # Without a timeout of its own, a SessionEnd hook is cancelled early on a busy machine.
 TIMEOUT_SECONDS = 10
+NOT_ON_WINDOWS = (
+    "Hooks and the status line are not installed on Windows: their commands need a POSIX shell, and without one they "
+    "would record nothing. Transcripts are read without them."
+)
 
 Entry = dict[str, Any]
 
@@ -41,6 +45,7 @@ def install(
     claude: Path | None = None,
 ) -> Change:
     """Record every passive event once. `watch` names files for FileChanged; `claude` is the Claude Code program."""
+    refuse_on_windows()
     folder = folder or DataFolder.default()
     if unfit := [name for name in watch if not is_file_name(name)]:
         raise BacktrailError(f"Claude Code watches literal file names only, and {unfit[0]!r} is not one.")
@@ -85,6 +90,11 @@ def hook_command(folder: DataFolder) -> str:
     python = shlex.quote(lasting_python())
     script = shlex.quote(str(folder.path / SCRIPT_NAME))
     return f'r={script}; {{ {python} -IS "$r" || python3 -IS "$r" || cat; }} >/dev/null 2>&1; exit 0'
+
+
+def refuse_on_windows() -> None:
+    if sys.platform == "win32":
+        raise BacktrailError(NOT_ON_WINDOWS)
 
 
 def lasting_python() -> str:

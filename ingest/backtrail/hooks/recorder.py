@@ -15,6 +15,8 @@ import time
 def _read_and_detach() -> tuple[bytes, float]:
     """Let Claude Code go on at once. The work is done by a child that its exit does not kill."""
     received, arrived = sys.stdin.buffer.read(), time.time()
+    if sys.platform == "win32":
+        return received, arrived
     # Leave the process group before the parent returns, so that there is no moment at which the child is in it.
     if os.getpgrp() != os.getpid():
         os.setsid()
@@ -35,7 +37,6 @@ if __name__ == "__main__":
     except BaseException:
         os._exit(0)
 
-import fcntl
 import getpass
 import hashlib
 import json
@@ -181,7 +182,7 @@ def current_actor(agent: str | None = None) -> str:
     with suppress(OSError, KeyError):
         user = user or getpass.getuser()
     agent = agent or os.environ.get("HARNESS_AGENT")
-    return f"user:{user or os.getuid()}" + (f"/agent:{agent}" if agent else "")
+    return f"user:{user or getattr(os, 'getuid', lambda: 'unknown')()}" + (f"/agent:{agent}" if agent else "")
 
 
 def describe(payload: Record) -> Record:
@@ -287,10 +288,27 @@ def _locked(state: Path) -> Iterator[None]:
         folder.mkdir(mode=0o700, exist_ok=True)
     descriptor = os.open(state / ".lock", os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        _wait_for_lock(descriptor)
         yield
     finally:
         os.close(descriptor)
+
+
+def _wait_for_lock(descriptor: int) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        # Its own waiting tries once a second, and gives up after ten.
+        for _ in range(GIVE_UP_SECONDS * 100):
+            with suppress(PermissionError):
+                msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+                return
+            time.sleep(0.01)
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
 
 
 def _generations(state: Path, sink: str) -> list[Path]:
@@ -302,7 +320,9 @@ def _append_telemetry(state: Path, sink: str, record: Record) -> None:
     # Numbered records let a reader tell exactly how many rotated away unseen.
     line = _serialise({**record, "seq": (_last_value([rotated, path], "seq", int) or 0) + 1})
     if path.exists() and path.stat().st_size + len(line) > ROTATE_BYTES:
-        path.replace(rotated)
+        # Windows refuses while another program has either file open. A later record will try again.
+        with suppress(PermissionError):
+            path.replace(rotated)
     _append(path, line)
 
 
@@ -341,10 +361,11 @@ def _write_checkpoint(day: Path, final_hash: str, now: str) -> None:
 
 def _append(path: Path, line: bytes, durable: bool = False) -> None:
     """Write the whole line or nothing. What a crash left unfinished keeps a line to itself."""
-    descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+    descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)
     size = os.fstat(descriptor).st_size
     try:
-        if size and os.pread(descriptor, 1, size - 1) != b"\n":
+        os.lseek(descriptor, max(size - 1, 0), os.SEEK_SET)
+        if size and os.read(descriptor, 1) != b"\n":
             line = b"\n" + line
         while line:
             line = line[os.write(descriptor, line) :]
@@ -353,7 +374,8 @@ def _append(path: Path, line: bytes, durable: bool = False) -> None:
     except OSError:
         os.ftruncate(descriptor, size)
         if not size:
-            path.unlink()
+            with suppress(PermissionError):
+                path.unlink()
         raise
     finally:
         os.close(descriptor)
@@ -411,7 +433,8 @@ def _given(fields: Record) -> Record:
 
 if __name__ == "__main__":
     try:
-        signal.alarm(GIVE_UP_SECONDS)
+        if sys.platform != "win32":
+            signal.alarm(GIVE_UP_SECONDS)
         if _received.strip():
             record_hook(Path(__file__).with_name("state"), _received, datetime.fromtimestamp(_arrived, timezone.utc))
     finally:

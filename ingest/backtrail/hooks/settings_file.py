@@ -109,8 +109,8 @@ def replace_file(path: Path, content: bytes) -> None:
             file.flush()
             if path.exists():
                 status = path.stat()
-                os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
-                if os.geteuid() == 0:
+                os.chmod(aside, stat.S_IMODE(status.st_mode))
+                if hasattr(os, "geteuid") and os.geteuid() == 0:
                     os.fchown(descriptor, status.st_uid, status.st_gid)
             os.fsync(descriptor)
         os.replace(aside, path)

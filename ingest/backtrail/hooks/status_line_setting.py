@@ -22,6 +22,7 @@ class Change(NamedTuple):
 
 
 def install(folder: DataFolder | None = None, claude_home: Path | None = None, *, dry_run: bool = False) -> Change:
+    installer.refuse_on_windows()
     folder = folder or DataFolder.default()
     file = _read(claude_home)
     setting = file.settings.setdefault("statusLine", {"type": "command", "command": status_command(folder)})

@@ -38,7 +38,8 @@ class Worker:
         return self._receive(bookmarks)
 
     def send(self, request: object) -> None:
-        with suppress(BrokenPipeError):
+        # Windows has another error for a broken pipe.
+        with suppress(OSError):
             pickle.dump(request, self._requests)
             self._requests.flush()
 
@@ -54,36 +55,39 @@ class Worker:
 @contextmanager
 def start_worker(folder: DataFolder, layout: Layout, stand_in: ReadFiles) -> Iterator[Worker]:
     """`stand_in` takes over if the process stops."""
-    # Batches have a pipe of their own, so that nothing printed can mix with them.
-    near_end, far_end = os.pipe()
-    with open(near_end, "rb") as batches:
-        try:
-            # -P keeps the working directory off the import path. In a session of its own, it does not hear Ctrl-C.
-            command = [sys.executable, "-P", "-m", __name__, str(far_end)]
-            child = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, pass_fds=[far_end], start_new_session=True
-            )
-        finally:
-            os.close(far_end)
-        assert child.stdin
-        try:
-            worker = Worker(child.stdin, batches, stand_in)
-            worker.send((folder, layout))
-            yield worker
-        finally:
-            child.kill()
-            child.wait()
-            with suppress(BrokenPipeError):
-                child.stdin.close()
+    # -P keeps the working directory off the import path. In a session of its own, it does not hear Ctrl-C.
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    assert child.stdin and child.stdout
+    try:
+        worker = Worker(child.stdin, child.stdout, stand_in)
+        worker.send((folder, layout))
+        yield worker
+    finally:
+        child.kill()
+        child.wait()
+        child.stdout.close()
+        with suppress(OSError):
+            child.stdin.close()
 
 
-def _serve(batch_pipe: int) -> None:
+def _serve() -> None:
     gc.set_threshold(50_000)
-    # An open site comes first.
-    os.nice(5)
+    if sys.platform != "win32":
+        # An open site comes first.
+        os.nice(5)
+    # Off the standard streams, nothing printed can mix with a batch, and on Windows no import waits for a read.
+    request_pipe, batch_pipe = os.dup(0), os.dup(1)
+    for stream in 0, 1:
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
     requests: Queue[Any] = Queue()
     pickles: Queue[bytes] = Queue(_BATCHES_AHEAD)
-    Thread(target=_take_requests, args=[requests], daemon=True).start()
+    Thread(target=_take_requests, args=[requests, request_pipe], daemon=True).start()
     Thread(target=_send_batches, args=[pickles, batch_pipe], daemon=True).start()
     folder, layout = requests.get()
     with read_archive(folder) as archive:
@@ -105,20 +109,20 @@ def _each_on_a_new_snapshot(archive: Archive, bookmarks: list[Bookmark]) -> Iter
     archive.db.commit()
 
 
-def _take_requests(requests: "Queue[Any]") -> None:
+def _take_requests(requests: "Queue[Any]", descriptor: int) -> None:
     """Ends the process when the first one has ended, however that came about."""
-    with suppress(EOFError, pickle.UnpicklingError), open(sys.stdin.fileno(), "rb", closefd=False) as pipe:
+    with suppress(EOFError, pickle.UnpicklingError), open(descriptor, "rb") as pipe:
         while True:
             requests.put(pickle.load(pipe))
     os._exit(0)
 
 
 def _send_batches(pickles: "Queue[bytes]", descriptor: int) -> None:
-    with suppress(BrokenPipeError), open(descriptor, "wb") as pipe:
+    with suppress(OSError), open(descriptor, "wb") as pipe:
         while True:
             pipe.write(pickles.get())
             pipe.flush()
 
 
 if __name__ == "__main__":
-    _serve(int(sys.argv[1]))
+    _serve()

@@ -80,7 +80,7 @@ def _ends_of(path: str) -> list[str]:
 def local_time(stored: str) -> str:
     try:
         return datetime.fromisoformat(stored).astimezone().strftime("%Y-%m-%d %H:%M:%S") if "T" in stored else stored
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, OSError):
         return stored
 
 

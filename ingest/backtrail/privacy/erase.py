@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from backtrail.archive.chunks import put_chunk, remove_files
-from backtrail.archive.store import Archive, DamagedChunk, File, make_durable
+from backtrail.archive.store import Archive, DamagedChunk, File, make_durable, stored_path
 from backtrail.index.database import read_index
 from backtrail.places import DataFolder
 from backtrail.privacy.blanks import blank, with_blanks
@@ -62,7 +62,7 @@ def _blank_on_disk(archive: Archive, path: Path, lines: set[bytes]) -> None:
         disk.write(new)
         disk.flush()
         os.fsync(disk.fileno())
-    file = archive.latest(str(path))
+    file = archive.latest(stored_path(path.parents[1], f"{path.parent.name}/{path.name}"))
     for chunk in archive.chunks(file) if file else ():
         was, now = (hashlib.sha256(data[chunk.offset : chunk.offset + chunk.length]).digest() for data in (old, new))
         if was != now and was == (chunk.disk_sha256 or chunk.sha256):

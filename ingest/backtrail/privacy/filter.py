@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from backtrail.archive.appender import Appender
+from backtrail.archive.disk import read_at
 from backtrail.archive.scan import Found, Listing, Unread, list_root, open_source
 from backtrail.archive.store import Archive
 from backtrail.errors import BacktrailError
@@ -85,8 +86,8 @@ class PrivacyFilter:
             return chunk
         # An entry that spans chunks is judged whole.
         start, end = max(offset - _READ_BYTES, 0), offset + len(chunk)
-        before = _line_before(descriptor, start) + os.pread(descriptor, offset - start, start)
-        after = os.pread(descriptor, _READ_BYTES, end)
+        before = _line_before(descriptor, start) + read_at(descriptor, offset - start, start)
+        after = read_at(descriptor, _READ_BYTES, end)
         after += _line_after(descriptor, end + len(after))
         kept, position = [], -len(before)
         for entry in entries_in((before + chunk + after).split(b"\n")):
@@ -338,7 +339,7 @@ def _lines(found: Found) -> Iterator[bytes]:
 def _placed_lines(descriptor: int) -> Iterator[tuple[int, bytes]]:
     """Each line of an open file, without its LF, after its offset."""
     offset = 0
-    while data := os.pread(descriptor, _READ_BYTES, offset):
+    while data := read_at(descriptor, _READ_BYTES, offset):
         for line in (data + _line_after(descriptor, offset + len(data))).split(b"\n"):
             yield offset, line
             offset += len(line) + 1
@@ -348,7 +349,7 @@ def _line_before(descriptor: int, offset: int) -> bytes:
     parts: list[bytes] = []
     while offset:
         start = max(offset - _READ_BYTES, 0)
-        _, newline, part = os.pread(descriptor, offset - start, start).rpartition(b"\n")
+        _, newline, part = read_at(descriptor, offset - start, start).rpartition(b"\n")
         parts.append(part)
         offset = 0 if newline else start
     return b"".join(reversed(parts))
@@ -356,7 +357,7 @@ def _line_before(descriptor: int, offset: int) -> bytes:
 
 def _line_after(descriptor: int, offset: int) -> bytes:
     parts: list[bytes] = []
-    while data := os.pread(descriptor, _READ_BYTES, offset):
+    while data := read_at(descriptor, _READ_BYTES, offset):
         part, newline, _ = data.partition(b"\n")
         parts.append(part)
         if newline:

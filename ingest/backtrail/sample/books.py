@@ -24,7 +24,7 @@ def write_books(folder: Path, home: Home, sessions: list[Transcript]) -> list[Pa
     own, harness = folder / "store" / "state", folder / "code" / told["project"] / "harness"
     own.parent.mkdir(mode=0o700)  # the data folder, if the sample is ingested
     (harness / "data").mkdir(parents=True)
-    (harness / "data" / "skill-chains.yaml").write_text(yaml.safe_dump({"chains": told["chains"]}))
+    (harness / "data" / "skill-chains.yaml").write_bytes(yaml.safe_dump({"chains": told["chains"]}).encode())
     events = harness_events(told, [one for one in sessions if one.script.project.name == told["project"]])
     # The user's kill switch is about their own sessions, not about made-up ones.
     with mock.patch.dict(os.environ, HARNESS_TELEMETRY_DISABLED=""):

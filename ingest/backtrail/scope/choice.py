@@ -39,7 +39,7 @@ def git_root(folder: Path) -> Path | None:
     if tree is None or not os.path.isfile(tree / ".git"):
         return tree
     try:
-        pointer = (tree / ".git").read_text(errors="replace").removeprefix("gitdir:").strip()
+        pointer = (tree / ".git").read_text(encoding="utf-8", errors="replace").removeprefix("gitdir:").strip()
         git_folder = Path(os.path.realpath(tree / pointer))
     except (OSError, ValueError):
         return tree

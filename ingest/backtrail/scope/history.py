@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 
-from backtrail.archive.store import Archive, DamagedChunk, File
+from backtrail.archive.store import Archive, DamagedChunk, File, stored_path
+from backtrail.places import would_prompt
 from backtrail.privacy.exclusions import Exclusions
 from backtrail.privacy.forget_plan import PROJECT_NOTE
 from backtrail.scope.choice import BUNDLED_PROFILES, PROFILES, REPO_FILE, check_size, roots
@@ -44,15 +45,19 @@ def note_repos(archive: Archive, db: sqlite3.Connection) -> None:
     own_homes = {entry.body["path"] for entry in archive.journal("root") if entry.body["own"]}
     noted = [entry.body for entry in archive.journal(PROJECT_NOTE)]
     exclusions = Exclusions(archive)
-    projects = db.execute("select distinct home, folder from sources where role = 'conversation' and folder like '/%'")
+    projects = db.execute("select distinct home, folder from sources where role = 'conversation' and folder > ''")
     for home, project in sorted(projects):
-        folders = [str(folder) for folder in roots(Path(project))] if home in own_homes else []
+        folders = [str(folder) for folder in roots(Path(project))] if home in own_homes and _may_open(project) else []
         if scoped.intersection(folders) and not exclusions.cover(project):
             own = sorted({(item.category, item.name) for item in own_items(Path(project), Path(home))})
             body = {"project": project, "folders": folders, "own": [list(pair) for pair in own]}
             if body not in noted:
                 archive.note(PROJECT_NOTE, body)
                 noted.append(body)
+
+
+def _may_open(project: str) -> bool:
+    return Path(project).is_absolute() and not would_prompt(Path(project))
 
 
 class History:
@@ -118,9 +123,10 @@ class History:
 
     def _find_repo_files(self, project: str) -> list[str]:
         if project in self._folders:
-            return [str(Path(folder) / REPO_FILE) for folder in self._folders[project]]
+            return [stored_path(folder, REPO_FILE.as_posix()) for folder in self._folders[project]]
         # A copy of the repo that was named as a root, such as the sample's, ends in the project's path.
-        return [path for path in self.versions if path.endswith(f"{project}/{REPO_FILE}")]
+        end = f"{project}/{REPO_FILE}".replace("\\", "/")
+        return [path for path in self.versions if path.replace("\\", "/").endswith(end)]
 
     def _version(self, path: str, time: str) -> File | None:
         """A version begins when it was saved. A file moved into place brings an older time along."""

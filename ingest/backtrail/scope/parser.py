@@ -13,7 +13,7 @@ CLAIMS = (
     Claim("scope-profile", (f"{PROFILES}/*.json",), Change.SNAPSHOT, Unit.BYTES),
     Claim(
         "scope-repo-file",
-        (str(REPO_FILE),),
+        (REPO_FILE.as_posix(),),
         Change.SNAPSHOT,
         Unit.BYTES,
         root=REPO_ROOT,
