@@ -107,6 +107,16 @@ def test_sql_only_reads(home, query, tmp_path):
     assert rows(home, "sql", "select count(*) as n from messages") == [{"n": 5}]
 
 
+def test_sql_reads_its_query_from_standard_input(home):
+    assert home.run("sql", "-", "--format", "csv", input="\ufeffselect 'é' as a;\r\n").stdout.split() == ["a", "é"]
+
+
+def test_search_on_a_terminal_names_the_session_and_the_line_to_read(home):
+    said = home.run("search", "wren", "zebra", "--format", "table").stdout
+    assert "0e7b2a37-1  =feed the wren" in said and "lacks zebra" in said and "\x1b" not in said
+    assert "feed the wren" in home.run("read", re.search(r"backtrail read (\d+:\d+)", said)[1]).stdout
+
+
 def test_tab_completes_sessions_and_projects(home):
     assert "_BACKTRAIL_COMPLETE" in home.run("completion", "zsh").stdout
     for words, offered in ("read 0e7b2a37-2", TWIN), ("search --project si", "site"):

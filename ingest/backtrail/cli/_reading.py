@@ -1,5 +1,6 @@
 """What the commands that find and read share: a current index, their options, the pager and rows in each format."""
 
+import importlib
 import io
 import shutil
 import sqlite3
@@ -75,7 +76,6 @@ def chosen_filters(db: sqlite3.Connection, given: dict[str, str | None]) -> dict
 @contextmanager
 def current_index() -> "Iterator[tuple[sqlite3.Connection, list[Gap]]]":
     """The index once it has caught up with the disk, and a line for NOT measured if it could not."""
-    from backtrail.daemon.on_demand import OnDemand
     from backtrail.index.database import read_index
     from backtrail.lenses.gaps import Gap
 
@@ -83,7 +83,7 @@ def current_index() -> "Iterator[tuple[sqlite3.Connection, list[Gap]]]":
     if folder.is_read_only:
         lacking = "Whatever happened since the last ingest: the data folder is read-only."
     elif has_usable_index(folder):
-        lacking = OnDemand(folder).refresh()
+        lacking = _refresh_while_loading(folder)
     else:
         from backtrail.cli._progress import ingest_and_report
         from backtrail.ingest.one_pass import Request
@@ -92,6 +92,19 @@ def current_index() -> "Iterator[tuple[sqlite3.Connection, list[Gap]]]":
             ingest_and_report(folder, Request())
     with read_index(folder) as db:
         yield db, [Gap(lacking)] if lacking else []
+
+
+def _refresh_while_loading(folder: DataFolder) -> str | None:
+    """The ingest is another process, so what every answer needs can be loaded meanwhile."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from backtrail.daemon.on_demand import OnDemand
+
+    with ThreadPoolExecutor() as pool:
+        lacking = pool.submit(OnDemand(folder).refresh)
+        importlib.import_module("backtrail.conversation")
+        importlib.import_module("backtrail.lenses.metadata").bundled_metadata()
+        return lacking.result()
 
 
 def has_usable_index(folder: DataFolder) -> bool:

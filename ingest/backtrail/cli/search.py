@@ -34,13 +34,13 @@ def command(words: tuple[str, ...], newest: bool, where: str, top: int, form: st
 
     Example: backtrail search retry timeout --project shop
     """
-    from backtrail.conversation.sessions import TEXT_TABLES
-    from backtrail.lenses.gaps import Gap, not_measured
-    from backtrail.search import HIT_COLUMNS, NOT_SEARCHED
-
     if not (text := " ".join(words).strip()):
         raise click.UsageError("Give the words to look for.")
     with paged(), current_index() as (db, gaps):
+        from backtrail.conversation.sessions import TEXT_TABLES
+        from backtrail.lenses.gaps import Gap, not_measured
+        from backtrail.search import HIT_COLUMNS, NOT_SEARCHED
+
         filters = chosen_filters(db, given)
         areas = [area.strip() for area in where.split(",") if area.strip()]
         found = _found(db, text, top, where=areas, order="newest" if newest else "relevance", **filters)
@@ -84,8 +84,10 @@ def _say_hits(db: sqlite3.Connection, found: "Results", text: str) -> None:
         hits = list(group)
         first, short = hits[0], short_id(db, session_id) if session_id else ""
         name = first.session_title or ("(no transcript)" if session_id else "Files of no session")
-        click.secho(printable(f"{short}  {' '.join(name.split())}".strip()), bold=True, nl=False)
-        click.secho(printable(f"  {projects.get(first.project or '', '')}" if session_id else ""), dim=True)
+        project = printable(f"  {projects.get(first.project or '', '')}")
+        title, room = printable(f"{short}  {' '.join(name.split())}".strip()), max(_width() - len(project), 30)
+        click.secho(title if len(title) <= room else title[: room - 1] + "…", bold=True, nl=False)
+        click.secho(project, dim=True)
         for hit in hits:
             _say_hit(hit)
         if session_id and (more := (first.session_hits or 0) - len(hits)) > 0:
@@ -100,6 +102,10 @@ def _say_hits(db: sqlite3.Connection, found: "Results", text: str) -> None:
     say()
 
 
+def _width() -> int:
+    return max(shutil.get_terminal_size().columns, 30)
+
+
 def _say_hit(hit: "Hit") -> None:
     about = [hit.label, "subagent" if hit.agent_id else "", "earlier version" if hit.superseded else ""]
     about += [f"lacks {', '.join(hit.lacks)}" if hit.lacks else "", local_time(hit.timestamp or "")[:16], hit.evidence]
@@ -107,6 +113,5 @@ def _say_hit(hit: "Hit") -> None:
     marked = "".join(
         _OPEN + printable(piece) + _CLOSE if is_match else printable(piece) for piece, is_match in hit.snippet.pieces()
     )
-    width = max(shutil.get_terminal_size().columns, 30)
-    lines = textwrap.fill(marked, width, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False)
+    lines = textwrap.fill(marked, _width(), initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False)
     click.echo(lines.replace(_OPEN, click.style("", "yellow", bold=True, reset=False)).replace(_CLOSE, click.style("")))

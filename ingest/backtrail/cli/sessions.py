@@ -21,10 +21,10 @@ def command(form: str, top: int | None, **given: str | None) -> None:
 
     Example: backtrail sessions --project shop --days 7
     """
-    from backtrail.conversation.sessions import LISTED_COLUMNS, latest_sessions, list_price
-    from backtrail.lenses.gaps import Gap, not_measured
-
     with paged(), current_index() as (db, gaps):
+        from backtrail.conversation.sessions import LISTED_COLUMNS, latest_sessions, list_price
+        from backtrail.lenses.gaps import Gap, not_measured
+
         filters = chosen_filters(db, given)
         rows, count = latest_sessions(db, filters, top or (_TERMINAL_ROWS if form == "table" else -1))
         if len(rows) < count:

@@ -1,3 +1,5 @@
+import sys
+
 import click
 
 from backtrail.cli._output import say_gaps, say_wrapped
@@ -22,7 +24,7 @@ def command(query: str, top: int | None, form: str) -> None:
     from backtrail.lenses.gaps import Gap, not_measured
 
     if query == "-":
-        query = click.get_binary_stream("stdin").read().decode("utf-8-sig", "replace")
+        query = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
     top = top or (_TERMINAL_ROWS if form == "table" else None)
     with paged(), current_index() as (db, gaps):
         columns, rows = select(db, query, 0, (top or _MOST_ROWS) + 1)

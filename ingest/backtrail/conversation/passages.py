@@ -76,7 +76,7 @@ def _heading(part: Part) -> str:
 
 def _tool_call(row: dict[str, Any]) -> str:
     status = f"refused ({row['refused_by']})" if row["status"] == "refused" else row["status"]
-    return " · ".join(filter(None, [row["tool"], status != "ok" and status]))
+    return str(row["tool"]) + ("" if status == "ok" else f" · {status}")
 
 
 def _injection(row: dict[str, Any]) -> str:
