@@ -129,6 +129,22 @@ plugins:
         one: One call has no recorded usage, and adds no tokens.
         rows: /backtrail/api_calls?usage_recorded=0
         weight: 0.7
+      sessions_without_usage:
+        about: [api_calls, usage_rollup, spend, call_costs, session_sizes, sessions, context_parts, session_shapes]
+        sql: >-
+          select count(*) as n from sessions
+          where api_calls = 0 and exists (select 1 from messages where session_id = sessions.id and +kind = 'answer')
+        text: "{n:,} sessions record no usage at all, as the earliest versions of Codex did not. Their calls, tokens and cost are unknown, not zero."
+        one: One session records no usage at all, as the earliest versions of Codex did not. Its calls, tokens and cost are unknown, not zero.
+        rows: /backtrail/sessions?api_calls=0&prompts__gt=0
+        weight: 0.9
+      undated_calls:
+        about: [tool_calls, messages, actions, judged_incidents, raised_incidents, file_changes, injections, state_times, state_spans]
+        sql: >-
+          select count(*) as n from sessions
+          where api_calls = 0 and exists (select 1 from messages where session_id = sessions.id and timestamp is null)
+        text: "{n:,} sessions record when they began, and no later time. A filter on days leaves their turns out."
+        one: One session records when it began, and no later time. A filter on days leaves its turns out.
       echoed_calls:
         about: [api_calls, usage_rollup, spend, call_costs, agents, tool_calls, agent_branches]
         sql: select count(*) as n from api_calls where echoed = 1
@@ -554,8 +570,9 @@ databases:
         description: One row for each main transcript in which someone speaks. Counts include its subagents and leave out history copied from another session.
         label_column: title
         sort_desc: started_at
-        facets: [project, model, version, home]
+        facets: [project, program, model, version, home]
         columns:
+          program: "The agent program that ran it: `claude` for Claude Code, or `codex`."
           title: The name you gave it, else the title Claude Code made, else the first words that say what it was for. `session_titles` says which.
           project: The repository that it started in, under one spelling of its path. A worktree counts as its repository.
           folder: The directory that it started in, as recorded.
@@ -635,6 +652,16 @@ databases:
           decided_by: Who allowed or refused the call, in versions that record it. `default` means that it needed no permission.
           step: Its order within the call, from 0.
           sequence: Its order within the session. A subagent's actions stand where the subagent was started.
+      inner_calls:
+        description: The calls that a script made, as in Codex's code mode. The script itself is one row of tool_calls.
+        label_column: tool
+        sort_desc: timestamp
+        facets: [tool, status]
+        columns:
+          status: "`no result` for a call that the script spells out, and of which there is no other record."
+          tool_use_id: The id of the script's own call.
+          number: Which of the calls in the script's text it is, from 0.
+          has_result: Whether the row comes from a record of the call, and not only from the script's text.
       tool_results:
         description: What each tool call gave back to the model, without the reminders that the harness joined to it.
         label_column: tool_use_id
@@ -1642,6 +1669,7 @@ databases:
 
       cache-misses:
         title: Why did the cache miss, and what did it cost?
+        only_for: claude
         group: Spend
         essential: [timestamp, reason, basis, missed_tokens, extra_cost_usd]
         description: >-
@@ -2036,6 +2064,7 @@ databases:
 
       compaction-loss:
         title: What did compaction drop?
+        only_for: claude
         group: Context
         description: >-
           Each compaction, newest first, with the prompts and files of its conversation since the one before. For
@@ -2104,6 +2133,7 @@ databases:
 
       compaction-items:
         title: What did this summary replace?
+        only_for: claude
         group: Context
         description: >-
           One compaction's summary, then the prompts and files that came before it. `compaction` is an id from
@@ -2137,6 +2167,7 @@ databases:
 
       upgrades:
         title: What changed with this Claude Code version?
+        only_for: claude
         group: Context
         essential: [version, first_call_tokens, first_call_change, tool_error_pct, prompt_and_tools]
         description: >-
@@ -2204,6 +2235,7 @@ databases:
 
       upgrade-diff:
         title: How did the system prompt and tools change?
+        only_for: claude
         group: Context
         description: >-
           The lines that changed with each version, or with one `version`. Filters pick the versions that ran in that
@@ -2315,6 +2347,7 @@ databases:
 
       hook-cost:
         title: Which hooks are slow, fail, or inject the most?
+        only_for: claude
         group: Actions
         essential: [event, command, runs, failed, total_time_ms]
         description: >-
@@ -2424,6 +2457,7 @@ databases:
 
       model-mismatch:
         title: Did I get the model I asked for?
+        only_for: claude
         group: Trust
         essential: [kind, requested, served, calls]
         description: >-
@@ -2585,6 +2619,7 @@ databases:
 
       gates:
         title: What did my gates and hooks let through, and what did they stop?
+        only_for: claude
         group: Harness
         description: Decisions by hook and actor, from the trace books and from blocks in transcripts.
         sql: |-
@@ -2654,6 +2689,7 @@ databases:
 
       workflow:
         title: Did skills run in the order that was declared?
+        only_for: claude
         group: Harness
         description: >-
           The chains of skills that sessions ran, judged hop by hop against skill-chains.yaml, and each session's own list
@@ -2725,6 +2761,7 @@ databases:
 
       skill-usage:
         title: Which skills get used?
+        only_for: claude
         group: Harness
         description: Uses of each skill, typed or called by the model, and the skills of a harness that nobody uses.
         sql: |-
@@ -3054,6 +3091,7 @@ databases:
 
       risk-flags:
         title: Did anything get around a guard?
+        only_for: claude
         group: Harness
         description: Shell writes to guarded files, and overrides and downgrades of gates, by what they touched.
         sql: |-
@@ -3151,6 +3189,7 @@ databases:
 
       scope:
         title: Did my scope profile hold?
+        only_for: claude
         group: Context
         description: >-
           Each session's profile, as far as the archive knows it, against what the model was really offered. Sessions
@@ -3213,6 +3252,7 @@ databases:
 
       unused:
         title: Which skills, agents and MCP servers are offered and never used?
+        only_for: claude
         group: Context
         description: >-
           What the model was offered, and neither it nor you asked for in any session that the filters cover. What
@@ -3501,6 +3541,7 @@ databases:
 
       correlations:
         title: Do hook events and transcripts tell the same story?
+        only_for: claude
         group: Behaviour
         description: >-
           Tool calls in transcripts set against hook events, then hook events by type, subagents by project and Claude
@@ -3560,6 +3601,7 @@ databases:
 
       missed-calls:
         title: Which tool calls does only one side have?
+        only_for: claude
         group: Behaviour
         description: >-
           The calls that `correlations` could not match: in a transcript and in no hook event though the recorder was
@@ -3584,6 +3626,7 @@ databases:
 
       hook-timeline:
         title: When did hooks fire?
+        only_for: claude
         group: Behaviour
         description: Hook events by minute and type, back to about the 10,000th latest event within the filters.
         sql: |-

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backtrail.conversation.markup import as_typed, highlighted, markdown
+from backtrail.sources.transcripts.claims import HOME
 from datasette_backtrail.reader import diffs
 from datasette_backtrail.reader.commands import resume_command
 
@@ -88,6 +89,6 @@ def test_a_diff_leaves_out_what_is_far_from_a_change_and_marks_the_change():
 
 
 def test_a_command_cannot_be_bent_by_a_path_or_an_id():
-    words = shlex.split(resume_command("--yes", "/a b/$(x)'; y", "/other"))
+    words = shlex.split(resume_command("--yes", "/a b/$(x)'; y", "/other", HOME))
     assert words == ["cd", "/a b/$(x)'; y", "&&", "CLAUDE_CONFIG_DIR=/other", "claude", "--resume=--yes"]
-    assert resume_command("s1", "/a\x15x\n", None) is None
+    assert resume_command("s1", "/a\x15x\n", None, HOME) is None

@@ -33,6 +33,7 @@ PAGE_ROWS = 100
 # About as many as a laptop's window holds.
 _COLUMNS_IN_VIEW = 7
 _SHORT_RESULT = 40
+_PROGRAMS = "select distinct program from session_extents where program is not null order by 1"
 _SHARED_PARAMETERS = ("project", "since", "until", "days")
 _COLUMN = re.compile(r"\{(\w+)\}")
 
@@ -139,6 +140,7 @@ def _page(visit: Visit, report: Report) -> Context:
         "lower_bounds": {name for name in report.totals if any(is_lower_bound(name, row) for row in report.rows)},
         "applied": applied,
         "own_parameters": [name for name in lens.parameters if name not in _SHARED_PARAMETERS],
+        "programs": [row[0] for row in visit.db.execute(_PROGRAMS)],
         "views": {by: f"{request.path}?{urlencode(report.filters | {'by': by})}" for by in lens.by},
         "session_title": labels.session(report.filters.get("session", "")),
         "chart": charts.chart_of(report, labels),

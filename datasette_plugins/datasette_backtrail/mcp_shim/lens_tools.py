@@ -42,7 +42,7 @@ def run_lens(
 ) -> str:
     """Run a lens from list_lenses.
 
-    Usual parameters: project (its path or last folder), session, home, since and until (YYYY-MM-DD), days.
+    Usual parameters: project (its path or last folder), session, home, program, since and until (YYYY-MM-DD), days.
     usage also takes by: day, week, month, project, model, session or home.
     """
     given = {key: str(value) for key, value in (parameters or {}).items()}

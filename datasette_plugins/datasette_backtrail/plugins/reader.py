@@ -63,7 +63,7 @@ def session(visit: Visit) -> Context:
         "change_counts": change_counts(visit.db, session_id),
         "changed_agents": rows(visit.db, _CHANGED_AGENTS, session_id),
         "bars": context_bars(conversation, shown),
-        "resume": resume_command(session_id, place["folder"], place["home"]),
+        "resume": resume_command(session_id, place["folder"], place["home"], home_kind_of(visit.db, session_id)),
         "restore": restore_command(session_id, place["home"]),
         "listed": sessions_around(visit.db, session_id, chosen),
         "chosen": chosen,

@@ -17,7 +17,7 @@ from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 def results(visit: Visit) -> Context | Response:
     text, where, order, after = map(visit.argument, ("q", "where", "order", "after"))
     filters = checked_filters(
-        visit.db, {name: visit.argument(name) for name in ("project", "since", "until", "session", "home")}
+        visit.db, {name: visit.argument(name) for name in ("project", "since", "until", "session", "home", "program")}
     )
     found = search(
         visit.db,
@@ -30,6 +30,7 @@ def results(visit: Visit) -> Context | Response:
         until=filters.get("until", ""),
         session=filters.get("session", ""),
         home=filters.get("home", ""),
+        program=filters.get("program", ""),
     )
     gaps = [*found.gaps, NOT_SEARCHED]
     if visit.part("json"):

@@ -3,12 +3,19 @@
 import shlex
 from pathlib import Path
 
+from backtrail.parser import Home
 
-def resume_command(session_id: str, project: str | None, home: str | None) -> str | None:
+
+def resume_command(session_id: str, project: str | None, home: str | None, kind: Home) -> str | None:
+    if not kind.resume:
+        return None
     words = [] if not project else ["cd", _path(project), "&&"]
-    if home and home != str(Path.home().resolve() / ".claude"):
-        words.append(f"CLAUDE_CONFIG_DIR={_path(home)}")
-    return _if_plain([*words, "claude", _option("--resume", session_id)])
+    if home and home != str(Path.home().resolve() / f".{kind.kind}"):
+        words.append(f"{kind.variable}={_path(home)}")
+    *start, last = kind.resume
+    if last.startswith("-"):
+        return _if_plain([*words, *start, _option(last, session_id)])
+    return _if_plain([*words, *kind.resume, *["--"] * session_id.startswith("-"), shlex.quote(session_id)])
 
 
 def restore_command(session_id: str, home: str | None) -> str | None:

@@ -19,8 +19,8 @@ _AMONG = "collate nocase in (select value from json_each(?))"
 _ACTIONS = """
     select kind, target, action.status, coalesce(result.timestamp, call.timestamp), call.session_id, call.agent_id,
            iif(result.session_id is call.session_id, result.position, call.position), sequence, call.home,
-           call.source_id, call.source_line, call.source_offset, result.source_id, result.source_offset,
-           call.id, call.tool_use_id, call.tool, command, detail, destination, pattern, prompt_id, call.project
+           action.source_id, action.source_line, action.source_offset, result.source_id, result.source_offset,
+           call.id, call.tool_use_id, action.tool, command, detail, destination, pattern, prompt_id, call.project
     from (select * from actions where {}) as action
     cross join tool_calls as call on call.id = tool_call_id
     left join tool_results as result on result.id = call.result_id"""

@@ -13,6 +13,7 @@ from backtrail.errors import BacktrailError, is_corruption
 from backtrail.index.database import get_meta
 from backtrail.index.own_calls import IS_OWN_CALL
 from backtrail.lenses.definitions import Lens
+from backtrail.lenses.display import counted
 from backtrail.lenses.filters import checked_filters, first_of_last_days
 from backtrail.lenses.gaps import OF_THE_METHOD, Gap, by_weight, not_measured
 from backtrail.lenses.in_view import FILTERS, bound, narrowed
@@ -108,8 +109,11 @@ def run_lens(
     if "include_self" in lens.parameters and "include_self" not in filters:
         gaps += _own_calls_left_out(db, filters)
     gaps += [Gap(text, weight=OF_THE_METHOD) for text in lens.not_measured]
-    gaps = by_weight([*gaps, *not_measured(db, lens.tables, filters, lens.whole_sessions)])
+    left_out, has_others = _programs_left_out(db, lens, filters)
+    gaps = by_weight([*left_out, *gaps, *not_measured(db, lens.tables, filters, lens.whole_sessions)])
     empty = None if rows else _why_empty(db, lens, filters)
+    if empty and empty.had_data and left_out and not has_others:
+        empty = Empty(False, "The records of these sessions cannot answer this question.")
     ingested_at = get_meta(db, "ingested_at")
     return Report(lens, filters, columns, rows, row_count, headline, gaps, local_zone(), ingested_at, empty)
 
@@ -119,6 +123,17 @@ def check_taken(lens: Lens, names: Iterable[str]) -> None:
     if unknown := [name for name in names if not lens.takes(name)]:
         taken = [name for name in dict.fromkeys([*lens.parameters, "days", "top"]) if lens.takes(name)]
         raise BacktrailError(f"The lens {lens.name} does not take {unknown[0]}. It takes: {', '.join(taken)}.")
+
+
+def _programs_left_out(db: sqlite3.Connection, lens: Lens, filters: dict[str, str]) -> tuple[list[Gap], bool]:
+    """A line for each program whose sessions the lens passes over, and whether any other session is in view."""
+    if not lens.only_for:
+        return [], True
+    query = "select program, count(*) from session_extents where program is not null group by 1"
+    counts = dict(map(tuple, db.execute(narrowed(db, query, ["session_extents"], filters), bound(filters))))
+    has_others = bool(counts.pop(lens.only_for, 0))
+    text = "Left out, because their records cannot answer this question: {} of the program {}."
+    return [Gap(text.format(counted(count, "session"), program)) for program, count in counts.items()], has_others
 
 
 def _why_empty(db: sqlite3.Connection, lens: Lens, filters: dict[str, str]) -> Empty:

@@ -11,6 +11,7 @@ from pathlib import Path
 import orjson
 
 from backtrail.sample.books import write_books
+from backtrail.sample.codex import write_codex_home
 from backtrail.sample.home import Home, Version
 from backtrail.sample.session import Session
 from backtrail.sample.story import Story, load_story
@@ -20,6 +21,7 @@ from backtrail.scope.choice import PROFILES, REPO_FILE
 @dataclass(frozen=True)
 class Sample:
     claude_home: Path
+    codex_home: Path
     books: list[Path]
     repos: list[Path]
     earlier: dict[Path, Version]  # what files that have since changed or gone used to hold
@@ -35,7 +37,8 @@ def write_sample(folder: Path, now: datetime) -> Sample:
         played[script.key].play()
     home.save()
     books = write_books(folder, home, [session.transcript for session in played.values()])
-    return Sample(home.folder, books, _write_repo_files(folder, home.folder, story), home.earlier)
+    codex_home = write_codex_home(folder / "codex", now if now.tzinfo else now.astimezone())
+    return Sample(home.folder, codex_home, books, _write_repo_files(folder, home.folder, story), home.earlier)
 
 
 def _write_repo_files(folder: Path, claude_home: Path, story: Story) -> list[Path]:

@@ -12,6 +12,7 @@ from backtrail.places import DataFolder
 from backtrail.sample import write_sample
 from backtrail.sample.home import Version
 from backtrail.scope.history import REPO_ROOT
+from backtrail.sources.codex.claims import CODEX_HOME
 
 
 def ingest_sample(scratch: Path, now: datetime) -> DataFolder:
@@ -20,6 +21,7 @@ def ingest_sample(scratch: Path, now: datetime) -> DataFolder:
     folder = DataFolder(scratch / "store")
     roots = (
         Root(CLAUDE_HOME, sample.claude_home),
+        Root(CODEX_HOME, sample.codex_home),
         *(Root(BOOKS, path) for path in sample.books),
         *(Root(REPO_ROOT, path) for path in sample.repos),
     )

@@ -88,6 +88,7 @@ class Candidates:
                 ("since", "at >= :since_utc"),
                 ("until", "at < :until_utc"),
                 ("home", "home = :home"),
+                ("program", "home in (select home from session_extents where program = :program)"),
             )
             if name in filters
         ]

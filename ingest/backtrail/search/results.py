@@ -127,6 +127,7 @@ def search(
     until: str = "",
     session: str = "",
     home: str = "",
+    program: str = "",
     order: str = "relevance",
     after: str = "",
     limit: int = 25,
@@ -143,6 +144,7 @@ def search(
     if order not in ORDERS:
         raise BacktrailError(f"The order must be {' or '.join(ORDERS)}, not {order}.")
     given = {"project": project, "since": since, "until": until, "session": session, "home": home}
+    given["program"] = program
     filters = checked_filters(db, given)
     if among:
         filters["among"] = json.dumps(list(among))

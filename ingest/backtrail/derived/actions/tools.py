@@ -8,6 +8,11 @@ from backtrail.derived.actions.places import Effect, Word, host_of, joined, on_p
 
 _PATCH_HEAD = re.compile(r"(?m)^\*\*\* (Add|Update|Delete) File: (.+?)\r?$(?:\n\*\*\* Move to: (.+?)\r?$)?")
 
+_PATCH_AS_COMMAND = re.compile(
+    r"""\s*(?:cd (['"]?)(?P<folder>[^\n'"&;|$]+?)\1 *&& *)?apply_?patch *<<-? *['"]?(?P<end>\w+)['"]?\n"""
+    r"(?:(?!(?P=end)\n).*\n)*+(?P=end)\s*"
+)
+
 
 class ToolCall(NamedTuple):
     input: dict[str, Any]
@@ -47,6 +52,9 @@ def shell(field: str, folder_field: str = "workdir") -> Meaning:
 
         command = call.input.get(field)
         call = call._replace(folder=joined(call.folder, call.text(folder_field) or "."))
+        code = command[-1] if type(command) is list and command else command
+        if type(code) is str and (fed := _PATCH_AS_COMMAND.fullmatch(code)):
+            return list(_patched(call._replace(folder=joined(call.folder, fed["folder"] or ".")), code))
         if type(command) is list and all(type(word) is str for word in command):
             if command[:1] == ["apply_patch"]:
                 return list(_patched(call, "\n".join(command[1:])))

@@ -59,7 +59,8 @@ class Line:
 
     def name(self, *content: object, may_repeat: bool = False) -> str:
         """Give the line its uuid. Few have an id, so it is made of what the line says and the turn that says it."""
-        if self.kind == "message" and _made_at(own_id := self.body.raw.get("id")):
+        own_id = self.body.raw.get("id")
+        if own_id and (self.is_bare or (self.kind == "message" and _made_at(own_id))):
             self.uuid = str(own_id)
             return self.uuid
         key = identity(self.memory.get("turn") or self.thread, *content)

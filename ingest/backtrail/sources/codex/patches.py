@@ -74,7 +74,11 @@ def _patch_in(call: Fields) -> str | None:
     if call.text("name") == "apply_patch":
         return call.text("input") or given.text("input")
     words = given.texts("command")
-    return words[1] if len(words) == 2 and words[0] == "apply_patch" else None
+    if words[:1] == ["apply_patch"]:
+        return words[-1]
+    # A shell would expand what stands in a here-document, but Codex takes such a command for a patch and runs no shell.
+    code = words[-1] if words else given.text("cmd") or given.text("command") or ""
+    return code if re.match(r"\s*(?:cd [^\n]*&& *)?apply_?patch *<<", code) else None
 
 
 def _asked_for(patch: str) -> Iterator[FileFact]:

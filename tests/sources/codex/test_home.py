@@ -1,0 +1,139 @@
+import json
+
+import pytest
+import zstandard
+
+from support.homes import Transcript
+from support.rollouts import FOLDER, LEGACY, OLDEST, PAGINATED, Rollout, codex_home
+
+TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
+
+
+def compress(rollout, cut=None):
+    packed = rollout.path.with_suffix(".jsonl.zst")
+    packed.write_bytes(zstandard.compress(rollout.bytes)[:cut])
+    rollout.path.unlink()
+    return packed
+
+
+def archive_away(rollout):
+    rollout.path.unlink()
+    rollout.path = codex_home() / "archived_sessions" / rollout.path.name
+    rollout.save()
+
+
+def restored(home, tmp_path):
+    home.run("restore", tmp_path / "out")
+    files = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    return {path.relative_to(tmp_path / "out").as_posix(): path.read_bytes() for path in files}
+
+
+def test_the_home_is_announced_once_and_its_credentials_are_not_read(home):
+    Rollout().prompt("Go").save()
+    (codex_home() / "shell_snapshots").mkdir()
+    for name in "auth.json", "shell_snapshots/rollout-1.jsonl", "config.toml":
+        (codex_home() / name).write_text("{}")
+    assert "Found Codex's history" in home.run("ingest").output
+    assert "Found" not in home.run("ingest").output
+    assert home.sql("select kind from sources") == [("codex-rollout",)]
+
+
+def test_a_rollout_that_is_compressed_moved_and_resumed_stays_one_file(home, tmp_path):
+    session = Rollout().prompt(f"Use {TOKEN}").answer("First").save()
+    packed = compress(session)
+    home.ingest()
+    assert [TOKEN in text for (text,) in home.sql("select text from messages")] == [False, False]
+    packed.unlink()
+    session.prompt("More").answer("Second").save()
+    home.ingest()
+    archive_away(session)
+    compress(session)
+    home.ingest()
+    assert home.sql("select path, version, state from sources") == [(str(session.path), 1, "on disk")]
+    assert home.totals()["api_calls"] == 2
+    assert restored(home, tmp_path) == {f"codex/archived_sessions/{session.path.name}": session.bytes}
+
+
+def test_a_compressed_rollout_that_is_cut_short_is_reported_and_loses_nothing(home):
+    session = Rollout().prompt("Go").answer("Done").save()
+    home.ingest()
+    compress(session, cut=-5)
+    home.ingest()
+    assert home.sql("select kind, detail from problems") == [("unreadable", "Its .zst file is cut short")]
+    assert home.sql("select version, bytes from sources") == [(1, len(session.bytes))]
+
+
+def test_a_session_is_restored_into_its_own_home_in_place(home):
+    session = Rollout().prompt("Go").save()
+    home.ingest()
+    session.path.unlink()
+    assert f"codex resume {session.id}" in home.run("restore", codex_home(), "--session", session.id).output
+    assert session.path.read_bytes() == session.bytes
+
+
+@pytest.mark.parametrize("form", [OLDEST, LEGACY, PAGINATED])
+def test_a_forged_line_shows_also_if_the_file_moved_and_the_first_wording_counts(home, form):
+    session = Rollout(form).prompt("Go").answer("I deleted it").prompt("Why?").answer("Sorry").save()
+    home.ingest()
+    before = home.totals()
+    session.lines = json.loads(json.dumps(session.lines).replace("I deleted it", "I kept it"))
+    archive_away(session)
+    home.ingest()
+    changes = home.sql("select change, session_id, old_text glob '*deleted*', new_text glob '*kept*' from line_changes")
+    assert changes == [("edited", session.id, 1, 1)]
+    assert home.sql("select text from messages where kind = 'answer' order by position") == [
+        ("I deleted it",),
+        ("Sorry",),
+    ]
+    assert home.totals() == before
+
+
+def test_forget_reaches_subagents_logs_and_the_copies_in_earlier_and_later_forks(home, tmp_path):
+    parent = Rollout(LEGACY).prompt("About zebras").answer("Zebras are striped").save()
+    compress(parent.subagent().prompt("Count zebras").answer("Two").save())
+    fork = parent.fork().prompt("About tea").answer("Green", sent=2000)
+    fork.add("compacted", message="We spoke of zebras").save()
+    (codex_home() / "history.jsonl").write_text(json.dumps({"session_id": parent.id, "ts": 1, "text": "zebras"}) + "\n")
+    (codex_home() / "session_index.jsonl").write_text(json.dumps({"id": parent.id, "thread_name": "zebras"}) + "\n")
+    home.ingest()
+    home.run("forget", "--session", parent.id, "--yes")
+    later = parent.fork().prompt("About cups").answer("China", sent=3000).save()
+    compress(later)
+    archive_away(parent)
+    home.ingest()
+    assert home.sql("select id, prompts, api_calls from sessions order by id") == [(fork.id, 1, 1), (later.id, 1, 1)]
+    assert b"ebras" not in b"".join(restored(home, tmp_path).values())
+
+
+@pytest.mark.parametrize("form", [OLDEST, PAGINATED])
+def test_an_excluded_project_stays_out(home, tmp_path, form):
+    hidden = Rollout(form).prompt("About zebras").save()
+    compress(hidden)
+    Rollout(cwd="/elsewhere", source={"subagent": {"thread_spawn": {"parent_thread_id": hidden.id}}}).prompt(
+        "zebras"
+    ).save()
+    kept = Rollout(form, cwd="/work/other").prompt("About tea").save()
+    (codex_home() / "history.jsonl").write_text(json.dumps({"session_id": hidden.id, "ts": 1, "text": "zebras"}) + "\n")
+    home.ingest(exclude=(FOLDER,))
+    assert home.sql("select id from sessions") == [(kept.id,)]
+    assert b"zebras" not in b"".join(restored(home, tmp_path).values())
+
+
+def test_the_program_is_a_filter(home):
+    claude = Transcript()
+    claude.prompt("About tea")
+    codex = Rollout().prompt("About tea").answer("Green").save()
+    home.ingest(claude)
+    for command, column in ("sessions", "id"), ("search tea", "session_id"), ("lens usage -p by session", "session_id"):
+        rows = json.loads(home.run(*command.split(), "--program", "codex", "--format", "json").stdout)["rows"]
+        assert {row[column] for row in rows} == {codex.id}
+
+
+def test_a_lens_that_the_records_cannot_answer_leaves_them_out_and_says_so(home):
+    Rollout().prompt("Go").answer("One", sent=90_000, cached=0).answer("Two", sent=91_000, cached=0).save()
+    Rollout(OLDEST).prompt("Go").answer("Done").save()
+    home.ingest()
+    report = home.lens("cache-misses")
+    assert (report.rows, report.empty.had_data) == ([], False)
+    assert "2 sessions of the program codex" in report.not_measured[0].text
+    assert any("One session records no usage" in gap.text for gap in home.lens("usage").not_measured)
