@@ -2445,7 +2445,7 @@ databases:
           files: *from_command_lines
           sessions: *from_command_lines
         links:
-          file_path: /backtrail/file-history?path={file_path}
+          file_path: /-/file?path={file_path}
         related: [incidents, activity]
         not_measured:
           - Changes made by scripts, hooks, MCP tools, git's merges and checkouts, or you.

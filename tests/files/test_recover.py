@@ -195,3 +195,12 @@ def test_backups_are_their_sessions_and_their_text_stays_out_of_the_index(home, 
     home.run("forget", "--session", "s1", "--yes")
     home.ingest()
     assert home.sql("select path from sources") == []
+
+
+def test_backups_of_an_excluded_project_stay_out(home):
+    kept, excluded = Work({"a": b"a"}, True), Work({"a": b"a"}, True, session="s2", cwd="/home/dev/private")
+    home.run("ingest", "--exclude", excluded.cwd)
+    for work in kept, excluded:
+        work.write("a", "b")
+        work.save(home)
+    assert home.sql("select session_id from sources where kind = 'backup'") == [("s1",)]

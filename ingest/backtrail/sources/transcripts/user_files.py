@@ -93,7 +93,8 @@ def _read(file: Fields) -> Iterator[FileFact]:
         return
     first, total, lines = file.count("startLine"), file.count("totalLines"), text.split("\n")
     is_cut = any("truncated" in name.lower() and value for name, value in file.raw.items())
-    is_all = first == 1 and file.count("numLines") == total and (total == len(lines) or (total == 0 and not text))
+    # What follows the last line end may or may not be counted as a line.
+    is_all = first == 1 and file.count("numLines") == total and total in (len(lines), len(lines) - (not lines[-1]))
     if is_all and (is_cut or max(map(len, lines)) in _CUT_LINE):
         yield FileFact(None, found_lines=dict(enumerate(lines, 1)), lacks="the read cut it, or its long lines, short")
     elif is_all:
