@@ -1,4 +1,4 @@
-"""How long Claude Code waits for the recorder, against a bare start of the same interpreter.
+"""How long Claude Code waits for the recorder and the status line, against a bare start of the same interpreter.
 
 Run it with `python tests/benchmarks/recorder_wait.py`. It exits 1 above 3 times.
 """
@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from backtrail.hooks import installer
+from backtrail.hooks import installer, status_line_setting
 from backtrail.places import DataFolder
 
 ROUNDS = 60
@@ -43,6 +43,14 @@ def main():
             )
             worst = max(worst, hook / bare)
         assert (folder.state / "telemetry/hook-events.jsonl").read_text().count("\n") == 2 * ROUNDS
+        status_line_setting.install(folder, folder.path / "claude")
+        limits = {"five_hour": {"used_percentage": 42, "resets_at": time.time() + 3600}}
+        payload = json.dumps({"session_id": "s1", "rate_limits": limits}).encode()
+        commands.append(["sh", "-c", status_line_setting.status_command(folder)])
+        rounds = [[wait(command, payload) for command in commands] for _ in range(ROUNDS)]
+        bare, hook, line = map(statistics.median, zip(*rounds, strict=True))
+        print(f"status line: {line * 1000:.1f} ms, {line / bare:.2f} times bare, {line / hook:.2f} times the recorder")
+        worst = max(worst, line / bare)
     sys.exit(worst > LIMIT)
 
 

@@ -7,6 +7,7 @@ takes the next one, and is appended to FOLDER/requests.jsonl. Side calls, such a
 import json
 import sys
 import threading
+import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -14,6 +15,14 @@ from pathlib import Path
 FOLDER = Path(sys.argv[1])
 USAGE = {"input_tokens": 10, "cache_creation_input_tokens": 100, "cache_read_input_tokens": 1000, "output_tokens": 20}
 DEFAULT_ANSWER = [{"type": "text", "text": "Noted."}]
+RESET = int(time.time()) + 3600
+LIMITS = {
+    "status": "allowed",
+    "5h-utilization": 0.42,
+    "5h-reset": RESET,
+    "7d-utilization": 0.17,
+    "7d-reset": RESET + 86400,
+}
 LOCK = threading.Lock()
 
 
@@ -40,6 +49,9 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("content-type", content_type)
         self.send_header("request-id", new_id("req"))
+        if self.headers.get("authorization"):  # a subscription's token, where others send x-api-key
+            for name, value in LIMITS.items():
+                self.send_header(f"anthropic-ratelimit-unified-{name}", str(value))
         self.end_headers()
 
     def event(self, kind, **fields):

@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import select
 import shlex
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -132,6 +135,23 @@ class Rig:
         process = subprocess.Popen(self.command(*args, cwd=cwd, env=env), stdout=subprocess.PIPE, text=True)
         self._processes.append(process)
         return process
+
+    def converse(self, prompt, until, cwd, env=None):
+        """An interactive session in a trusted folder. Returns what it drew, less spaces, once `until` holds."""
+        config = self.home / ".claude.json"
+        self.write(config, json.loads(config.read_text()) | {"projects": {str(cwd): {"hasTrustDialogAccepted": True}}})
+        screen, terminal = os.openpty()
+        command = self.command(self.binary, prompt, cwd=cwd, env=env)
+        self._processes.append(subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal))
+        os.close(terminal)
+        received, text, deadline = b"", "", time.monotonic() + 90
+        while not until(text):
+            assert time.monotonic() < deadline, text[-2000:]
+            if select.select([screen], [], [], 0.2)[0]:
+                received += os.read(screen, 65536)
+                text = re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]|\s", "", received.decode(errors="replace"))
+        os.close(screen)
+        return text
 
     def claude(self, *args, **options):
         return self.run(self.binary, *args, **options)
