@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 COG := $(BIN)/cog -I docs --verbosity=1
 
-.PHONY: run test lint docs check-docs check-wheel
+.PHONY: run test lint docs check-docs check-wheel check-platforms
 
 run: .venv/.run
 	$(BIN)/backtrail
@@ -26,14 +26,17 @@ check-docs: .venv/.lint
 check-wheel: | $(BIN)/python
 	$(BIN)/python .ci/check_wheel.py
 
+check-platforms: .venv/.lint
+	$(BIN)/python .ci/check_platforms.py
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Backtrail needs Python 3.11 or newer: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
 .venv/.run: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --disable-pip-version-check -e .
+	$(BIN)/pip install --quiet --disable-pip-version-check --prefer-binary -e .
 	@touch $@
 
 .venv/.test .venv/.lint: .venv/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --disable-pip-version-check -e '.[$*]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --prefer-binary -e '.[$*]'
 	@touch $@

@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 
 def move_into(home, patch):
     for name in list(os.environ):
-        if name.startswith(("XDG_", "HARNESS_", "CLAUDE", "CODEX_", "BACKTRAIL_", "WSL_", "ANTHROPIC_")):
+        if name.startswith(("XDG_", "HARNESS_", "CLAUDE", "CODEX_", "BACKTRAIL_UNATTENDED", "WSL_", "ANTHROPIC_")):
             patch.delenv(name)
     patch.setenv("HOME", str(home))
     patch.setenv("USERPROFILE", str(home))

@@ -12,6 +12,7 @@ from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.errors import BacktrailError, is_corruption
 from backtrail.parser.claims import SESSION_ROLES, Change, Claim, Home, Role, Unit
 from backtrail.parser.registry import Parsers
+from backtrail.places import is_forbidden_name
 
 # Added to the name of a file that holds only the sound parts of a damaged one.
 PARTIAL = ".partial"
@@ -51,6 +52,9 @@ def restore(
         # It goes back where it came from.
         homes = {kind: replace(each, restored_under="") for kind, each in homes.items()}
     for name, versions in _versions_by_name(files, homes).items():
+        if any(map(is_forbidden_name, versions[0].name.split("/"))):
+            restored.shortfalls.append(f"{versions[0].path} was not written: Windows allows no such name.")
+            continue
         try:
             _Choice(archive, parsers.claim_of(versions[0]), versions, restored).write(destination / name, version)
         except OSError as error:
