@@ -1,6 +1,6 @@
-"""How long the team reports take on generated calls, on each engine.
+"""How long the team report by person takes on generated calls, on each engine.
 
-Run it with `python tests/benchmarks/team_reports.py [CALLS]`. It exits 1 if a report's total is wrong.
+Run it with `python tests/benchmarks/team_reports.py [CALLS]`. It exits 1 if its total is wrong.
 """
 
 import sys
@@ -38,12 +38,12 @@ def main(calls):
         print(f"{each * PEOPLE:,} calls, {sum(path.stat().st_size for path in folder.glob('calls/*')) / 1e6:.0f} MB")
         for name in ENGINES:
             with engine(name, folder) as run:
-                for title, sql in statements(folder):
-                    if "calls_once" in sql and "tool_calls_once" not in sql:
-                        started, rows = time.perf_counter(), run(sql)
-                        if title:
-                            print(f"{name:7}{title:18}{time.perf_counter() - started:5.1f} s", flush=True)
-                            assert sum(int(row["api_calls"]) for row in rows) == each * PEOPLE
+                (_, view), *others = statements(folder)
+                run(view)
+                started, cpu = time.perf_counter(), time.process_time()
+                rows = run(dict(others)["Spend by person"])
+                print(f"{name}: {time.perf_counter() - started:.1f} s, {time.process_time() - cpu:.1f} s of CPU")
+                assert sum(int(row["api_calls"]) for row in rows) == each * PEOPLE
 
 
 if __name__ == "__main__":
