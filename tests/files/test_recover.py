@@ -189,6 +189,7 @@ def test_backups_are_their_sessions_and_their_text_stays_out_of_the_index(home, 
     work.records[-1]["toolUseResult"]["originalFile"] = None
     work.save(home)
     assert home.sql("select session_id from secret_sightings") == [("s1",)]
+    assert len(home.lens("secrets").rows) == len(home.lens("secrets", project=work.cwd).rows) == 1
     assert b"xylophone" not in b"".join(path.read_bytes() for path in home.folder.path.glob("backtrail.db*"))
     home.run("restore", out / "before", "--session", "s1")
     assert tree(out / "before/file-history/s1") == work.backups
@@ -203,4 +204,4 @@ def test_backups_of_an_excluded_project_stay_out(home):
     for work in kept, excluded:
         work.write("a", "b")
         work.save(home)
-    assert home.sql("select session_id from sources where kind = 'backup'") == [("s1",)]
+    assert [path.split("/")[-2] for (path,) in home.sql("select path from sources where kind = 'backup'")] == ["s1"]
