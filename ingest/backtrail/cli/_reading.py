@@ -95,14 +95,14 @@ def current_index() -> "Iterator[tuple[sqlite3.Connection, list[Gap]]]":
 
 
 def _refresh_while_loading(folder: DataFolder) -> str | None:
-    """The ingest is another process, so what every answer needs can be loaded meanwhile."""
+    """The ingest is another process, so what answers need can be loaded meanwhile."""
     from concurrent.futures import ThreadPoolExecutor
 
     from backtrail.daemon.on_demand import OnDemand
 
     with ThreadPoolExecutor() as pool:
         lacking = pool.submit(OnDemand(folder).refresh)
-        importlib.import_module("backtrail.conversation")
+        importlib.import_module("backtrail.search")
         importlib.import_module("backtrail.lenses.metadata").bundled_metadata()
         return lacking.result()
 
