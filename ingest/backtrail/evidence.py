@@ -163,7 +163,7 @@ def open_evidence(folder: DataFolder) -> Iterator[Evidence]:
 
 def _compared(file: File, compare: Callable[[BinaryIO], str]) -> str:
     try:
-        with open_source(file.path) as disk:
+        with open_source(file.path, installed_parsers().claim_of(file)) as disk:
             return compare(disk) if stat.S_ISREG(os.fstat(disk.fileno()).st_mode) else "unreadable"
     except (FileNotFoundError, NotADirectoryError):
         return "gone"

@@ -56,7 +56,7 @@ def sessions_around(db: sqlite3.Connection, session_id: str | None, chosen: Sele
     ids = [row[0] for row in db.execute(f"select id {newest_first}", values)]
     start = max(ids.index(session_id) - EITHER_SIDE, 0) if session_id in ids else 0
     end = start + 2 * EITHER_SIDE
-    columns = "id, title, project, ended_at, prompts, api_calls, subagents, fork_parent, on_disk"
+    columns = "id, title, project, ended_at, prompts, api_calls, subagents, fork_parent, on_disk, program"
     listed = db.execute(f"select {columns} {newest_first} limit {end - start} offset {start}", values).fetchall()
     return SessionList(listed, len(ids), ids[start - 1] if start else None, ids[end] if end < len(ids) else None)
 

@@ -1,5 +1,5 @@
 -- Each session's length and tools: from its transcript, or else from the `sessions` sink.
--- needs: sessions
+-- needs: actions, sessions
 
 create table session_shapes (
     session_id text primary key references sessions (id),
@@ -29,8 +29,8 @@ where session_id in (select id from sessions where id in touched_sessions) group
 insert into session_shapes
 select id, project, null, ended_at, round((julianday(ended_at) - julianday(started_at)) * 86400000), tool_calls,
        (
-           select count(distinct file_path) from tool_calls
-           where session_id = sessions.id and +tool in ('Edit', 'MultiEdit', 'Write', 'NotebookEdit') and +status = 'ok'
+           select count(distinct target) from actions
+           where session_id = sessions.id and +kind = 'write' and command is null and status = 'ok'
        ),
        subagents, 'transcript', source_id, source_line, source_offset
 from sessions where id in touched_sessions;

@@ -17,7 +17,9 @@ def test_each_format_gives_the_same_conversation(home, form):
     home.ingest()
     assert home.sql(SAID, session.id) == [("prompt", "Go on"), ("answer", "Done")] * 2
     assert home.sql("select kind from injections") == [("environment_context",)] * 2
-    assert home.sql("select summary, status, result_chars from tool_calls") == [("cat a", "error", 4)]
+    assert home.sql("select summary, status, result_chars from tool_calls") == [
+        ("cat a", "error", len("Exit code 1\nno a"))
+    ]
     assert home.sql("select project, program, api_calls, input_tokens, cache_read_tokens from sessions") == [
         (FOLDER, "codex", *((0, 0, 0) if form == OLDEST else (3, 1800, 1200)))
     ]
@@ -190,3 +192,31 @@ def test_the_latest_name_is_the_title_and_typed_prompts_take_their_sessions_proj
     home.ingest()
     assert home.sql("select title from sessions") == [("Renamed",)]
     assert home.sql("select timestamp, project from prompt_history") == [("2026-03-08T20:00:00.000Z", FOLDER)]
+
+
+@pytest.mark.parametrize("prompt_comes_first", [False, True])
+def test_calls_with_no_sandbox_and_no_approval_ran_with_permissions_bypassed(home, prompt_comes_first):
+    session = Rollout(LEGACY)
+    for sandbox in "danger-full-access", "read-only":
+        session.prompt("Go", approval_policy="never", sandbox_policy={"type": sandbox})
+        if prompt_comes_first:
+            session.lines.append(session.lines.pop(-3))
+        session.call("apply_patch", f"*** Begin Patch\n*** Add File: {sandbox}\n+x\n*** End Patch")
+    session.save()
+    home.ingest()
+    assert home.sql("select summary from bypassed_calls") == [("danger-full-access",)]
+    assert home.sql("select files_modified from session_shapes") == [(2,)]
+
+
+def test_a_rollout_that_codex_migrates_in_place_keeps_its_totals(home):
+    session = Rollout(LEGACY).prompt("One").answer("First").prompt("Two").answer("Second").save()
+    home.ingest()
+    before = home.totals(), home.sql(SAID, session.id)
+    for ordinal, line in enumerate(session.lines):
+        line["ordinal"] = ordinal
+        if text := line["payload"].get("message"):
+            line["payload"] = {"type": "item_completed", "item": {"type": "UserMessage", "content": [{"text": text}]}}
+    session.prompt("Three").answer("Third").save()
+    home.ingest()
+    assert home.totals()["api_calls"] == before[0]["api_calls"] + 1
+    assert home.sql(SAID, session.id) == [*before[1], ("prompt", "Three"), ("answer", "Third")]

@@ -79,7 +79,7 @@ _CALLS = f"""
            case
                when tool in {QUESTIONS} then {State.IDLE}
                when {IS_OWN_CALL} then {State.OWN_CALLS}
-               when tool in ('Task', 'Agent') then {State.SUBAGENTS}
+               when tool in ('Task', 'Agent', 'wait_agent') then {State.SUBAGENTS}
                when tool = 'Skill' and exists (select 1 from agents where parent_call_id = tool_calls.id)
                    then {State.SUBAGENTS}
                else {State.TOOLS}

@@ -32,6 +32,7 @@ class Line:
         self.kind = (self.body.text("type") if self.envelope in ("response_item", "event_msg") else "") or self.envelope
         self.timestamp = record.time("timestamp")
         self.uuid: str | None = None
+        self.changes_mode = False
         # The thread that this line was copied from.
         self.original: Thread | None = None
         if self.kind == "session_meta":

@@ -26,6 +26,13 @@ def text_of(blocks: list[Fields]) -> str:
     return "\n".join(filter(None, texts))
 
 
+def permission_mode(sandbox: str | None, approval: object) -> str | None:
+    """With no sandbox and no questions, it has the name that the shared tables know."""
+    if (sandbox, approval) == ("danger-full-access", "never"):
+        return "bypassPermissions"
+    return ", ".join(filter(None, [sandbox, f"approval {approval}" if type(approval) is str else None])) or None
+
+
 def count_images(blocks: list[Fields]) -> int:
     return sum(block.raw.get("type") == "input_image" for block in blocks)
 
@@ -41,7 +48,7 @@ def _message(line: Line, kind: str, text: str, block: int = 0, images: int = 0) 
         "block": block,
         "uuid": line.uuid,
         "message_id": join_response(line) if role == "assistant" else None,
-        "permission_mode": line.memory.pop("mode", None) if kind == "prompt" else None,
+        "permission_mode": line.memory.get("mode") if kind == "prompt" else None,
         "identity": identity(line.uuid, block, text),
         "text": text,
     }
@@ -74,6 +81,8 @@ def message_rows(line: Line) -> Iterator[Row]:
             yield _message(line, "shell_input", between(text, "command") or "", 2 * number)
             yield _message(line, "shell_output", between(text, "result") or "", 2 * number + 1)
         elif kind := _injected_kind(text, is_certain=role != "user" or bool(label)):
+            if line.is_bare and kind == "environment_context":
+                line.memory["mode"] = permission_mode(between(text, "sandbox_mode"), between(text, "approval_policy"))
             skill = between(text, "name") if kind == "skill_body" else None
             yield from injection(line, kind, f"{role} message", text, number, skill)
             if skill:
@@ -105,7 +114,7 @@ def typed_rows(line: Line, text: str) -> Iterator[Row]:
 def _prompt_rows(line: Line, text: str, images: int) -> Iterator[Row]:
     """A prompt is written twice, as an item and as an event. The first that is sure to be one counts."""
     if line.memory.pop("prompt_from", line.envelope) == line.envelope:
-        line.memory["prompt_from"] = line.envelope
+        line.memory.update(prompt_from=line.envelope, is_unanswered=True)
         line.memory.pop("counted_ahead", None)
         yield _message(line, "agent_prompt" if line.agent_id else "prompt", text, images=images)
 

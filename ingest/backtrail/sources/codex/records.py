@@ -7,8 +7,6 @@ from backtrail.sources.codex import messages, tools, usage
 from backtrail.sources.codex.claims import parent_of
 from backtrail.sources.codex.lines import Line
 
-# In the word that the shared tables have for it.
-_MODES: dict[str | None, str] = {"danger-full-access, approval never": "bypassPermissions"}
 _SPEEDS = {"priority": "fast", "fast": "fast", "flex": "flex"}
 # What a line is in the conversation, by the first of these tables that it has a row in.
 _TYPES = {
@@ -44,13 +42,16 @@ def record_rows(record: Fields, source: Source) -> Iterator[Row]:
         rows = [row for row in rows if row[0] in _KEPT_OF_SUBAGENT_REPLAY]
         shown_as = copied_from = line.uuid = None
     subtype = line.body.object_if_any("item").text("type") or line.kind
+    described = {"type": shown_as or line.envelope, "subtype": subtype, "timestamp": line.timestamp}
+    if subtype == "compacted":
+        described["subtype"] = "compact_boundary"
+    elif line.changes_mode and not line.original:
+        described = {"type": "permission-mode", "subtype": source.memory["mode"], "timestamp": None}
     yield (
         "records",
         {
-            "type": shown_as or line.envelope,
-            "subtype": "compact_boundary" if subtype == "compacted" else subtype,
+            **described,
             "understood": int(read is not None or line.kind in _REPEATS_OR_BOOKKEEPING),
-            "timestamp": line.timestamp,
             "agent_id": source.agent_id,
             "uuid": line.uuid if shown_as else None,
             "copied_from": copied_from,
@@ -106,15 +107,16 @@ def _settings_rows(line: Line) -> Iterable[Row]:
         memory["speed"] = _SPEEDS.get(settings.text("service_tier") or "")
     if line.kind == "turn_context":
         sandbox, approval = settings.object_if_any("sandbox_policy"), settings.raw.get("approval_policy")
-        mode = [sandbox.text("type") or sandbox.text("mode"), f"approval {approval}" if type(approval) is str else None]
-        named = ", ".join(filter(None, mode)) or None
-        memory.update(effort=settings.text("effort"), mode=_MODES.get(named, named))
+        mode = messages.permission_mode(sandbox.text("type") or sandbox.text("mode"), approval)
+        # Older versions write this line after the prompt, whose mode it therefore corrects.
+        line.changes_mode = memory.get("is_unanswered", False) and mode != memory.get("mode")
+        memory.update(effort=settings.text("effort"), mode=mode)
         memory.pop("counted_ahead", None)
     return ()
 
 
 def _turn_rows(line: Line) -> Iterable[Row]:
-    for name in "response", "counted_ahead", "prompt_from":
+    for name in "response", "counted_ahead", "prompt_from", "is_unanswered":
         line.memory.pop(name, None)
     return ()
 

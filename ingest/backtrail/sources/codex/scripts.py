@@ -29,13 +29,18 @@ def shell_code(words: list[str]) -> str | None:
     return words[2] if is_shell else None
 
 
-def written_rows(line: Line, script: dict[str, Any], code: str) -> Iterator[Row]:
+def calls_in(code: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    for call in (found for found in _CALL.finditer(code) if found[1]):
+        tool, given = call[1], _arguments(code, call.end())
+        if tool == "shell_command":
+            tool, given = "exec_command", {"cmd" if name == "command" else name: text for name, text in given.items()}
+        yield tool, given
+
+
+def written_rows(line: Line, script: dict[str, Any], calls: list[tuple[str, dict[str, Any]]]) -> Iterator[Row]:
     waiting: list[list[Any]] = []
     line.memory["script"] = {"key": script, "waiting": waiting}
-    for number, call in enumerate(found for found in _CALL.finditer(code) if found[1]):
-        tool, given = call[1].replace("shell_command", "exec_command"), _arguments(code, call.end())
-        if "command" in given:
-            given["cmd"] = given.pop("command")
+    for number, (tool, given) in enumerate(calls):
         command = identity(given["cmd"]) if tool == "exec_command" and "cmd" in given else None
         waiting.append([tool, command, number])
         yield _inner_call(line, tool, given, "no result", number, line.memory.get("cwd"))

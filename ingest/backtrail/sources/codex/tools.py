@@ -39,14 +39,16 @@ def call_rows(line: Line) -> Iterator[Row]:
     key = _key(line, id)
     line.name("call", *key.values())
     as_json = Fields(given, call.faults).json() or "{}"
-    paths = patched_paths(str(given.get("input"))) if tool == "apply_patch" else []
+    code = str(given.get("input"))
+    spelled_out = list(scripts.calls_in(code)) if tool == "exec" else [(tool, given)]
+    summary = "; ".join(filter(None, (_summary(*each) for each in spelled_out))) or _summary(tool, given)
     yield (
         "tool_calls",
         {
             **line.columns,
             **key,
             "tool": tool,
-            "summary": one_line(", ".join(paths) or _summary(given), 200),
+            "summary": one_line(summary, 200),
             "mcp_server": tool.split("__")[1] if tool.startswith("mcp__") else None,
             "cwd": memory.get("cwd"),
             "message_id": join_response(line, calls_tool="call_id" in call.raw),
@@ -56,7 +58,7 @@ def call_rows(line: Line) -> Iterator[Row]:
         },
     )
     if tool == "exec":
-        yield from scripts.written_rows(line, key, str(given.get("input")))
+        yield from scripts.written_rows(line, key, spelled_out)
     elif "call_id" not in call.raw and call.text("status") in ("completed", "failed"):
         # The provider ran it, and its result is not on record.
         yield _result(line, id, "", is_error=call.text("status") == "failed")
@@ -66,13 +68,15 @@ def _tool_and_input(call: Fields, kind: str) -> tuple[str, dict[str, Any]]:
     name, namespace = call.text("name") or kind.removesuffix("_call"), call.text("namespace") or ""
     if namespace.startswith("mcp__"):
         name = f"{namespace.removesuffix('__')}__{name}"
-    given = next((call.raw[field] for field in ("arguments", "input", "action") if field in call.raw), {})
+    given: Any = next((call.raw[field] for field in ("arguments", "input", "action") if field in call.raw), {})
     if type(given) is str and "arguments" in call.raw:
         given = decode_record(given.encode())[0] or given
     return name, given if type(given) is dict else {"input": given}
 
 
-def _summary(given: dict[str, Any]) -> str:
+def _summary(tool: str, given: dict[str, Any]) -> str:
+    if tool == "apply_patch" and (paths := patched_paths(str(given.get("input")))):
+        return ", ".join(paths)
     for value in *map(given.get, _TELLING_INPUTS), *given.values():
         if type(value) is list and value and all(type(word) is str for word in value):
             return scripts.shell_code(value) or shlex.join(value)
@@ -101,7 +105,9 @@ def result_rows(line: Line) -> Iterator[Row]:
     if exit_code is not None:
         text = wrapped.text("output") or ""
     elif stated := _EXIT_CODE.search(text.partition("Output:\n")[0]):
-        exit_code = int(stated[1][:9])
+        exit_code, text = int(stated[1][:9]), text.split("Output:\n", 1)[-1]
+    if exit_code:
+        text = f"Exit code {exit_code}\n{text}"
     # What a command printed says nothing about who refused it.
     refused_by = _refuser(text) if exit_code is None and not noted.get("ran") else None
     if noted.get("status") == "declined":

@@ -19,6 +19,7 @@ _LIMIT_TYPES = {5: "five_hour", 168: "seven_day"}
 def join_response(line: Line, calls_tool: bool = False) -> str | None:
     """Note a line of the model's. Its call is known only if the count came first; otherwise links.py finds it."""
     line.memory.pop("prompt_from", None)
+    line.memory.pop("is_unanswered", None)
     if call_id := line.memory.get("counted_ahead"):
         return str(call_id)
     response = line.memory.setdefault("response", {"line": line.source.line, "timestamp": line.timestamp})
