@@ -187,7 +187,7 @@ def test_a_claim_with_no_role_in_a_session_s_folder_goes_with_that_session(home,
 
 
 def test_a_copy_of_a_built_in_claim_does_not_take_its_role_away(home, install):
-    copy = 'Claim("transcript", ("projects/*/*.jsonl",), precedence=0)'
+    copy = 'Claim("transcript", ("projects/*/*.jsonl", "projects/*/*.jsonl.superseded-*"), precedence=0)'
     code = changed('Claim("deploy-log", ("deploys/*.jsonl",))', copy)
     install(code.replace("version=1,", "version=1, settle_order=-1,"))
     home.run("ingest")

@@ -97,7 +97,7 @@ def test_a_days_bar_shows_its_figures(sample_site, browse):
 
 def test_a_model_has_the_overviews_colour_and_a_count_has_no_halves(sample_site, browse):
     page = browse(sample_site)
-    models = page.locator(".legend .key").all_text_contents()
+    models = page.locator(".legend .key", has_not_text="estimated").all_text_contents()
     page.goto("/backtrail/usage")
     expect(page.locator(".role-legend-label")).to_have_text(models)
     page.goto("/backtrail/risk-flags")
