@@ -52,6 +52,30 @@ window whole as (partition by session_id)
 order by timestamp desc, book, source_line desc
 on conflict do nothing;
 
+-- The archive keeps the events that have rotated away since.
+create temp table kept_events as
+select * from hook_events where session_id in (select session_id from snapshots) and not repeated;
+
+insert into session_tools
+select session_id, tool, count(*) from kept_events where event = 'PreToolUse' and tool is not null group by 1, 2
+on conflict do update set calls = max(calls, excluded.calls);
+
+update session_shapes
+set tool_calls = (select coalesce(sum(calls), 0) from session_tools where session_id = kept.session_id),
+    duration_ms = max(duration_ms, kept.seconds * 1000),
+    files_modified = max(files_modified, kept.files),
+    subagents = max(subagents, kept.agents)
+from (
+    select session_id, round((julianday(max(timestamp)) - julianday(min(timestamp))) * 86400) as seconds,
+           count(distinct target) filter (
+               where event = 'PostToolUse' and tool in ('Edit', 'MultiEdit', 'Write', 'NotebookEdit')
+           ) as files,
+           count(distinct agent_id) filter (where event = 'SubagentStart') as agents
+    from kept_events group by session_id
+) as kept
+where kept.session_id = session_shapes.session_id;
+
+drop table kept_events;
 drop table snapshots;
 
 update session_shapes

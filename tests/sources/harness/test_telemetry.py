@@ -176,3 +176,16 @@ def test_a_forgotten_session_is_not_reported_as_lost(home, monkeypatch):
     home.run("forget", "--session", "s1", "--yes")
     assert home.sql("select session_id, count(*) from hook_events") == [("kept", 4)]
     assert home.sql("select detail from problems") == []
+
+
+def test_a_session_that_outlasts_two_rotations_is_counted_whole(home, harness, monkeypatch):
+    monkeypatch.setattr(recorder, "ROTATE_BYTES", 1500)
+    state = home.folder.path / "state"
+    for second in range(20):
+        for event in "PreToolUse", "PostToolUse":
+            fire(state, event, second=second, tool_name="Write", tool_input={"file_path": f"/app/{second}.py"})
+        if second % 2:
+            harness.ingest()
+    fire(state, "Stop", second=30)
+    harness.ingest()
+    assert home.sql("select tool_calls, files_modified, duration_ms from session_shapes") == [(20, 20, 30_000)]
