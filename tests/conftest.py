@@ -1,5 +1,6 @@
 import os
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -32,9 +33,30 @@ def scratch_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home").resolve()
     move_into(home, monkeypatch)
     monkeypatch.setenv("TZ", "UTC")
-    if hasattr(time, "tzset"):
+    if os.name == "posix":
         time.tzset()
     return home
+
+
+@pytest.fixture(autouse=True)
+def skip_what_windows_lacks(monkeypatch):
+    """Backtrail itself makes none of these calls, so a test that does is about something that Windows does not have."""
+    if os.name == "nt":
+        for owner, name, reason in [
+            (time, "tzset", "Windows cannot change the zone of one process"),
+            (os, "mkfifo", "Windows has no FIFOs"),
+            (Path, "symlink_to", "on Windows, making a symbolic link takes a privilege"),
+        ]:
+            monkeypatch.setattr(owner, name, lambda *_, reason=reason: pytest.skip(reason), raising=False)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "posix(needs): skipped on Windows, which lacks what the test needs")
+
+
+def pytest_runtest_setup(item):
+    if os.name == "nt" and (mark := item.get_closest_marker("posix")):
+        pytest.skip(f"needs {mark.args[0]}")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -199,6 +199,7 @@ def test_a_store_from_a_newer_release_is_refused_untouched(home, store):
     assert path.read_bytes() == before
 
 
+@pytest.mark.posix("permission bits")
 def test_the_stores_are_private(home):
     home.ingest(said("one"))
     paths = home.folder.path, home.folder.archive, home.folder.index

@@ -1,3 +1,4 @@
+import os
 import random
 import sqlite3
 from contextlib import closing
@@ -154,7 +155,8 @@ def test_a_backup_is_one_checked_file_taken_while_a_writer_works(home, tmp_path)
             writer.db.execute("delete from chunks")
             assert "The copy is sound" in home.run("backup", target).output
     home.run("check", target)
-    assert list(target.parent.iterdir()) == [target] and target.stat().st_mode & 0o777 == 0o600
+    assert list(target.parent.iterdir()) == [target]
+    assert os.name == "nt" or target.stat().st_mode & 0o777 == 0o600
     assert "exists" in home.run("backup", target, exit_code=1).output
     put_back = Home(home.path, DataFolder(target.parent))
     (home.path / transcript.name).unlink()

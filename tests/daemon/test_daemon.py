@@ -8,6 +8,7 @@ import webbrowser
 from contextlib import contextmanager, suppress
 
 import httpx
+import pytest
 
 from backtrail.archive.store import read_archive
 from backtrail.daemon.managers import daemon_command
@@ -17,6 +18,8 @@ from backtrail.places import DataFolder
 from support.homes import Home, Transcript
 from support.indexes import content_of
 from support.recorded import wait_for
+
+pytestmark = pytest.mark.posix("process groups")
 
 
 @contextmanager

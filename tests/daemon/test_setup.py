@@ -14,6 +14,8 @@ from backtrail.daemon.managers import Systemd
 from backtrail.daemon.processes import DAEMON, MCP, announced
 from support.homes import Transcript
 
+pytestmark = pytest.mark.posix("shell scripts that stand in for systemd and launchd")
+
 ANALYZE = shutil.which("systemd-analyze")
 CLAUDE = """case $2 in
     add) echo > "$0.added" ;;

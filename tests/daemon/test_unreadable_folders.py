@@ -11,6 +11,8 @@ from backtrail.daemon.health import check_health
 from support.books import harness_book, lay
 from support.homes import Transcript
 
+pytestmark = pytest.mark.posix("permission bits")
+
 
 @pytest.fixture
 def close(monkeypatch):

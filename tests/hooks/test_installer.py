@@ -15,6 +15,8 @@ from backtrail.hooks.status import status
 from backtrail.places import DataFolder
 from support.recorded import payload, sink, wait_for
 
+pytestmark = pytest.mark.posix("a POSIX shell, without which `hooks install` refuses")
+
 THEIRS = """{
   "permissions": {"deny": ["Bash(rm *)"]},
   "hooks": {

@@ -1,7 +1,6 @@
 import hashlib
 import json
 import os
-import resource
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta, timezone
@@ -73,7 +72,10 @@ def test_a_torn_line_is_kept_apart_and_the_chain_goes_on(state):
     assert_chained([json.loads(first), json.loads(second)])
 
 
+@pytest.mark.posix("a limit on file size")
 def test_a_full_disk_leaves_no_half_line(state):
+    import resource
+
     gate(state)
     before = (state / "trace/trace-20260302.jsonl").read_bytes()
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)

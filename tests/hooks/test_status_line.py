@@ -63,6 +63,7 @@ def test_odd_input_gives_a_harmless_line_and_no_reading(home, given, expected):
     assert status_line.readings(status_line.parse(given)) == {}
 
 
+@pytest.mark.posix("a POSIX shell, without which `statusline install` refuses")
 def test_the_installed_line_and_the_command_both_print_and_record(home):
     home.run("statusline", "install")
     assert b"5h 42%" in run_installed(home, handed()).stdout
@@ -81,6 +82,7 @@ def test_an_idle_session_does_not_pass_its_old_figures_for_new_ones(home):
     assert len(recorded(home)) == 4
 
 
+@pytest.mark.posix("a POSIX shell, without which `statusline install` refuses")
 def test_the_kill_switch_stops_the_recording_and_not_the_line(home, monkeypatch):
     monkeypatch.setenv("HARNESS_TELEMETRY_DISABLED", "1")
     assert "5h 42%" in home.run("statusline", input=handed()).stdout
@@ -92,6 +94,7 @@ def test_the_kill_switch_stops_the_recording_and_not_the_line(home, monkeypatch)
     assert {session for session, _, _ in recorded(home)} == {"s2"}
 
 
+@pytest.mark.posix("a POSIX shell, without which `statusline install` refuses")
 def test_the_users_own_line_is_kept_and_comes_back_byte_for_byte(home):
     own = "printf '%s' \"it's é $(wc -c | tr -d ' ')\"; exit 3 # mine"
     before = json.dumps({"statusLine": {"type": "command", "command": own, "padding": 0}, "model": "opus"}).encode()
@@ -109,6 +112,7 @@ def test_the_users_own_line_is_kept_and_comes_back_byte_for_byte(home):
     assert "not installed" in home.run("statusline", "uninstall").stdout
 
 
+@pytest.mark.posix("a POSIX shell, without which `statusline install` refuses")
 def test_undoing_keeps_what_changed_meanwhile(home):
     settings = home.write("settings.json", {"model": "opus"})
     home.run("statusline", "install")
@@ -118,6 +122,7 @@ def test_undoing_keeps_what_changed_meanwhile(home):
 
 
 @pytest.mark.parametrize("setting", ["text", {"type": "command", "command": "x backtrail-statusline.py | rev"}])
+@pytest.mark.posix("a POSIX shell, without which `statusline install` refuses")
 def test_a_setting_that_is_not_understood_is_left_alone(home, setting):
     settings = home.write("settings.json", {"statusLine": setting})
     assert "left as it is" in home.run("statusline", "install", exit_code=1).output

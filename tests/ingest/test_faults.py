@@ -1,6 +1,5 @@
 """Whatever stops or damages an ingest, the next one ends with everything."""
 
-import resource
 import signal
 import sqlite3
 import subprocess
@@ -70,6 +69,7 @@ def assert_whole(home):
 
 
 @pytest.mark.parametrize("options", [[], ["--stepwise"], ["--rebuild"]])
+@pytest.mark.posix("signals")
 def test_kill_9_at_any_point_loses_nothing(sessions, options):
     command, rebuild = ["ingest", *options], "--rebuild" in options
     if rebuild:
@@ -89,6 +89,7 @@ def test_kill_9_at_any_point_loses_nothing(sessions, options):
     assert not list(sessions.folder.path.glob("rebuilding*"))
 
 
+@pytest.mark.posix("signals")
 def test_ctrl_c_stops_cleanly(sessions):
     stopped = interrupted(signal.SIGINT, 400, "ingest")
     assert stopped.returncode == 1 and "Traceback" not in stopped.stderr
@@ -97,7 +98,10 @@ def test_ctrl_c_stops_cleanly(sessions):
 
 
 @pytest.mark.parametrize("room", [10_000, 300_000])
+@pytest.mark.posix("a limit on file size")
 def test_a_full_disk_is_named_and_loses_nothing(sessions, room):
+    import resource
+
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 

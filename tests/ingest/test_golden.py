@@ -58,6 +58,7 @@ def sample_and_cases(scratch):
     (scratch / ".neo" / "harness_log.jsonl").write_bytes(as_lines(NEO_LOG))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(scratch))
+        patch.setenv("USERPROFILE", str(scratch))
         patch.setenv("CLAUDE_CONFIG_DIR", str(scratch / "absent"))
         ingest(folder, Request(homes))
     # What differs from run to run.

@@ -4,11 +4,15 @@ import shutil
 import signal
 import sqlite3
 
+import pytest
+
 from backtrail.archive.store import read_archive
 from backtrail.ingest.forget import forget, preview
 from backtrail.ingest.one_pass import Progress
 from backtrail.privacy.forget_plan import Selection
 from support.leaks import archived_with, packed_chunks, stores_with, work
+
+pytestmark = pytest.mark.posix("fork")
 
 # The statements around which something lasting happens. VACUUM runs several of its own, which count too.
 TURNING_POINTS = (

@@ -19,7 +19,7 @@ from backtrail.books.records import digest, parse_time
 from backtrail.books.verifier import FileCheck, History, backdated, findings_of
 from backtrail.index.database import get_meta, is_outdated, set_meta
 from backtrail.parser.decoding import LONGEST_LINE, decode_record
-from backtrail.places import is_gone
+from backtrail.places import is_gone, would_prompt
 from backtrail.times import now
 
 # A session this young may have begun between the reading of the trace and the reading of the telemetry.
@@ -44,7 +44,8 @@ def update_verdicts(archive: Archive, db: sqlite3.Connection) -> None:
         traces = [book for book in books if book.trace or book.unread] or books[:1]
         listed.update(book.path for book in traces)
         for book in traces:
-            _note_state(archive, book, pasts[book.path], gone=is_gone(owner))
+            if not (pasts[book.path].state and would_prompt(Path(owner))):
+                _note_state(archive, book, pasts[book.path], gone=is_gone(owner))
         if known.get(digest(owner)) == _inputs(books, pasts) or _verify_project(archive, db, books, traces, pasts):
             inputs[digest(owner)] = _inputs(books, pasts)
     for (path,) in db.execute("select path from books").fetchall():

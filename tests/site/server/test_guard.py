@@ -1,4 +1,7 @@
 import os
+import shutil
+import socket
+import sys
 import time
 
 import pytest
@@ -81,8 +84,22 @@ def test_a_ticket_holds_for_one_token_one_port_and_one_day(monkeypatch):
     assert not login.is_valid_ticket(ticket, "token", 8001)
 
 
-@pytest.mark.parametrize(("owner", "is_refused"), [(os.getuid(), False), (os.getuid() + 1, True)])
-def test_a_ticket_read_from_the_process_list_is_no_use_to_another_user(tmp_path, owner, is_refused):
+@pytest.mark.skipif(not shutil.which("lsof"), reason="needs lsof")
+def test_without_proc_a_connection_is_ours_while_one_of_our_processes_holds_its_far_end():
+    with socket.create_server((login.HOST, 0)) as server, socket.create_connection(server.getsockname()) as client:
+        ports = client.getsockname()[1], server.getsockname()[1]
+        with server.accept()[0]:
+            assert not login.is_missing_from_own_sockets(*ports)
+            # Our end stays, as it would beside a client of another user.
+            client.close()
+            login._own_sockets.cache_clear()
+            assert login.is_missing_from_own_sockets(*ports)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_a_ticket_read_from_the_process_list_is_no_use_to_another_user(tmp_path, is_refused):
+    owner = os.getuid() + is_refused
     (tmp_path / "tcp").write_text(
         "sl local_address rem_address st tx_queue rx_queue tr tm->when retrnsmt uid timeout inode\n"
         f"0: 0100007F:1F41 0100007F:C350 01 0:0 00:0 0 {os.getuid()} 0 11\n"
@@ -134,4 +151,4 @@ def test_the_token_is_private_and_lasts(saved):
     token = login.load_token(folder)
     assert token == "secret" if saved.strip() else len(token) > 40
     assert login.load_token(folder) == token
-    assert folder.token.stat().st_mode & 0o077 == 0
+    assert os.name == "nt" or folder.token.stat().st_mode & 0o077 == 0
