@@ -178,22 +178,29 @@ plugins:
         rows: /backtrail/session_sizes?_where=session_id+not+in+(select+session_id+from+session_shapes)
       subagents_without_transcript:
         about: [usage_rollup, spend, call_costs, agents, context_parts, session_shapes, session_sizes, agent_branches]
-        sql: >-
+        sql: &subagents_without_transcript >-
           select count(*) as n from tool_calls
           where tool in ('Agent', 'Task') and +status in ('ok', 'no result')
           and not exists (select 1 from agents where parent_call_id = tool_calls.id)
         text: "{n:,} subagents were started, and no transcript can be tied to them. What they spent may be in no figure."
         one: One subagent was started, and no transcript can be tied to it. What it spent may be in no figure.
-        rows: /backtrail/tool_calls?tool__in=Agent,Task&status__in=ok,no+result&_where=id+not+in+(select+parent_call_id+from+agents+where+parent_call_id)
+        rows: &their_calls /backtrail/tool_calls?tool__in=Agent,Task&status__in=ok,no+result&_where=id+not+in+(select+parent_call_id+from+agents+where+parent_call_id)
         weight: 0.8
       calls_without_agent:
         about: [agents, agent_branches]
         sql: >-
           select sum(api_calls) as n from usage_rollup
-          where agent_id is not null and (session_id, agent_id) not in (select session_id, agent_id from agents)
+          where agent_id is not null and (session_id, agent_id) not in (select session_id, agent_id from agent_branches where depth > 0)
         text: "{n:,} calls were made by subagents whose start is not on record. They are in no subagent's figures."
         one: One call was made by a subagent whose start is not on record. It is in no subagent's figures.
         weight: 0.4
+      unseen_subagent_work:
+        about: [actions, judged_incidents, raised_incidents, file_changes, file_edits, bypasses, bypassed_calls]
+        sql: *subagents_without_transcript
+        text: "What {n:,} subagents did. No transcript can be tied to them, so their commands and edits may be missing here."
+        one: What one subagent did. No transcript can be tied to it, so its commands and edits may be missing here.
+        rows: *their_calls
+        weight: 0.95
       calls_without_result:
         about: [tool_calls, tool_results]
         sql: select count(*) as n from tool_calls where status = 'no result'
@@ -392,12 +399,10 @@ plugins:
       permission_mode_unknown:
         about: [bypasses, bypassed_calls]
         sql: >-
-          select count(*) as sessions, sum(not exists (
-            select 1 from messages indexed by messages_that_prompt
-            where session_id = sessions.id and kind in ('prompt', 'queued_prompt', 'command') and permission_mode is not null
-          )) as n from sessions where tool_calls > 0
-        text: "{n:,} of {sessions:,} sessions that called tools have no prompt that names the permission mode. They may have bypassed it."
-        one: "1 of {sessions:,} sessions that called tools has no prompt that names the permission mode. It may have bypassed it."
+          select count(*) as sessions, sum(not exists (select 1 from permission_modes where session_id = sessions.id)) as n
+          from sessions where tool_calls > 0
+        text: "{n:,} of {sessions:,} sessions that called tools do not record their permission mode. They may have bypassed it."
+        one: "1 of {sessions:,} sessions that called tools does not record its permission mode. It may have bypassed it."
         weight: 0.95
         of: sessions
         counts: [sessions]
@@ -688,6 +693,7 @@ databases:
         fts_pk: text_id
         columns:
           text_id: The whole text, which is stored once however often it was sent.
+          permission_mode: The mode that its record names, as that of a notification which starts a turn does.
           carrier: Where it sat - an attachment record, a meta message, a user message or a tool result.
           basis: "`stored` is the exact wording (measured). `rebuilt from fields` and `wording not stored` are estimates. `position` is inferred from where a tag stands."
       injected_texts:
@@ -1041,6 +1047,16 @@ databases:
         description: The main conversation and the subagents of each session that has any, in the order of their tree.
         columns:
           branch_price_usd: With all the subagents below it.
+          parent_call_id: The tool call that started it.
+      background_tasks:
+        description: How each task in the background ended, in sessions that had subagents.
+        columns:
+          task_id: For a subagent, its `agent_id`.
+          status: As the last notification, or the last result of `TaskOutput`, gives it.
+      permission_modes:
+        description: Each session's first recorded permission mode, and each change of it.
+        columns:
+          sequence: Its place among the session's changes, from 1.
       hook_events:
         description: Each hook event taken by Backtrail's recorder or by neo's.
         sort_desc: timestamp
@@ -1944,27 +1960,39 @@ databases:
           Each session that had subagents, newest first, with its agents as a tree. A branch is an agent with all
           those below it. A date filter picks sessions; each is then shown whole.
         sql: |-
-          select iif(depth = 0, 'main', substr('│ │ │ │ │ │ │ │ ', 1, 2 * depth - 2) || '└ ' || coalesce(agent_type, 'subagent')) as agent,
-                 iif(depth = 0, coalesce(title, iif(main_bytes, '(nobody speaks in it)', '(transcript missing)')), description) as task,
-                 coalesce(agent.started_at, sessions.started_at) as started_at, iif(depth = 0, sessions.model, agent.model) as model,
-                 nullif(iif(depth = 0, main_tokens, agent.input_tokens + agent.output_tokens + agent.cache_read_tokens + agent.cache_creation_tokens), 0) as tokens,
+          select iif(depth = 0, 'main', substr('│ │ │ │ │ │ │ │ ', 1, 2 * depth - 2) || '└ ' || coalesce(agent_type, json_extract(call.input, '$.subagent_type'), 'subagent')) as agent,
+                 iif(depth = 0, coalesce(title, iif(main_bytes, '(nobody speaks in it)', '(transcript missing)')),
+                     coalesce(description, json_extract(call.input, '$.description'))) as task,
+                 iif(depth = 0, sessions.started_at, coalesce(agent.started_at, call.timestamp)) as started_at,
+                 iif(depth = 0, sessions.model, coalesce(agent.model, (
+                   select model from usage_rollup where session_id = branch.session_id and agent_id = branch.agent_id
+                   order by api_calls desc, model
+                 ))) as model,
+                 nullif(iif(depth = 0, main_tokens, coalesce(
+                   agent.input_tokens + agent.output_tokens + agent.cache_read_tokens + agent.cache_creation_tokens,
+                   (select sum(input_tokens + output_tokens + cache_read_tokens + cache_creation_tokens) from usage_rollup
+                    where session_id = branch.session_id and agent_id = branch.agent_id)
+                 )), 0) as tokens,
                  list_price_usd, nullif(branch_price_usd, 0) as branch_price_usd,
                  round((julianday(agent.ended_at) - julianday(agent.started_at)) * 86400000) as duration_ms,
-                 outcome, result, branch.session_id, branch.agent_id, size.project,
-                 coalesce(agent.source_id, sessions.source_id) as source_id,
-                 coalesce(agent.source_line, sessions.source_line) as source_line,
+                 outcome, result, iif(depth > 0 and agent.agent_id is null, 'missing', null) as transcript,
+                 branch.session_id, branch.agent_id, size.project,
+                 coalesce(agent.source_id, call.source_id, sessions.source_id) as source_id,
+                 coalesce(agent.source_line, call.source_line, sessions.source_line) as source_line,
                  branch.lower_bound_calls, lower_bound_branch_calls
           from agent_branches as branch
           join session_sizes as size using (session_id)
           left join agents as agent using (session_id, agent_id)
+          left join tool_calls as call on call.id = branch.parent_call_id
           left join sessions on sessions.id = branch.session_id
           where (:project = '' or size.project = :project)
             and (:since = '' or date(size.ended_at, 'localtime') >= :since)
             and (:until = '' or date(size.started_at, 'localtime') <= :until)
             and (:session = '' or instr(branch.session_id, :session) = 1)
-          order by coalesce(sessions.started_at, size.started_at) desc, branch.session_id, position
+          order by coalesce(sessions.started_at, size.started_at) desc, branch.session_id, branch.position
         totals: |-
-          select count(*) as subagents, sum(tokens) as subagent_tokens, sum(list_price_usd) as subagent_list_price_usd
+          select count(*) - count(transcript) as subagents, count(transcript) as more_without_transcript,
+                 sum(tokens) as subagent_tokens, sum(list_price_usd) as subagent_list_price_usd
           from lens where agent_id is not null
         grades:
           agent: "measured: the link to its parent, or inferred from an equal prompt in versions that record none"
@@ -1978,7 +2006,8 @@ databases:
           branch_price_usd: *list_price
           lower_bound_calls: *unfinished
           lower_bound_branch_calls: *unfinished
-          subagents: measured
+          subagents: "measured: those with a transcript, as on other pages"
+          more_without_transcript: "measured: those whose calls survive only in their parent's progress records"
         chart:
           transform:
             - filter: datum.agent_id != null
@@ -1993,8 +2022,8 @@ databases:
         not_measured:
           - Whether an agent that completed did what it was asked.
         about: [agent_branches]
-        looks_at: agents
-        no_data: No subagent left a transcript.
+        looks_at: agent_branches
+        no_data: No subagent left a transcript, or any call of its own.
         whole_sessions: true
 
       context:
@@ -2311,10 +2340,7 @@ databases:
                      and (:since = '' or date(ended_at, 'localtime') >= :since)
                      and (:until = '' or date(started_at, 'localtime') <= :until)
                      and (:session = '' or instr(id, :session) = 1)
-                     and tool_calls > 0 and not exists (
-                       select 1 from messages
-                       where session_id = sessions.id and kind in ('prompt', 'queued_prompt', 'command') and permission_mode is not null
-                     )
+                     and tool_calls > 0 and not exists (select 1 from permission_modes where session_id = sessions.id)
                  )) as bypassed_calls
           from lens
         grades:
@@ -2355,7 +2381,7 @@ databases:
           its slowest run.
         sql: |-
           with counted as (
-            select timestamp, project, session_id, event, command, runs, runs as ended, failed, blocked, timed_runs, total_time_ms,
+            select timestamp, project, session_id, event, command, runs, max(runs, failed) as ended, failed, blocked, timed_runs, total_time_ms,
                    slowest_ms, injected_chars, source_id, source_line
             from hook_rollup
             union all
@@ -3303,7 +3329,7 @@ databases:
           select category, item as name, sessions,
                  round(100.0 * sessions / case category when 'skill' then skills when 'agent' then agents else anything end, 1)
                    as offered_pct,
-                 idle.chars, cast(round(idle.chars / 3.5) as integer) as tokens, chars_in_all,
+                 idle.chars, cast(round(idle.chars / 3.0) as integer) as tokens, chars_in_all,
                  proof.timestamp as last_seen, proof.session_id, proof.source_id, proof.source_line
           from idle, recorded
           join listings as proof on proof.id = (
@@ -3324,7 +3350,7 @@ databases:
           sessions: measured
           offered_pct: "measured: of the sessions that recorded such a listing"
           chars: "measured: its entry in the newest session; for a server, its instructions and its tools' entries"
-          tokens: "estimated: characters ÷ 3.5, as in the context lens"
+          tokens: "estimated: characters ÷ 3, as in the context lens"
           chars_in_all: "measured: its entry once for each session, though every call sends it again"
           skills: measured
           agents: measured

@@ -189,7 +189,7 @@ def test_a_session_that_names_no_permission_mode_is_counted_in_not_measured(home
     for t in unknown, known:
         t.result(t.call("Bash"))
     home.ingest(unknown, known, idle)
-    assert says(home.lens("refusals"), "1 of 2 sessions that called tools has no prompt that names the permission mode")
+    assert says(home.lens("refusals"), "1 of 2 sessions that called tools does not record its permission mode")
 
 
 @pytest.mark.parametrize("answered", [False, True])

@@ -37,6 +37,8 @@ def rewinds(thread: Thread, prompts: list[int], start: int, end: int) -> Iterato
 
     Parallel tool calls branch too, but never across a prompt.
     """
+    # A prompt that only the queue holds is no link of the chain.
+    prompts = [position for position in prompts if thread.entries[position].uuid]
     for position, entry in enumerate(thread.entries[start:end], start):
         parent = thread.positions.get(entry.parent_uuid or "")
         if parent is None and entry.parent_uuid is None and _restarts(thread, prompts, position):

@@ -14,7 +14,11 @@ SourceLine = tuple[int, int]
 """A source's id, and a line of it."""
 
 _COLUMNS = "source_id, source_line, uuid, parent_uuid, type, copied_from"
-_IN_CONVERSATION = "+type in ('user', 'assistant', 'attachment', 'system') and +agent_id is :agent"
+_IN_CONVERSATION = """+agent_id is :agent and (
+    +type in ('user', 'assistant', 'attachment', 'system') or +type = 'queue-operation' and exists (
+        select 1 from messages where source_id = records.source_id and source_line = records.source_line
+    )
+)"""
 _RESULT_THAT_SPILLED = """
     select result.source_id, result.source_line
     from spilled_results as file cross join tool_results as result on result.spilled_file = file.name

@@ -4,9 +4,9 @@ import sqlite3
 from collections.abc import Iterator
 
 from backtrail.index.rows import Values, insert_rows, rows
-from backtrail.parser.fields import between, one_line
+from backtrail.parser.fields import one_line
 
-NEEDS = ("agents", "usage_rollup")
+NEEDS = ("agents", "background_tasks", "usage_rollup")
 SCHEMA = """
 create table agent_branches (
     session_id text references sessions (id),
@@ -19,6 +19,7 @@ create table agent_branches (
     result text,
     lower_bound_calls integer not null,
     lower_bound_branch_calls integer not null,
+    parent_call_id integer references tool_calls (id),
     primary key (session_id, position)
 ) strict;
 """
@@ -31,7 +32,7 @@ _AGENTS = """
     )
     select agent.agent_id, parent_agent_id, layout, call.status, result.spawn_status,
            iif(result.is_error, result.text, null) as error,
-           (select text from messages where id = last.id) as last_words
+           (select text from messages where id = last.id) as last_words, parent_call_id
     from agents as agent
     left join last using (source_id, agent_id)
     left join tool_calls as call on call.id = parent_call_id
@@ -39,23 +40,34 @@ _AGENTS = """
     where agent.session_id = ?1
     order by main_position nulls last, call.position, call.block, started_at, agent.agent_id
 """
-_NOTIFICATIONS = """
-    select text from injections cross join injected_texts on injected_texts.id = text_id
-    where session_id = ? and +kind in ('task_notification', 'queued_command', 'reminder')
-    order by agent_id, position, block
+# Early 2.1 repeats a subagent's calls in its parent's file, and they remain when its own file is lost.
+_WITHOUT_TRANSCRIPT = """
+    select spent.agent_id, call.agent_id as parent_agent_id, null as layout, call.status, result.spawn_status,
+           null as error, result.text as last_words, call.id as parent_call_id
+    from (
+        select agent_id, min(timestamp) as started_at from api_calls
+        where session_id = ?1 and +echoed and +agent_id not in (select agent_id from agents where session_id = ?1)
+        group by agent_id
+    ) as spent
+    left join tool_results as result on result.id = (
+        select id from tool_results where session_id = ?1 and spawned = spent.agent_id order by position, tool_use_id
+    )
+    left join tool_calls as call on call.result_id = result.id
+    order by call.position nulls last, call.block, started_at, spent.agent_id
 """
+_SESSIONS = """select session_id from agents where session_id in touched_sessions
+               union select session_id from api_calls where session_id in touched_sessions and +echoed"""
 _UNFINISHED = "select agent_id, sum(lower_bound_calls) from usage_rollup where session_id = ? group by agent_id"
 _OUTCOMES = {"ok": "completed", "error": "failed", "refused": "stopped", "no result": "no result"}
 
 
 def fill(db: sqlite3.Connection) -> None:
-    sessions = db.execute("select distinct session_id from agents where session_id in touched_sessions").fetchall()
-    for (session_id,) in sessions:
+    for (session_id,) in db.execute(_SESSIONS).fetchall():
         insert_rows(db, "agent_branches", _branch_rows(db, session_id))
 
 
 def _branch_rows(db: sqlite3.Connection, session_id: str) -> list[Values]:
-    agents = {row["agent_id"]: row for row in rows(db, _AGENTS, session_id)}
+    agents = {row["agent_id"]: row for query in (_AGENTS, _WITHOUT_TRANSCRIPT) for row in rows(db, query, session_id)}
     costs = dict(
         db.execute(
             """select agent_id, iif(sum(unpriced_calls), null, sum(list_price_usd)) from usage_rollup
@@ -64,9 +76,7 @@ def _branch_rows(db: sqlite3.Connection, session_id: str) -> list[Values]:
         )
     )
     unfinished = dict(db.execute(_UNFINISHED, [session_id]))
-    notified = {
-        between(text, "task-id"): between(text, "status") for (text,) in db.execute(_NOTIFICATIONS, [session_id])
-    }
+    notified = dict(db.execute("select task_id, status from background_tasks where session_id = ?", [session_id]))
     branches: list[Values] = []
     ancestors: list[Values] = []
     for position, (agent_id, depth) in enumerate(_in_tree_order(agents)):
@@ -83,6 +93,7 @@ def _branch_rows(db: sqlite3.Connection, session_id: str) -> list[Values]:
             "result": words and one_line(words, 200),
             "lower_bound_calls": unfinished.get(agent_id, 0),
             "lower_bound_branch_calls": 0,
+            "parent_call_id": agent and agent["parent_call_id"],
         }
         branches.append(row)
         ancestors[depth:] = [row]

@@ -133,7 +133,17 @@ def _subagent_swarms(db: sqlite3.Connection) -> Iterator[list[Event]]:
         f"""select session_id, null as agent_id, started_at as timestamp, agent_type as subject, project,
                   source_id, source_line, source_offset, agent_id as identity, 0 as position
            from agents where session_id in touched_sessions
-             and coalesce(agent_type, '') not in {HOUSEKEEPING_AGENTS}""",
+             and coalesce(agent_type, '') not in {HOUSEKEEPING_AGENTS}
+           union all
+           -- Those whose transcript is lost.
+           select session_id, null, timestamp, cast(json_extract(input, '$.subagent_type') as text), project,
+                  source_id, source_line, source_offset, tool_use_id || occurrence, 0
+           from tool_calls as call
+           where session_id in touched_sessions and +tool in ('Agent', 'Task') and +status in ('ok', 'no result')
+             and not exists (
+                 select 1 from agents where session_id = call.session_id
+                   and coalesce(parent_call_id = call.id, coalesce(agent_type, '') not in {HOUSEKEEPING_AGENTS})
+             )""",
         tie_break="identity",
     )
     for session in _conversations(starts):

@@ -1,5 +1,5 @@
 -- Stretches of a session in which permission checks were bypassed.
--- needs: agents, session_extents
+-- needs: agents, permission_modes, session_extents
 
 create table bypasses (
     started_at text not null,
@@ -32,38 +32,17 @@ where call.session_id = bypass.session_id and +status != 'refused'
   end;
 
 -- fill:
--- The mode is written on prompts, and in records of its own. Those have no time, and take the next record's.
 insert into bypasses (
     started_at, ended_at, session_id, project, calls, from_position, until_position, source_id, source_line, source_offset
 )
-with mode as (
-    select timestamp, session_id, permission_mode = 'bypassPermissions' as bypassed, position,
-           source_id, source_line, source_offset
-    from messages indexed by messages_that_prompt
-    where session_id in touched_sessions and kind in ('prompt', 'queued_prompt', 'command') and permission_mode is not null
-      and agent_id is null
-    union all
-    select (
-               select timestamp from records as next
-               where next.source_id = state.source_id and next.source_line > state.source_line and timestamp is not null
-               order by next.source_line
-           ),
-           session_id, subtype = 'bypassPermissions', position, source_id, source_line, source_offset
-    from session_records as state
-    where session_id in touched_sessions and timestamp is null and +type = 'permission-mode' and subtype is not null
-      and agent_id is null
-),
--- Two versions of a file can hold the same line, and their rank settles which comes first.
-marked as (
-    select mode.*, rank,
-           bypassed is not lag(bypassed) over (partition by mode.session_id order by position, rank) as changes
-    from mode cross join sources on sources.id = source_id
-    where timestamp is not null and mode.session_id in (select session_id from mode where bypassed)
+with marked as (
+    select *, mode = 'bypassPermissions' as bypassed, lag(mode) over (partition by session_id order by sequence) as before
+    from permission_modes where session_id in touched_sessions and timestamp is not null
 ),
 stretch as (
     select *, lead(timestamp) over in_order as ended_at, lead(position) over in_order as until_position
-    from marked where changes
-    window in_order as (partition by session_id order by position, rank)
+    from marked where bypassed != (before is 'bypassPermissions')
+    window in_order as (partition by session_id order by sequence)
 )
 select timestamp, ended_at, session_id, (select project from session_extents where session_id = stretch.session_id), 0,
        position, until_position, source_id, source_line, source_offset

@@ -30,7 +30,8 @@ with injected as (
                   json_valid(run.output),
                   instr(text, nullif(json_extract(run.output, '$.hookSpecificOutput.additionalContext'), '')), 0
               )
-              when 'hook_feedback' then run.event = 'Stop' and instr(text, '[' || run.command || ']')
+              when 'hook_feedback' then run.source_line = injection.source_line
+                  or run.event = 'Stop' and instr(text, '[' || run.command || ']')
               else run.source_line = injection.source_line
           end
     ) as run_id
@@ -38,7 +39,7 @@ with injected as (
     where session_id in touched_sessions and +kind glob '*hook*'
 ),
 trace as (
-    select timestamp, event, command, session_id, project, 1 as is_run, outcome, duration_ms, 0 as chars,
+    select timestamp, event, command, session_id, project, detail >= 0 as is_run, outcome, duration_ms, 0 as chars,
            source_id, source_line, source_offset
     from hook_runs indexed by hook_runs_by_session_id where session_id in touched_sessions
     union all

@@ -235,6 +235,7 @@ create table injections (
     position integer as (coalesce(placed, source_line)),
     PROVENANCE,
     superseded integer not null default 0,
+    permission_mode text,
     digest integer not null,
     identity integer not null,
     preview text not null

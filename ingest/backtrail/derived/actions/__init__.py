@@ -23,7 +23,7 @@ KINDS = (
     *("read", "write", "delete", "move", "mkdir", "chmod", "discard", "checkout", "commit", "push"),
     *("network", "mcp", "install", "privilege", "settings", "kill", "opaque"),
 )
-NEEDS = ("agents",)
+NEEDS = ("agents", "permission_modes")
 SCHEMA = """
 create table actions (
     id integer primary key,
@@ -83,16 +83,7 @@ _CALLS = """
     order by coalesce(place, prompt.position), call.agent_id is not null, started_at, call.agent_id, call.position,
              call.block, call.tool_use_id, call.occurrence, part.source_line, part.number
 """
-# The mode is written on prompts, and in records of its own.
-_MODES = """
-    select position, permission_mode from messages indexed by messages_that_prompt
-    where session_id = ?1 and kind in ('prompt', 'queued_prompt', 'command') and agent_id is null
-      and permission_mode is not null
-    union
-    select position, subtype from session_records
-    where session_id = ?1 and +type = 'permission-mode' and subtype is not null and agent_id is null
-    order by 1, 2
-"""
+_MODES = "select position, mode from permission_modes where session_id = ? order by sequence"
 _INSERT = """
     insert into actions (
         kind, target, written, detail, pattern, destination, command, sensitive, outside, prompt_id, permission_mode,

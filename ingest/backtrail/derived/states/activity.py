@@ -34,7 +34,7 @@ LONGEST_WAIT = 60 * MINUTE
 _COMPACTION_LEAD = 2 * SECOND
 
 # The kinds of step, in the order that holds within one millisecond.
-_COMMAND, _COMMAND_OUTPUT, _INPUT, _COMPACTION, _RESPONSE, _CUT_SHORT = range(6)
+_COMMAND, _COMMAND_OUTPUT, _INPUT, _COMPACTION, _RESPONSE, _CUT_SHORT, _INSTANT_RESULT = range(7)
 
 _HERE = """session_id = :session and iif(
     agent_id is null, timestamp >= :since, timestamp not null and agent_id in (select value from json_each(:agents))
@@ -75,7 +75,7 @@ _STEPS = f"""
            ), -1), {_EVIDENCE}
     from compactions where {_HERE}"""
 _CALLS = f"""
-    select agent_id, {as_ms("timestamp")}, {as_ms("timestamp")} + duration_ms,
+    select agent_id, {as_ms("timestamp")}, {as_ms("timestamp")} + coalesce(duration_ms, 0),
            case
                when tool in {QUESTIONS} then {State.IDLE}
                when {IS_OWN_CALL} then {State.OWN_CALLS}
@@ -84,7 +84,7 @@ _CALLS = f"""
                    then {State.SUBAGENTS}
                else {State.TOOLS}
            end, {_EVIDENCE}
-    from tool_calls where {_HERE} and duration_ms is not null"""
+    from tool_calls where {_HERE} and +result_id is not null"""
 
 RECORDED, IN_PART, NOT_RECORDED = "recorded", "in part", "not recorded"
 
@@ -147,14 +147,15 @@ def activities_of(
 
 def _activity(calls: list[Stretch], steps: list[Stretch]) -> Activity:
     """No record marks the start of a request, so it is taken to be the latest input before the response."""
-    steps += [(call[1], _INPUT, 0, 0, 0, 0) for call in calls]
+    # A result follows its call, even where the clock stood still or ran backwards.
+    steps += [(call[1], _INPUT if call[1] > call[0] else _INSTANT_RESULT, 0, 0, 0, 0) for call in calls]
     steps.sort()
     activity = Activity(calls, steps[0][0] if steps else None)
     # The latest input that nothing has answered yet.
     asked_at, asked_by = None, _INPUT
     for time, kind, length, source_id, line, offset in steps:
-        if kind in (_INPUT, _COMMAND):
-            asked_at, asked_by = time, kind
+        if kind in (_INPUT, _INSTANT_RESULT, _COMMAND):
+            asked_at, asked_by = time, _COMMAND if kind == _COMMAND else _INPUT
             continue
         if kind == _COMMAND_OUTPUT:
             # The client ran the command itself. A prompt typed meanwhile still waits for its response.

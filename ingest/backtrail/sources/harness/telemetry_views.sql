@@ -66,6 +66,10 @@ call as (
                when call.status = 'refused' then 'blocked'
                when call.status = 'error' then 'failed'
                when call.status = 'ok' and result.text not like 'Async agent launched%' then 'success'
+               else (
+                   select case status when 'completed' then 'success' when 'failed' then 'failed' else 'blocked' end
+                   from background_tasks where session_id = call.session_id and task_id = result.spawned
+               )
            end as outcome
     from tool_calls as call left join tool_results as result on result.id = call.result_id
     where call.tool in ('Agent', 'Task')

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from backtrail.parser import Fields, Row, identity
+from backtrail.sources.transcripts.content import ATTACHMENTS_SINCE
 from backtrail.sources.transcripts.context import Context
 
 _OUTCOMES = {
@@ -13,7 +14,8 @@ _OUTCOMES = {
     "hook_blocking_error": "blocked",
     "hook_cancelled": "cancelled",
 }
-_STARTED, _SUMMARISED, _REPORTED = range(3)
+# The first is a failure of one of the runs beside it, and no further run.
+_OF_ANOTHER_RUN, _STARTED, _SUMMARISED, _REPORTED = range(-1, 3)
 _COMMAND_IN_BRACKETS = re.compile(r"\[(.*?)\]: ", re.DOTALL)
 _STYLE = re.compile(r"\x1b\[[0-9;]*m")
 # How 1.0 reports a run, in a system record with no subtype.
@@ -55,7 +57,15 @@ def stop_summary_rows(record: Fields, context: Context) -> Iterator[Row]:
         unclaimed = any(not error.startswith("[") for error in errors)
         outcome = "blocked" if own else "ok" if not unclaimed else "failed" if len(hooks) == 1 else "not recorded"
         duration = hook.whole("durationMs")
-        yield _run(context, _SUMMARISED, "Stop", command, outcome, record.text("toolUseID"), None, duration, own)
+        output = own or ("\n".join(errors) if outcome == "failed" else None)
+        yield _run(context, _SUMMARISED, "Stop", command, outcome, record.text("toolUseID"), None, duration, output)
+    # One of several failed, and only later versions have an attachment that says which.
+    if len(hooks) > 1 and context.version < ATTACHMENTS_SINCE:
+        for number, error in enumerate(errors):
+            if error.startswith("Failed with"):
+                yield _run(
+                    context, _OF_ANOTHER_RUN, "Stop", None, "failed", str(context.identity(number)), output=error
+                )
 
 
 def started_run(start: Fields, firing: str | None, context: Context) -> Row:
@@ -77,7 +87,7 @@ def blocked_call_rows(tool_use_id: str, text: str, context: Context) -> Iterator
 
 
 def blocked_prompt_rows(text: str, context: Context) -> Iterator[Row]:
-    if text.startswith("UserPromptSubmit operation blocked by hook"):
+    if text.startswith(("UserPromptSubmit operation blocked by hook", "Operation stopped by hook")):
         yield _run(context, _SUMMARISED, "UserPromptSubmit", _command(text), "blocked", None, output=text)
 
 

@@ -17,6 +17,7 @@ from backtrail.sources.transcripts.content import (
 )
 from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.harness_text import Added, first_tag, harness_message, split_notes
+from backtrail.sources.transcripts.hook_runs import blocked_prompt_rows
 from backtrail.sources.transcripts.text_rows import POSITION, injection, message
 from backtrail.sources.transcripts.tools import result_rows
 
@@ -144,6 +145,7 @@ def _spoken_rows(blocks: list[Fields], context: Context) -> Iterator[Row]:
             parts.append(text)
     for number, piece in enumerate(injected):
         yield from injection(context, piece.kind, "user message", piece.text, number, POSITION, piece.name)
+        yield from blocked_prompt_rows(piece.text, context)
     if parts or any(block.raw.get("type") in ("image", "document") for block in blocks):
         yield from _said("\n".join(parts), count_images(blocks), context)
 

@@ -8,6 +8,7 @@ from backtrail.sources.transcripts import events
 from backtrail.sources.transcripts.attachments import attachment_rows
 from backtrail.sources.transcripts.context import Context
 from backtrail.sources.transcripts.prompts import user_rows
+from backtrail.sources.transcripts.queued_prompts import note_version, queue_rows
 from backtrail.sources.transcripts.repeated_ids import note_input
 from backtrail.sources.transcripts.responses import assistant_rows
 from backtrail.sources.transcripts.team_roles import member_rows
@@ -22,6 +23,7 @@ _ROWS_BY_TYPE: dict[str, Callable[[Fields, Context], Iterable[Row]]] = {
     "pr-link": events.pull_request_rows,
     "file-history-delta": backup_rows,
     "file-history-snapshot": backup_rows,
+    "queue-operation": queue_rows,
     "cost-state": events.cost_rows,
     **dict.fromkeys(events.TITLE_FIELDS, events.title_rows),
 }
@@ -45,7 +47,6 @@ _BOOKKEEPING = frozenset(
         "last-prompt",
         "mode",
         "permission-mode",
-        "queue-operation",
         "relocated",
         "tools-used",
         "worktree-state",
@@ -82,6 +83,7 @@ def record_rows(record: Fields, source: Source) -> Iterator[Row]:
     )
     if record_type == "user":
         note_input(record, context)
+        note_version(context)
     if speaks and "teamName" in record.raw:
         yield from member_rows(record, context)
     if other_rows := _ROWS_BY_TYPE.get(record_type):

@@ -71,6 +71,7 @@ def injection(
             "tool_use_id": tool_use_id,
             "block": block,
             "uuid": context.uuid,
+            "permission_mode": context.record.text("permissionMode"),
             "digest": digest,
             "identity": context.identity(block, digest),
         },
