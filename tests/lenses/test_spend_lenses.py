@@ -173,7 +173,12 @@ def test_agent_tree(home):
         ("└ Explore", None, None, None, "killed", None),
         ("└ Explore", None, None, None, "not recorded", None),
     ]
-    assert report.totals == {"subagents": 5, "subagent_tokens": 70_000, "subagent_list_price_usd": approx(0.21)}
+    assert report.totals == {
+        "subagents": 5,
+        "more_without_transcript": 0,
+        "subagent_tokens": 70_000,
+        "subagent_list_price_usd": approx(0.21),
+    }
 
 
 def test_agents_that_name_each_other_as_parent_are_both_listed(home):
