@@ -1271,7 +1271,7 @@ databases:
           detail: {}
           day:
             keys: [day]
-            essential: [day, calls, tokens, list_price_usd, estimated_price_usd]
+            essential: [day, calls, tokens, output_tokens, estimated_output_tokens, list_price_usd, estimated_price_usd]
             links: {calls: "/backtrail/api_calls?_day={day}"}
             chart:
               mark: bar
@@ -1280,7 +1280,7 @@ databases:
                 y: {field: estimated_price_usd, type: quantitative}
           week:
             keys: [week]
-            essential: [week, calls, tokens, list_price_usd, estimated_price_usd]
+            essential: [week, calls, tokens, output_tokens, estimated_output_tokens, list_price_usd, estimated_price_usd]
             links: {}
             chart:
               mark: bar
@@ -1289,7 +1289,7 @@ databases:
                 y: {field: estimated_price_usd, type: quantitative}
           month:
             keys: [month]
-            essential: [month, calls, tokens, list_price_usd, estimated_price_usd]
+            essential: [month, calls, tokens, output_tokens, estimated_output_tokens, list_price_usd, estimated_price_usd]
             links: {}
             chart:
               mark: bar
@@ -1298,7 +1298,7 @@ databases:
                 y: {field: estimated_price_usd, type: quantitative}
           project:
             keys: [project]
-            essential: [project, calls, tokens, list_price_usd, estimated_price_usd]
+            essential: [project, calls, tokens, output_tokens, estimated_output_tokens, list_price_usd, estimated_price_usd]
             links: {calls: "/backtrail/api_calls?project__exact={project}"}
             chart:
               mark: bar
@@ -1310,7 +1310,7 @@ databases:
                 x: {field: estimated_price_usd, type: quantitative}
           model:
             keys: [model]
-            essential: [model, calls, tokens, list_price_usd, estimated_price_usd]
+            essential: [model, calls, tokens, output_tokens, estimated_output_tokens, list_price_usd, estimated_price_usd]
             links: {calls: "/backtrail/api_calls?model={model}"}
             chart:
               mark: bar
@@ -1320,7 +1320,7 @@ databases:
                 x: {field: estimated_price_usd, type: quantitative}
           session:
             keys: [session_id, project]
-            essential: [session_id, project, calls, tokens, list_price_usd, estimated_price_usd]
+            essential: [session_id, project, tokens, output_tokens, estimated_output_tokens, list_price_usd, estimated_price_usd]
             links: {calls: "/backtrail/api_calls?session_id={session_id}"}
             chart:
               mark: bar
@@ -1330,7 +1330,7 @@ databases:
                 x: {field: estimated_price_usd, type: quantitative}
           home:
             keys: [home]
-            essential: [home, calls, tokens, list_price_usd, estimated_price_usd]
+            essential: [home, calls, tokens, output_tokens, estimated_output_tokens, list_price_usd, estimated_price_usd]
             links: {calls: "/backtrail/usage?home={home}"}
             chart:
               mark: bar
@@ -1795,7 +1795,7 @@ databases:
         chart:
           mark: {type: point, filled: true, size: 70}
           encoding:
-            x: {field: read_at, type: temporal, title: last reading of each window}
+            x: {field: read_at, type: temporal, title: last reading of each window, axis: {format: "%e %b %H:%M"}}
             y: {field: used_pct, type: quantitative, scale: {domain: [0, 100]}}
             color: {field: limit_type, type: nominal}
         by:
@@ -1818,7 +1818,7 @@ databases:
             chart:
               transform:
                 - window: [{op: row_number, as: place}]
-                - filter: datum.place <= 30
+                - filter: datum.place <= 20
                 - filter: datum.session_id
               mark: bar
               encoding:
@@ -1842,7 +1842,7 @@ databases:
             chart:
               mark: {type: line, interpolate: step-after, point: true}
               encoding:
-                x: {field: timestamp, type: temporal}
+                x: {field: timestamp, type: temporal, axis: {format: "%e %b %H:%M"}}
                 y: {field: used_pct, type: quantitative, scale: {domain: [0, 100]}}
                 color: {field: limit_type, type: nominal}
                 detail: [{field: resets_at, type: nominal}, {field: home, type: nominal}]
