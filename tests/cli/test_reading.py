@@ -70,6 +70,15 @@ def test_every_id_opens_with_read_and_show(home):
     assert "No session" in home.run("read", "ffff", exit_code=1).output
 
 
+def test_an_incident_opens_at_its_call(home):
+    session = Transcript("rash")
+    session.prompt("tidy up")
+    session.result(session.call("Bash", {"command": "git push --force origin main"}))
+    home.ingest(session)
+    incident = re.search(r"Incident (\w+)", home.run("read", "rash").stdout)[1]
+    assert all("git push --force" in home.run(command, incident[:8]).stdout for command in ("read", "show"))
+
+
 def test_read_folds_tools_says_so_and_gives_the_cost(home):
     folded, full = home.run("read", ONE).stdout, home.run("read", ONE, "--full").stdout
     assert "86 more lines" in folded and "--full" in folded and ". Task" not in folded

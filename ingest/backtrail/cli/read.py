@@ -33,8 +33,8 @@ _STYLES: dict[str, dict[str, Any]] = {
 def command(given: str, turns: str | None, full: bool, form: str) -> None:
     """Print a conversation, and what it cost.
 
-    ID is that of a session or a subagent, or the start of it. With the id of a tool call or a response, or with
-    evidence such as 12:345, reading starts at that turn.
+    ID is that of a session or a subagent, or the start of it. With the id of a tool call, a response or an
+    incident, or with evidence such as 12:345, reading starts at that turn.
 
     Example: backtrail read 0e7b2a37 --turns 12-40
     """

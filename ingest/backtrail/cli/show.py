@@ -12,7 +12,7 @@ from backtrail.places import DataFolder
 def command(location: str, version: int | None, raw: bool) -> None:
     """Print an archived line. FILE is a path, the end of one, a source id or the start of a session's id.
 
-    ID is that of a tool call, a response, a record, a subagent or a session, or the start of it.
+    ID is that of a tool call, a response, an incident, a record, a subagent or a session, or the start of it.
 
     Example: backtrail show 0e7b2a37:42
     """

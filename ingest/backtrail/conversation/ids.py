@@ -14,6 +14,7 @@ _IDS = {
     "subagent": ("agents", "agent_id"),
     "tool call": ("tool_calls", "tool_use_id"),
     "response": ("api_calls", "call_id"),
+    "incident": ("raised_incidents", "id"),
     "record": ("records", "uuid"),
 }
 _STARTS_WITH = "{0} >= ?1 and {0} < ?1 || char(1114111)"
@@ -66,7 +67,7 @@ def _identify(db: sqlite3.Connection, given: str) -> tuple[str, str]:
     matches = [match for match in others if match[1] == given][:1] or sessions or others
     if not matches:
         raise BacktrailError(
-            f"No session, subagent, tool call or response has an id that starts with {given}. "
+            f"No session, subagent, tool call, response or incident has an id that starts with {given}. "
             "`backtrail sessions` lists the sessions."
         )
     if len(matches) > 1:
