@@ -39,10 +39,10 @@ plugins:
       unread_files:
         sql: >-
           select count(*) as n from problems
-          where kind in ('unreadable', 'vanished', 'link_not_followed', 'damaged_file', 'damaged_archive')
+          where kind in ('unreadable', 'vanished', 'link_not_followed', 'not_opened', 'damaged_file', 'damaged_archive')
         text: "{n:,} files or folders could not be read, or only in part."
         one: One file or folder could not be read, or only in part.
-        rows: /backtrail/problems?kind__in=unreadable,vanished,link_not_followed,damaged_file,damaged_archive
+        rows: /backtrail/problems?kind__in=unreadable,vanished,link_not_followed,not_opened,damaged_file,damaged_archive
         worth_a_look: {level: warning}
         weight: 0.9
       wrong_types:
@@ -2745,7 +2745,7 @@ databases:
             union all
             select distinct from_skill || ' → ' || to_skill, 0, 'declared, never ran', null, null, null, null, null
             from declared_hops
-            where (:project = '' or place is null or exists (select 1 from folder where instr(path || '/', place || '/') = 1))
+            where (:project = '' or place is null or exists (select 1 from folder where instr(replace(path, '\', '/') || '/', replace(place, '\', '/') || '/') = 1))
               and not exists (
                 select 1 from session where instr(' → ' || chain || ' → ', ' → ' || from_skill || ' → ' || to_skill || ' → ')
               )
@@ -2807,7 +2807,7 @@ databases:
           folder (path) as materialized (select :project union select book from telemetry_records where project = :project),
           catalogue as (
             select distinct skill from harness_skills
-            where not superseded and (:project = '' or exists (select 1 from folder where instr(path || '/', place || '/') = 1))
+            where not superseded and (:project = '' or exists (select 1 from folder where instr(replace(path, '\', '/') || '/', replace(place, '\', '/') || '/') = 1))
           ),
           every as (
             select * from used

@@ -4,6 +4,7 @@ import asyncio
 import copy
 import errno
 import importlib
+import mimetypes
 import pkgutil
 import socket
 from contextlib import closing, suppress
@@ -46,6 +47,9 @@ def create_app(site: Site, token: str, port: int) -> App:
 
 
 def create_datasette(site: Site) -> Datasette:
+    # Python asks the registry of Windows, which may call these plain text. A browser would then not use them.
+    for kind, suffix in ("text/javascript", ".js"), ("text/css", ".css"), ("image/svg+xml", ".svg"):
+        mimetypes.add_type(kind, suffix)
     for module in pkgutil.iter_modules([str(HERE / "plugins")], "datasette_backtrail.plugins."):
         register_plugin(importlib.import_module(module.name))
     datasette = Datasette(

@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import os
 import shutil
 import sqlite3
 import sys
@@ -123,7 +124,8 @@ class _Screen(io.StringIO):
 @contextmanager
 def paged() -> Iterator[None]:
     """On a terminal, what is printed within goes through the user's pager if it is taller than the window."""
-    if not sys.stdout.isatty():
+    # The pager that comes with Windows garbles UTF-8.
+    if not sys.stdout.isatty() or (sys.platform == "win32" and not os.environ.get("PAGER")):
         yield
         return
     with redirect_stdout(_Screen()) as screen:

@@ -26,7 +26,7 @@ def start_ingest(
         stdin=subprocess.DEVNULL,
         stdout=stdout,
         stderr=stderr,
-        text=True,
+        encoding="utf-8",
         errors="replace",
     )
 
@@ -46,7 +46,7 @@ def ask(*command: str) -> "subprocess.CompletedProcess[str]":
             cwd="/",
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
+            encoding="utf-8",
             errors="replace",
             timeout=_SECONDS,
         )

@@ -178,7 +178,7 @@ def current_actor(agent: str | None = None) -> str:
         return "ci"
     user = os.environ.get("HARNESS_USER")
     with suppress(OSError, ValueError, subprocess.SubprocessError):
-        user = user or subprocess.check_output(["git", "config", "user.email"], text=True, timeout=5).strip()
+        user = user or subprocess.check_output(["git", "config", "user.email"], encoding="utf-8", timeout=5).strip()
     with suppress(OSError, KeyError):
         user = user or getpass.getuser()
     agent = agent or os.environ.get("HARNESS_AGENT")

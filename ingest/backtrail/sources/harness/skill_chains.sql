@@ -69,12 +69,12 @@ session as materialized (
 -- Chains hold for the sessions that ran in their project, or that wrote to its books.
 in_force as materialized (
     select session_id, place from session cross join (select distinct place from declared)
-    where place is null or instr(project || '/', place || '/') = 1 or exists (
-        select 1 from session_extents where session_id = session.session_id and instr(folder || '/', place || '/') = 1
+    where place is null or instr(replace(project, '\', '/') || '/', replace(place, '\', '/') || '/') = 1 or exists (
+        select 1 from session_extents where session_id = session.session_id and instr(replace(folder, '\', '/') || '/', replace(place, '\', '/') || '/') = 1
         union all
-        select 1 from telemetry_records where session_id = session.session_id and instr(book || '/', place || '/') = 1
+        select 1 from telemetry_records where session_id = session.session_id and instr(replace(book, '\', '/') || '/', replace(place, '\', '/') || '/') = 1
         union all
-        select 1 from trace_events where session_id = session.session_id and instr(book || '/', place || '/') = 1
+        select 1 from trace_events where session_id = session.session_id and instr(replace(book, '\', '/') || '/', replace(place, '\', '/') || '/') = 1
     )
 ),
 allowed as materialized (
