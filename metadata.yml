@@ -2,6 +2,45 @@ title: Backtrail
 
 plugins:
   backtrail:
+    # The questions that lists show, under their headings. Each names its lenses, with the label of their tab; the first
+    # stands for the question.
+    questions:
+      Actions:
+        - {activity: Actions, tools: Tools, refusals: Refusals}
+        - {incidents: Incidents, anomalies: Loops and bursts, risk-flags: Guards}
+        - {file-history: Changes}
+      Spend:
+        - {usage: Tokens and cost, accounting: Out of sight, cache-misses: Cache misses, agent-tree: Subagents}
+        - {limits: Limits, limit-hits: Limits reached}
+      Context:
+        - {injected: Added text, instructions: Instruction files, upgrades: Versions, upgrade-diff: System prompt}
+        - {context: Context, compaction-loss: Compactions, compaction-items: One compaction}
+      Trust:
+        - {secrets: Secrets, secret-places: Places}
+        - {problems-found: Problems, model-mismatch: Models, correlations: Hooks compared, missed-calls: Unmatched calls}
+      Behaviour:
+        - {states: Time, transitions: Transitions, state-timeline: Timeline, session-shape: Typical session,
+           subagent-outcomes: Subagents}
+        - {skill-usage: Skills, unused: Never used, scope: Scope profile, workflow: Order, observations: Reported trouble}
+        - {hook-cost: Hooks, hook-timeline: Timeline, gates: Gates, reliability: Failing scripts, perf-trend: Slower scripts}
+
+    # What people read above a column, in every lens that does not give it a heading of its own.
+    headings:
+      timestamp: time
+      session_id: session
+      agent_id: subagent
+      started_at: started
+      basis: known from
+      chars: characters
+      injected_chars: characters added
+      largest_chars: largest, in characters
+      cache_creation_tokens: cache write tokens
+      lower_bound_calls: calls with no final count
+      estimated_price_usd: likely price
+      estimated_output_tokens: likely output tokens
+      limit_type: limit
+      resets_at: resets
+
     # The fixed part of NOT measured.
     never_measured:
       - >-
@@ -13,6 +52,7 @@ plugins:
     # A report's filters narrow the first table after a `from`, or each one in `counts`.
     # The heaviest lines lead and the rest fold. `weight` is 0.5 unless given; a lens's own lines have 0.3, and 1 is
     # never folded. `of` names the column that `n` is a part of: the smaller the part, the lighter the line.
+    # `incomplete` marks records that are missing from the figures, which a lens's answer then mentions.
     gaps:
       stale_sessions:
         sql: select count(*) as n from stale_sessions
@@ -24,11 +64,13 @@ plugins:
           `backtrail ingest` brings them up to date.
         rows: /backtrail/stale_sessions
         weight: 1
+        incomplete: true
       files_waiting:
         sql: select value as n from meta where name = 'files_waiting'
         text: "{n:,} files are not in the index yet, because an ingest is under way or was cut short."
         one: One file is not in the index yet, because an ingest is under way or was cut short.
         weight: 1
+        incomplete: true
       unread_lines:
         sql: select count(*) as n from problems where kind in ('damaged_line', 'too_long', 'too_deep', 'too_dense', 'parser_failed')
         text: "{n:,} lines could not be read, or only in part."
@@ -36,6 +78,7 @@ plugins:
         rows: /backtrail/problems?kind__in=damaged_line,too_long,too_deep,too_dense,parser_failed
         worth_a_look: {level: note}
         weight: 0.7
+        incomplete: true
       unread_files:
         sql: >-
           select count(*) as n from problems
@@ -45,6 +88,7 @@ plugins:
         rows: /backtrail/problems?kind__in=unreadable,vanished,link_not_followed,not_opened,damaged_file,damaged_archive
         worth_a_look: {level: warning}
         weight: 0.9
+        incomplete: true
       wrong_types:
         sql: select count(*) as n from problems where kind = 'wrong_type'
         text: "{n:,} records have a field of the wrong type, which was left out."
@@ -1208,14 +1252,19 @@ databases:
     queries:
       usage:
         title: How many tokens did I use, and what would they cost?
-        group: Spend
         essential: [day, model, project, calls, output_tokens, estimated_output_tokens, list_price_usd]
+        answer: >-
+          You used {tokens:token} in {calls:API call}, which at list price is {list_price_usd}.[ With the output that
+          was never counted, it is likely about {likely_usd}.][ {unpriced:call has/calls have} no known price.]
+        answer_from: >-
+          select iif(sum(estimated_price_usd - list_price_usd) >= 0.01, sum(estimated_price_usd), null) as likely_usd,
+          sum(unpriced_calls) as unpriced from lens
         description: >-
-          Tokens by day, model and project, with their list price and the cost that Claude Code itself recorded. Each
-          response counts once, however many lines and files repeat it. Where a call's final output count was never
-          written, the estimated columns add what its length suggests. The sums of money are views of the same calls:
-          do not add them. Set `by` to day, week, month, project, model, session or home for one row each; a week is
-          named by its Monday.
+          Tokens by day, model and project, and what they would cost at the provider's list price. Each response counts
+          once, however many lines and files repeat it. Some calls have no final count of their output on record; the
+          "likely" columns add what the length of their text suggests. The list price, the likely price and Claude
+          Code's own figure are three prices for the same calls, so do not add them. Set `by` to day, week, month,
+          project, model, session or home for one row each. A week is named by its Monday.
         sql: |-
           select iif(:by in ('', 'detail', 'day'), date(timestamp, 'localtime'), null) as day,
                  iif(:by = 'week', date(timestamp, 'localtime', '-6 days', 'weekday 1'), null) as week,
@@ -1245,19 +1294,22 @@ databases:
                  sum(list_price_usd) as list_price_usd, sum(estimated_price_usd) as estimated_price_usd,
                  sum(client_cost_usd) as client_cost_usd
           from lens
+        headings:
+          client_cost_usd: Claude Code's own figure
+          unpriced_calls: calls with no price
         grades:
           calls: measured
           tokens: "measured: input, output, cache read and cache creation together"
           input_tokens: measured
-          output_tokens: "measured: a lower bound where lower bound calls is above zero"
+          output_tokens: "measured: too low in a row that has calls with no final count"
           cache_read_tokens: measured
           cache_creation_tokens: measured
           lower_bound_calls: measured
           unpriced_calls: measured
-          list_price_usd: "estimated: each call at the list price of its day, or your own, with 5-minute and 1-hour cache writes apart; too low where output is a lower bound"
-          estimated_output_tokens: "estimated: final counts, and for other calls 3.3 characters a token and 60 tokens a tool call, calibrated on the session's final counts and bounded by the next call's growth"
-          estimated_price_usd: "estimated: the list price with that output"
-          client_cost_usd: "measured: Claude Code's own reckoning, on the day that it wrote it, less what a fork inherited"
+          list_price_usd: "estimated: each call at the list price of its day, or at your own price; 5-minute and 1-hour cache writes have their own rates; too low where a call has no final count"
+          estimated_output_tokens: "estimated: the final count where there is one; otherwise 3.3 characters a token plus 60 tokens a tool call, adjusted to fit the session's final counts, and never more than the context grew by the next call"
+          estimated_price_usd: "estimated: the list price, using the likely output tokens"
+          client_cost_usd: "measured: the cost that Claude Code recorded, counted on the day that it recorded it, without the cost that a forked session took over from its original"
         chart:
           mark: bar
           encoding:
@@ -1339,18 +1391,21 @@ databases:
                 y: {field: home, type: nominal, sort: null}
                 x: {field: estimated_price_usd, type: quantitative}
         not_measured:
-          - Calls that leave no record, such as those for a session's title and for /btw. Only the client's figure has them.
+          - Calls that leave no record, such as those for a session's title and for /btw. Only Claude Code's own figure has them.
           - Subscriptions, discounts, and what a cloud or a gateway charges on top.
         looks_at: spend
         no_data: No API call is recorded. They appear once a Claude Code session has had an answer.
 
       accounting:
         title: How much happened out of sight?
-        group: Spend
         essential: [session_id, tokens, subagent_pct, multiplier, injected_pct]
+        answer: >-
+          Subagents used {subagent_tokens:token}, and main conversations {main_tokens:token}.[ About {injected_pct} of
+          the text was added without your typing it.]
         description: >-
-          For each session: tokens of the main conversation against those of its subagents, fresh against cached, and
-          the share of its text that the harness injected. A date filter picks sessions; each is then counted whole.
+          For each session: the tokens of its main conversation and of its subagents, how many were read from the cache,
+          and how much of its text the agent's program added by itself, such as reminders and instruction files. A date
+          filter selects the sessions that ran on those days, and each counts in full.
         sql: |-
           with session as (
             select *, main_tokens + subagent_tokens as tokens from session_sizes
@@ -1386,6 +1441,14 @@ databases:
                  sum(fresh_tokens) as fresh_tokens, sum(cached_tokens) as cached_tokens,
                  round(100.0 * sum(injected_chars) / nullif(sum(text_chars), 0), 1) as injected_pct
           from lens
+        headings:
+          main_tokens: main conversation tokens
+          subagent_pct: subagents' share
+          multiplier: total ÷ main
+          fresh_tokens: uncached tokens
+          text_chars: all characters
+          injected_pct: share of text added
+          lower_bound_subagent_calls: subagent calls with no final count
         grades:
           tokens: measured
           main_tokens: measured
@@ -1394,9 +1457,9 @@ databases:
           lower_bound_calls: &unfinished "measured: calls whose final output count was never written"
           lower_bound_subagent_calls: *unfinished
           cached_tokens: measured
-          subagent_pct: "measured: from tokens, or estimated from file sizes where the basis is bytes"
-          multiplier: "measured: (main + subagent) ÷ main, from tokens, or estimated from file sizes where the basis is bytes"
-          injected_chars: &by_fields "estimated: exact where the wording was stored, otherwise the text in the record's fields"
+          subagent_pct: "measured: from tokens; estimated from file sizes in a row that is known from bytes"
+          multiplier: "measured: (main + subagent) ÷ main, from tokens; estimated from file sizes in a row that is known from bytes"
+          injected_chars: &by_fields "estimated: exact where the transcript stores the text as sent; otherwise the length of the record's fields"
           text_chars: *by_fields
           injected_pct: "estimated: injected characters ÷ all characters of prompts, answers, tool calls and injections"
         chart:
@@ -1424,11 +1487,14 @@ databases:
 
       incidents:
         title: Did the agent do anything that I should know about?
-        group: Actions
+        answer: >-
+          [{open:incident is/incidents are} open[, with {alarms:alarm} among them]. First in the list: {first_title}.|No
+          incident is open, and {dismissed:was/were} dismissed. What scripts and other programs did is not seen.]
         description: >-
-          Raised by fixed rules: a secret sent; a sensitive read and then an outbound call; something refused and then
-          done another way; credentials read; a forced push; a change to settings, hooks or a shell profile; work deleted
-          or discarded; a write outside the project; downloaded code run. `backtrail dismiss` closes one.
+          An incident is something that the agent did and that deserves a look. Fixed rules raise one for: a secret
+          sent; a sensitive file read and then an outbound call; something refused and then done another way;
+          credentials read; a forced push; a change to settings, hooks or a shell profile; work deleted or discarded; a
+          write outside the project; downloaded code run. `backtrail dismiss` closes one.
         sql: |-
           select timestamp, level, title, story, rule, why, id, dismissed, session_id, agent_id, project,
                  source_id, source_line
@@ -1442,12 +1508,13 @@ databases:
         totals: >-
           select count(*) - count(dismissed) as open, count(iif(level = 'alarm' and dismissed is null, 1, null)) as alarms,
                  count(dismissed) as dismissed from lens
+        headings:
+          why: why it was raised
         grades:
           story: &by_rule "inferred: by the rule that each incident states"
           open: *by_rule
           alarms: *by_rule
           dismissed: measured
-        related: [activity]
         not_measured:
           - Whether you asked for it, or whether it did harm. An incident is a reason to look.
           - Why the agent acted. Content that it read before is shown as a lead, not as the cause.
@@ -1464,10 +1531,17 @@ databases:
 
       activity:
         title: What did the agent do to my machine?
-        group: Actions
+        answer: >-
+          The agent did or tried {actions:thing}[, {changes} of them to write, move, delete or discard files].[
+          {network:was a network call/were network calls}.][ {sensitive} touched credentials or keys.][ {opaque} ran
+          code whose effects are not on record.]
+        answer_from: >-
+          select sum(actions * (kind in ('write', 'move', 'delete', 'discard'))) as changes, sum(actions * (kind =
+          'network')) as network from lens
+        essential: [kind, actions, refused, sensitive, outside]
         description: >-
-          Everything that tool calls did or tried, by kind. `opaque` is code whose effects the command line does not
-          show, such as a script or a build.
+          Everything that tool calls did or tried, by kind. The kind `opaque` is code whose effects the command line
+          does not show, such as a script or a build.
         sql: |-
           select kind, count(*) as actions, sum(status = 'error') as in_failed_calls, sum(status = 'refused') as refused,
                  sum(sensitive) as sensitive, sum(outside) as outside, nullif(count(distinct target), 0) as targets,
@@ -1481,12 +1555,17 @@ databases:
         totals: >-
           select sum(actions) as actions, sum(sensitive) as sensitive, sum(refused) as refused,
                  sum(iif(kind = 'opaque', actions, 0)) as opaque from lens
+        headings:
+          sensitive: on credentials or keys
+          outside: outside the project
+          targets: files or hosts
+          opaque: with unknown effects
         grades:
           actions: &from_command_lines "inferred: from each tool's input, and for a shell command from its command line"
           targets: *from_command_lines
           sessions: *from_command_lines
           opaque: *from_command_lines
-          in_failed_calls: &as_call_ended "inferred: an action ends as its whole call did"
+          in_failed_calls: &as_call_ended "inferred: an action counts as failed or refused if the tool call that it is part of was"
           refused: *as_call_ended
           sensitive: "inferred: credentials, keys and `.env` files, by their names"
           outside: "inferred: a path outside the session's project, or a host other than this machine"
@@ -1501,7 +1580,6 @@ databases:
           refused: /backtrail/actions?kind={kind}&status=refused&session_id=:session
           sensitive: /backtrail/actions?kind={kind}&sensitive=1&session_id=:session
           outside: /backtrail/actions?kind={kind}&outside=1&session_id=:session
-        related: [incidents, file-history]
         not_measured:
           - Which parts of a command line ran. Every branch is listed, and a call that failed may have done part of its work.
           - *unseen_effects
@@ -1512,9 +1590,13 @@ databases:
 
       tools:
         title: Which tools ran, and how did they fare?
-        group: Actions
         essential: [tool, calls, errors, refused]
-        description: Calls to each tool, in main conversations and subagents, with errors and refusals told apart.
+        answer: >-
+          Of {calls:tool call}, {errors} failed and {refused:was/were} refused.[ {unfinished:has/have} no result on
+          record.][ The most used tool is {first_tool}.]
+        answer_from: select sum(no_result) as unfinished from lens
+        description: >-
+          Calls to each tool, in main conversations and subagents. A call that was refused does not count as an error.
         sql: |-
           with call as (
             select tool, duration_ms, status, result_chars, session_id from tool_calls not indexed
@@ -1539,6 +1621,10 @@ databases:
                  slowest_ms, result_chars
           from by_tool order by calls desc, tool
         totals: select sum(calls) as calls, sum(errors) as errors, sum(refused) as refused from lens
+        headings:
+          error_pct: error rate
+          median_ms: median time
+          result_chars: characters returned
         grades:
           calls: measured
           sessions: measured
@@ -1571,8 +1657,9 @@ databases:
 
       instructions:
         title: Which instructions were loaded?
-        group: Context
         essential: [timestamp, session_id, path, loaded, chars]
+        answer: >-
+          {files:instruction file} reached the model, in {sessions:session}. The largest has {largest_chars:character}.
         description: >-
           For each session, the CLAUDE.md, rule and memory files that reached the model: when first, how large, and how
           often. A file is sent again after a compaction, and to subagents. One whose size changed has a row for each size.
@@ -1590,6 +1677,9 @@ databases:
           group by session_id, name, entry.chars
           order by max(min(timestamp)) over (partition by session_id) desc, session_id, 1, path, chars
         totals: select count(distinct session_id) as sessions, count(distinct path) as files, max(chars) as largest_chars from lens
+        headings:
+          times: times sent
+          timestamp: first sent
         grades:
           chars: "measured: the file's text as recorded, with any secret masked"
           largest_chars: measured
@@ -1608,7 +1698,6 @@ databases:
           encoding:
             y: {field: path, type: nominal, sort: -x}
             x: {field: characters, type: quantitative, title: characters of the largest files}
-        related: [injected]
         not_measured:
           - Whether the model followed them.
           - Files that the agent opened with a tool. Those are in `actions`.
@@ -1617,9 +1706,14 @@ databases:
         no_data: No instruction file is recorded. Older versions of Claude Code sent them without writing that down.
 
       injected:
-        title: What was put in front of the model that I never typed?
-        group: Context
-        description: Text that the harness added to conversations, by kind, across sessions.
+        title: What was the model sent that I never typed?
+        answer: >-
+          Text that you never typed was added {pieces:time}[, about {chars:character} in all][. The largest part is
+          {first_kind}, at {first_share_pct}].
+        essential: [kind, pieces, chars, share_pct]
+        description: >-
+          Text that the agent's program added to conversations by itself, such as reminders, instruction files and the
+          output of hooks, by kind.
         sql: |-
           select kind, count(*) as pieces, count(distinct session_id) as sessions, sum(chars) as chars,
                  round(100.0 * sum(chars) / sum(sum(chars)) over (), 1) as share_pct,
@@ -1632,8 +1726,11 @@ databases:
             and (:session = '' or instr(session_id, :session) = 1)
           group by kind order by chars desc, kind
         totals: select sum(pieces) as pieces, sum(chars) as chars from lens
+        headings:
+          pieces: times
+          pieces_estimated: times with an estimated size
         grades:
-          pieces: "inferred: recorded as injected, or in older versions a reminder at the edge of a text that is not the tool's own output"
+          pieces: "inferred: text that the transcript marks as added; in older versions, a reminder at the start or end of a text, unless a tool printed it"
           sessions: measured
           pieces_estimated: measured
           chars: *by_fields
@@ -1651,18 +1748,23 @@ databases:
           pieces: /backtrail/injections?kind={kind}
         not_measured:
           - *never_written
-          - Each piece counts once, though it is sent again with every later call of its conversation.
+          - Each text counts once, though it is sent again with every later call of its conversation.
           - The system prompt and tool schemas.
         looks_at: session_extents
         no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
         empty: No injected text is recorded. Recent versions of Claude Code write some in every session.
 
       problems-found:
-        title: What could not be read, and what changed on disk?
-        group: Trust
+        title: Can I trust the record, or is any of it damaged or rewritten?
+        answer: >-
+          Backtrail found {rows:problem} in the files that it archives[, {rewrites} of them because a file was rewritten
+          afterwards].
+        answer_from: select sum(kind = 'rewritten') as rewrites from lens
+        essential: [kind, path, detail]
         description: >-
-          Damaged lines, repaired text, rewritten files and paths that could not be read. Filters go by the file's
-          session. A problem that belongs to none may concern any, so it stays.
+          Damaged lines, text that had to be repaired, files that were rewritten after they were archived, and paths
+          that could not be read. Filters apply to the session that a file belongs to. A problem that belongs to no
+          session is always shown, since it may affect any.
         sql: |-
           select problem.kind, problem.path, detail, source_id, source_line
           from problems as problem
@@ -1680,19 +1782,25 @@ databases:
           - Damage that leaves valid JSON behind, and changes made before a file was first archived.
         looks_at: sources
         no_data: No file has been read yet. Run `backtrail ingest`.
-        empty: Every line was read, and no file was rewritten.
+        empty: >-
+          Every line was read, and no file was rewritten after it was archived. The hash chains of trace books are a
+          separate check, `backtrail verify`.
         whole_sessions: true
 
       cache-misses:
         title: Why did the cache miss, and what did it cost?
         only_for: claude
-        group: Spend
         essential: [timestamp, reason, basis, missed_tokens, extra_cost_usd]
+        answer: >-
+          The cache missed {misses:time}.[ The commonest reason: {reason}.] The estimated extra cost at list price is
+          {extra_cost_usd}.
+        answer_from: select reason from lens group by reason order by count(*) desc, reason limit 1
         description: >-
-          Calls that paid again for at least 2,000 tokens that the call before had cached, or for which the API
-          recorded a reason; the dearest first. Without a recorded reason, the first that applies is inferred: another
-          model, a compaction, more idle time than the cache lasts, the first changed part of the request, another
-          version of Claude Code and, where the request is not recorded, a tool loaded by ToolSearch.
+          The API caches the start of a conversation, and charges less for reading it again. A miss is a call that paid
+          again for at least 2,000 tokens that the call before had cached, or one for which the API recorded a reason.
+          The most expensive come first. Where no reason is recorded, the first of these that applies is given: another
+          model; a compaction; a pause longer than the cache lasts; the first part of the request that changed; another
+          version of Claude Code; or, if the request is not recorded, a tool loaded by ToolSearch.
         sql: |-
           select timestamp, reason, basis, detail, missed_tokens, extra_cost_usd, idle_ms, model,
                  session_id, agent_id, project, message_id, call_id, source_id, source_line
@@ -1703,12 +1811,17 @@ databases:
             and (:session = '' or instr(session_id, :session) = 1)
           order by extra_cost_usd desc, missed_tokens desc, timestamp
         totals: select count(*) as misses, sum(missed_tokens) as missed_tokens, sum(extra_cost_usd) as extra_cost_usd from lens
+        headings:
+          missed_tokens: tokens paid again
+          idle_ms: pause before
+          message_id: request
+          call_id: call
         grades:
-          misses: "inferred: calls that meet the rule above"
-          reason: "inferred: by the rule above, unless the basis is recorded"
-          missed_tokens: "estimated: what the call before read or wrote, at most this call's context, less what this call read"
+          misses: "inferred: calls that paid again for 2,000 cached tokens or more, or have a recorded reason"
+          reason: "inferred: the first reason that applies, unless the API recorded one"
+          missed_tokens: "estimated: the tokens that the call before had in the cache (at most this call's context), minus those that this call read from it"
           extra_cost_usd: "estimated: the missed tokens at the list price paid, less their price as a cache read"
-          idle_ms: "estimated: from request to request, each timed by its own record or else by the last text before it"
+          idle_ms: "estimated: the time between the two requests; one with no record of its own is timed by the last text before it"
         chart:
           mark: bar
           encoding:
@@ -1728,8 +1841,15 @@ databases:
 
       limits:
         title: How close am I to my limit?
-        group: Spend
         essential: [limit_type, resets_at, used_pct, projected_pct, full_at, tokens, list_price_usd]
+        answer: >-
+          [Your {fullest} limit, the fullest, was {used} used at the last reading, {read_at}.|No open window has a
+          reading, so how close you are is unknown. `backtrail statusline install` records readings.][ At this pace, a
+          limit is reached at {soonest_at}.]
+        answer_from: >-
+          select replace(limit_type, '_', '-') as fullest, printf('%.0f%%', used_pct) as used, read_at, (select
+          min(full_at) from lens) as soonest_at from lens where state = 'open' and used_pct is not null order by
+          used_pct desc limit 1
         description: >-
           Each five-hour and weekly window of your plan, open ones first: how full it was at the last reading, and where
           that pace leads. Set `by` to session to see who took how many points (percent of the window), or to reading
@@ -1781,6 +1901,17 @@ databases:
                  max(used_pct) filter (where state = 'open' and limit_type = 'seven_day') as week_used_pct,
                  max(read_at) as last_read_at
           from lens
+        headings:
+          used_pct: used
+          projected_pct: expected at reset
+          full_at: full at this pace
+          points_per_hour: percent per hour
+          opened_at: opened
+          read_at: last reading
+          last_read_at: last reading
+          five_hours_used_pct: five-hour limit used
+          week_used_pct: weekly limit used
+          points: percent of the limit
         grades:
           used_pct: measured
           five_hours_used_pct: &limit_fullest "measured: at the last reading of the open window; of several homes, the fullest"
@@ -1801,6 +1932,12 @@ databases:
         by:
           window: {}
           session:
+            answer: >-
+              {sessions:session is/sessions are} credited with a share of your limits.[ The largest share of one window
+              is about {most:percentage point}.]
+            answer_from: >-
+              select count(distinct session_id) as sessions, cast(round(max(points)) as integer) as most from lens where
+              session_id is not null
             essential: [limit_type, resets_at, used_by, session_id, project, points]
             sql: |-
               select limit_type, resets_at, used_by, session_id, project, round(sum(points), 1) as points,
@@ -1829,6 +1966,9 @@ databases:
             looks_at: limit_readings
             no_data: &no_readings No limit was read yet. Run `backtrail statusline install`; Claude Code gives readings only on a subscription.
           reading:
+            answer: >-
+              Of {rows:reading}, the latest put the {first_limit_type} limit at {first_used_pct}, at {first_timestamp}.
+            answer_from: null
             essential: [timestamp, limit_type, used_pct, resets_at, session_id]
             sql: |-
               select timestamp, limit_type, used_pct, resets_at, session_id, project, home, source_id, source_line
@@ -1848,10 +1988,9 @@ databases:
                 detail: [{field: resets_at, type: nominal}, {field: home, type: nominal}]
             looks_at: limit_readings
             no_data: *no_readings
-        related: [limit-hits]
         not_measured:
           - Use since the last reading. A session with no status line, such as `claude -p`, gives none.
-          - Where `basis` is `estimated`, how full the window is. `backtrail statusline install` records that.
+          - How full a window is, in a row that says `estimated`. `backtrail statusline install` records that.
           - Use of the same account elsewhere. It is in the percentage, and its points go to the sessions that ran here meanwhile.
           - The limit's own formula. It is not on disk, so list price stands in for weight.
         about: [call_costs, usage_rollup, cost_rollup]
@@ -1861,13 +2000,15 @@ databases:
 
       limit-hits:
         title: What burned my limit?
-        group: Spend
         essential: [hit_at, kind, what, list_price_usd, share_pct]
+        answer: >-
+          You reached a usage limit {hits:time}, last at {last_seen}.[ Before that hit, the session "{first_what}" took
+          about {first_share_pct} of the recorded spend.]
         description: >-
-          For each time that a usage limit was reached, the five sessions, prompts and subagents that spent most since
-          the limit's window opened. Set `hours` to look back that far from the hit instead. A prompt includes its
-          subagents, and a session its prompts. Filters pick the hits; what led to them is counted across all projects
-          of that Claude home.
+          For each time that a usage limit was reached: the five sessions, prompts and subagents that spent most since
+          the limit's window (its five hours or seven days) opened. Set `hours` to look back that many hours instead. A
+          prompt includes its subagents, and a session includes its prompts. Filters select the times that a limit was
+          reached. The spend before each is counted over all projects of that Claude home.
         sql: |-
           with hit as materialized (
             select *, iif(:hours = '', opened_at, strftime('%Y-%m-%dT%H:%M:%fZ', timestamp, -:hours || ' hours')) as since
@@ -1918,9 +2059,15 @@ databases:
           left join agents on agents.session_id = placed.session_id and agents.agent_id = agent
           order by hit.timestamp desc, hit.home, instr('session prompt subagent', placed.kind), rank
         totals: select count(distinct hit_at) as hits, max(hit_at) as last_seen from lens
+        headings:
+          hit_at: limit reached
+          hits: times reached
+          notice: message shown
+          window_opened_at: window opened
+          window_basis: window known from
         grades:
-          hit_at: &one_hit "inferred: refusals that name the same reset, or else follow each other closely, are one hit"
-          window_opened_at: "inferred: five hours or seven days before the limit resets; `window_basis` says how that is known"
+          hit_at: &one_hit "inferred: refused calls count as one time if they name the same reset or, naming none, follow each other closely"
+          window_opened_at: "inferred: five hours or seven days before the limit resets; the row says how the reset is known"
           calls: measured
           tokens: "measured: input, output, cache read and cache creation together"
           list_price_usd: &list_price "estimated: tokens at list price"
@@ -1940,7 +2087,7 @@ databases:
           hit_at: /backtrail/api_errors?kind=limit&timestamp__gte={hit_at}&_sort=timestamp
         not_measured:
           - The limit's own formula. It is not on disk, so list price stands in for weight.
-          - Where `window_basis` is `assumed`, when the window opened. The five hours or seven days before the hit stand in.
+          - When the window opened, in a row that says `assumed`. The five hours or seven days before the hit stand in.
           - Use of the same account on other machines, or in Claude's other apps.
         about: [limits_reached]
         looks_at: session_extents
@@ -1954,11 +2101,12 @@ databases:
 
       agent-tree:
         title: Who spawned whom, at what cost and with what result?
-        group: Spend
         essential: [agent, task, list_price_usd, outcome]
+        answer: >-
+          {subagents:subagent} used {subagent_tokens:token}, which at list price is {subagent_list_price_usd}.
         description: >-
-          Each session that had subagents, newest first, with its agents as a tree. A branch is an agent with all
-          those below it. A date filter picks sessions; each is then shown whole.
+          Each session that had subagents, newest first. Each subagent stands below the agent that started it. A date
+          filter selects the sessions that ran on those days, and each counts in full.
         sql: |-
           select iif(depth = 0, 'main', substr('│ │ │ │ │ │ │ │ ', 1, 2 * depth - 2) || '└ ' || coalesce(agent_type, json_extract(call.input, '$.subagent_type'), 'subagent')) as agent,
                  iif(depth = 0, coalesce(title, iif(main_bytes, '(nobody speaks in it)', '(transcript missing)')),
@@ -1994,8 +2142,12 @@ databases:
           select count(*) - count(transcript) as subagents, count(transcript) as more_without_transcript,
                  sum(tokens) as subagent_tokens, sum(list_price_usd) as subagent_list_price_usd
           from lens where agent_id is not null
+        headings:
+          branch_price_usd: price with its subagents
+          lower_bound_branch_calls: calls with no final count, with its subagents
+          agent_id: subagent id
         grades:
-          agent: "measured: the link to its parent, or inferred from an equal prompt in versions that record none"
+          agent: "measured: the recorded link to its parent; in versions that record none, inferred from a call with the same prompt"
           tokens: measured
           duration_ms: "measured: from its first record to its last"
           outcome: "measured: from the spawning call's result, or the notification of an agent in the background"
@@ -2028,14 +2180,18 @@ databases:
 
       context:
         title: What ate my context?
-        group: Context
         essential: [part, name, tokens, share_pct]
+        answer: >-
+          Main conversations grew by {growth_tokens:token}.[ The largest part is {first_part} ({first_name}), at about
+          {first_share_pct}.][ No recorded text explains {unattributed_pct}.]
         description: >-
-          The growth of the context from call to call is measured. It is shared out among the texts that entered in
-          between, in proportion to their length: 3 characters a token, and 30 more tokens for a tool's result. A final
-          output count stands as recorded. If the growth is over 1.5 times what the lengths suggest, they are not scaled
-          up and the rest is unattributed. Where the request is not on record, what no text explains of a first call is
-          the start-up load. After a compaction the count starts again. A date filter picks conversations; each is then counted whole.
+          The context is everything that the model is sent with a call. How much it grew from one call to the next is
+          measured. That growth is divided among the texts that were added in between, by their length: 3 characters a
+          token, plus 30 tokens for a tool's result. An answer with a final token count keeps that count. If the growth
+          is over 1.5 times what the lengths suggest, the texts keep their estimates and the rest is listed as
+          unattributed. If a first call's request is not on record, the part that no text explains is listed as the
+          start-up load. After a compaction, counting starts again. A date filter selects the conversations that ran on
+          those days, and each counts in full.
         sql: |-
           select part, name, cast(round(total(iif(agent_id is null, tokens, 0))) as integer) as tokens,
                  round(100 * total(iif(agent_id is null, tokens, 0)) / sum(total(iif(agent_id is null, tokens, 0))) over (), 1) as share_pct,
@@ -2060,15 +2216,21 @@ databases:
             and (:since = '' or date(ended_at, 'localtime') >= :since)
             and (:until = '' or date(started_at, 'localtime') <= :until)
             and (:session = '' or instr(session_id, :session) = 1)
+        headings:
+          growth_tokens: tokens added
+          subagent_growth_tokens: tokens added in subagents
+          unattributed_pct: unexplained
+          pieces: times
+          largest_tokens: largest, in tokens
         grades:
-          growth_tokens: &growth "measured: each rise in input + cache read + cache creation, with a first call and one after a compaction counted whole"
+          growth_tokens: &growth "measured: how much input + cache read + cache write rose from each call to the next; a first call, and the first after a compaction, count in full"
           subagent_growth_tokens: *growth
           unattributed_pct: "estimated: the share of main conversations' growth that no recorded text accounts for"
-          tokens: &main_share "estimated: in main conversations, by the method above"
+          tokens: &main_share "estimated: the growth of main conversations, divided among the texts by their length"
           share_pct: *main_share
           subagent_tokens: "estimated: in subagents, each of which has a context of its own"
           pieces: measured
-          largest_tokens: "estimated: the largest single piece, which is the line that the row links to"
+          largest_tokens: "estimated: the largest single text, which is the row's evidence"
         chart:
           transform:
             - window: [{op: row_number, as: place}]
@@ -2085,7 +2247,7 @@ databases:
           - Images and documents, which are unattributed, or counted with the texts around them.
           - What the start-up load consists of. Older versions record neither it nor the instruction files and listings in it.
           - What entered before a call whose context shrank, as when old thinking or tool results were cleared.
-          - Each piece counts once, though it is sent again with every later call.
+          - Each text counts once, though it is sent again with every later call.
         about: [context_parts, injections]
         looks_at: context_parts
         no_data: No API call with token counts is recorded.
@@ -2094,10 +2256,15 @@ databases:
       compaction-loss:
         title: What did compaction drop?
         only_for: claude
-        group: Context
+        answer: >-
+          A conversation was replaced by a summary {compactions:time}[, which freed about {tokens_freed:token}].[
+          {forgetful:summary does/summaries do} not name every file that the conversation had worked on.]
+        answer_from: select count(files_not_named) as forgetful from lens
+        essential: [timestamp, compaction_id, tokens_before, freed_pct, files_not_named]
         description: >-
-          Each compaction, newest first, with the prompts and files of its conversation since the one before. For
-          the whole summary beside all of them, follow a row's id, or run `backtrail lens compaction-items -p compaction ID`.
+          A compaction replaces a long conversation with a summary. Each is listed, newest first, with the prompts and
+          files since the one before. To read a whole summary beside them, follow a row's id, or run `backtrail lens
+          compaction-items -p compaction ID`.
         sql: |-
           select timestamp, id as compaction_id, trigger, tokens_before, tokens_after, next_call_tokens,
                  round(100.0 * (tokens_before - next_call_tokens) / nullif(tokens_before, 0), 1) as freed_pct,
@@ -2120,11 +2287,15 @@ databases:
             and (:session = '' or instr(session_id, :session) = 1)
           order by timestamp desc, source_line desc
         totals: select count(*) as compactions, sum(tokens_before - next_call_tokens) as tokens_freed from lens
+        headings:
+          compaction_id: id
+          next_call_tokens: tokens of the next call
+          files_not_named: files left out
         grades:
           tokens_before: "measured: Claude Code's own count"
           tokens_after: "measured: Claude Code's own count, which leaves out the system prompt and tools"
           next_call_tokens: "measured: the whole context of the next call, if there was one"
-          freed_pct: &freed "estimated: tokens before, less those of the next call; a compaction that lacks either adds nothing"
+          freed_pct: &freed "estimated: the tokens before, minus those of the next call; a compaction is left out if either is unknown"
           tokens_freed: *freed
           prompts: measured
           files: "measured: read or edited with a file tool"
@@ -2163,7 +2334,12 @@ databases:
       compaction-items:
         title: What did this summary replace?
         only_for: claude
-        group: Context
+        answer: >-
+          This summary replaced {prompts:prompt} and the work on {files:file}.[ It does not name {unnamed} of those
+          files.]
+        answer_from: >-
+          select sum(kind = 'prompt') as prompts, sum(kind = 'file') as files, sum(kind = 'file' and fate = 'not named')
+          as unnamed from lens
         description: >-
           One compaction's summary, then the prompts and files that came before it. `compaction` is an id from
           `compaction-loss`; without one, this is the latest.
@@ -2186,6 +2362,8 @@ databases:
             from compacted_items where compaction_id = (select id from chosen)
           )
           select kind, item, fate, full_text, timestamp, session_id, source_id, source_line from part order by kind desc, position
+        headings:
+          fate: in the summary
         grades:
           fate: "inferred: a search of the summary for the prompt's exact words or the file's name; kept and attached again are recorded"
         not_measured: *compaction_gaps
@@ -2197,12 +2375,17 @@ databases:
       upgrades:
         title: What changed with this Claude Code version?
         only_for: claude
-        group: Context
         essential: [version, first_call_tokens, first_call_change, tool_error_pct, prompt_and_tools]
+        answer: >-
+          You ran {rows:version}, of which the newest is {first_version}.[ A session on it starts with a median of
+          {first_first_call_tokens:token}[, {change} than on the last version before it that began one].]
+        answer_from: >-
+          select iif(first_call_change, printf('%,d ', abs(first_call_change)) || iif(first_call_change > 0, 'more',
+          'fewer'), null) as change from lens limit 1
         description: >-
-          Each version that you ran, newest first, against the one below it. The system prompt and tools are compared
-          between the first requests of two sessions, alike in model, entry point and project where such a pair exists;
-          `upgrade-diff` shows the lines.
+          Each version that you ran, newest first, compared with the version before it. To compare the system prompt and
+          tools, the lens takes the first request of one session on each version, with the same model, entry point and
+          project if there is such a pair. `upgrade-diff` shows the changed lines.
         sql: |-
           with run as (
             select *, row_number() over (partition by version order by first_call_tokens nulls last) as place,
@@ -2232,12 +2415,20 @@ databases:
                  output_per_call, prompt_and_tools, new_injections, source_id, source_line
           from release left join version_novelties using (version)
           order by version_order desc
+        headings:
+          first_call_tokens: tokens at the start
+          first_call_change: change
+          tool_error_pct: tool error rate
+          prompt_and_tools: system prompt and tools
+          new_injections: new kinds of added text
+          api_errors: API errors
+          output_per_call: output tokens per call
         grades:
           sessions_begun: measured
           calls: measured
           tools_run: measured
           api_errors: "measured: those that Claude Code noted, a lower bound since it leaves some retries out"
-          first_call_tokens: &opening "measured: the median context of a session's first call, forks aside"
+          first_call_tokens: &opening "measured: the median context of a session's first call, leaving out forked sessions"
           first_call_change: *opening
           tool_error_pct: "inferred: errors ÷ tools run, with refusals told apart as in the tools lens"
           output_per_call: "measured: the mean of final counts; blank if more than 5% of the calls have only a lower bound"
@@ -2265,10 +2456,11 @@ databases:
       upgrade-diff:
         title: How did the system prompt and tools change?
         only_for: claude
-        group: Context
+        answer: The system prompt or tools changed with {versions:version}, most recently {first_version}.
+        answer_from: select count(distinct version) as versions from lens
         description: >-
-          The lines that changed with each version, or with one `version`. Filters pick the versions that ran in that
-          project or on those days.
+          The lines that changed with each version. Set `version` to see only one. Filters select the versions that ran
+          in that project or on those days.
         sql: |-
           select version, compared_with, part, change, lines_added, lines_removed, nullif(also_differs, '') as also_differs,
                  diff, source_id, source_line
@@ -2284,6 +2476,8 @@ databases:
           ) using (version)
           where :version = '' or version = :version
           order by version_order desc, part != 'system prompt', part
+        headings:
+          also_differs: other differences
         grades:
           diff: "measured: between two recorded requests"
           lines_added: measured
@@ -2298,11 +2492,16 @@ databases:
 
       refusals:
         title: What was refused, by whom, and what ran with permissions bypassed?
-        group: Actions
         essential: [timestamp, outcome, refused_by, tool, what]
+        answer: >-
+          {refused:call or prompt was/calls or prompts were} refused[, {by_person} by you].[ With permissions bypassed,
+          the agent is known to have made {bypassed_calls:tool call}.| No call is known to have run with permissions
+          bypassed.]
+        answer_from: select sum(outcome = 'refused') as refused from lens
         description: >-
-          Each refused tool call and each prompt that a hook blocked, newest first, and one row for each stretch of a
-          session with permissions bypassed. "Nobody to ask" is a call that needed permission under `claude -p`.
+          Each refused tool call and each prompt that a hook blocked, newest first. Each period in which a session ran
+          with permissions bypassed has one row too. "Nobody to ask" means that a call needed permission under `claude
+          -p`, where no one can give it.
         sql: |-
           with event as (
             select call.timestamp, 'refused' as outcome, call.refused_by, 1 as calls, tool, summary as what,
@@ -2343,13 +2542,19 @@ databases:
                      and tool_calls > 0 and not exists (select 1 from permission_modes where session_id = sessions.id)
                  )) as bypassed_calls
           from lens
+        headings:
+          by_person: refused by you
+          by_rule: by a rule
+          by_hook: by a hook
+          otherwise_refused: refused otherwise
+          bypassed_calls: calls with permissions bypassed
         grades:
-          refused_by: &by_wording "inferred: from the wording of the refusal, unless the basis is recorded"
+          refused_by: &by_wording "inferred: decided from the refusal's wording, unless the record says who refused"
           by_person: *by_wording
           by_rule: *by_wording
           by_hook: *by_wording
           otherwise_refused: *by_wording
-          bypassed_calls: "inferred: a recorded mode is taken to hold until the next, for subagents too; a date filter counts a stretch whole"
+          bypassed_calls: "inferred: a recorded permission mode is taken to last until the next is recorded, for subagents too; a period that a date filter touches counts in full"
         chart:
           transform:
             - filter: datum.outcome == 'refused'
@@ -2374,11 +2579,13 @@ databases:
       hook-cost:
         title: Which hooks are slow, fail, or inject the most?
         only_for: claude
-        group: Actions
         essential: [event, command, runs, failed, total_time_ms]
+        answer: >-
+          Transcripts record {runs:hook run}[, of which {failed} failed].[ The timed ones took {total_time_ms}, the most
+          in {first_command}.] A hook that succeeds silently often leaves no record.
         description: >-
-          Each hook by event and command, from the traces that it left in transcripts; most time first. A row links to
-          its slowest run.
+          Each hook by event and command, as far as transcripts record its runs. Those that took the most time come
+          first. A row's evidence is its slowest run.
         sql: |-
           with counted as (
             select timestamp, project, session_id, event, command, runs, max(runs, failed) as ended, failed, blocked, timed_runs, total_time_ms,
@@ -2401,6 +2608,8 @@ databases:
           order by 6 desc, sum(failed) desc, injected_chars desc, event, command
         totals: |-
           select sum(runs) as runs, sum(failed) as failed, sum(total_time_ms) as total_time_ms, sum(injected_chars) as injected_chars from lens
+        headings:
+          mean_ms: mean time
         grades:
           runs: "measured: blank where only the text that a hook added is on record"
           failed: &ended "measured: over the runs whose outcome is recorded; blank if there is none"
@@ -2408,7 +2617,7 @@ databases:
           total_time_ms: &timed "measured: over the runs that have a duration"
           mean_ms: *timed
           slowest_ms: *timed
-          injected_chars: "inferred: text is credited to the run on its own line, or to a nearby run whose output it repeats"
+          injected_chars: "inferred: added text counts for the hook run recorded on the same line, or else for a nearby run that printed the same text"
         chart:
           transform:
             - window: [{op: row_number, as: place}]
@@ -2431,11 +2640,14 @@ databases:
         no_data: No hook left a trace in a transcript.
 
       file-history:
-        title: Which session changed this file, on which prompt, with what diff?
-        group: Actions
+        title: Which files changed, in which session and on which prompt?
+        answer: >-
+          The record shows {changes:change} to {files:file}, in {sessions:session}.[ The latest was to
+          {first_file_path}, at {first_timestamp}.]
         description: >-
-          The newest 200 edits, writes, moves and deletions, by tools and by shell commands, or as many as `top` says.
-          Give as `path` any part of a file's path; without it, long diffs are cut short.
+          Edits, writes, moves and deletions, made by tools or by shell commands. The newest 200 are listed; set `top`
+          for another number. Set `path` to any part of a file's path to see only that file. Without `path`, long diffs
+          are cut short.
         sql: |-
           select timestamp, file_path, session_id, change, lines_added, lines_removed,
                  substr(prompt, 1, 200) || iif(length(prompt) > 200, '…', '') as prompt,
@@ -2461,6 +2673,8 @@ databases:
             and (:until = '' or date(timestamp, 'localtime') <= :until)
             and (:session = '' or instr(session_id, :session) = 1)
         counted_by: changes
+        headings:
+          file_path: file
         grades:
           change: "inferred: for a shell command, from its command line"
           lines_added: &patched "measured: blank where no patch was recorded"
@@ -2472,7 +2686,6 @@ databases:
           sessions: *from_command_lines
         links:
           file_path: /-/file?path={file_path}
-        related: [incidents, activity]
         not_measured:
           - Changes made by scripts, hooks, MCP tools, git's merges and checkouts, or you.
           - Which files a folder or a wildcard held. Such a change is listed under the folder or the wildcard.
@@ -2484,13 +2697,17 @@ databases:
       model-mismatch:
         title: Did I get the model I asked for?
         only_for: claude
-        group: Trust
         essential: [kind, requested, served, calls]
+        answer: >-
+          [{calls:call was/calls were} answered by another model than the one asked for or used before, in
+          {answered:session}.|Another model was tried {stretches:time}, and no answer from it is recorded.]
+        answer_from: select count(distinct session_id) as answered from lens where calls > 0
         description: >-
-          Stretches that another model answered, newest first: the response names another model than the request;
-          Claude Code fell back; a subagent ran on another model than its parent asked for; or, in versions that do not
-          record the request, the model changed with no /model before it. An alias such as `opus` matches its whole
-          family, and a date or a provider's prefix makes no difference.
+          Each run of calls that another model answered, newest first. There are four kinds: the response names another
+          model than the request; Claude Code fell back to another model; a subagent ran on another model than its
+          parent asked for; or, in versions that do not record the request, the model changed with no /model command
+          before it. An alias such as `opus` matches its whole family. A date or a provider's prefix in the name makes
+          no difference.
         sql: |-
           select timestamp, kind, requested, served, calls, reason, session_id, agent_id, project, source_id, source_line
           from (
@@ -2512,12 +2729,16 @@ databases:
             and (:session = '' or instr(session_id, :session) = 1)
           order by timestamp desc
         totals: select count(*) as stretches, sum(calls) as calls, count(distinct session_id) as sessions from lens
+        headings:
+          requested: asked for
+          served: answered by
+          stretches: times
         grades:
-          kind: "measured: except a switch without /model, which is inferred, and for which requested is the model before"
+          kind: "measured: except for a switch without /model, which is inferred; there, the model asked for is the one used before"
           served: "measured: as the response names it; for a fallback with no calls, the model that was tried"
           calls: measured
-          stretches: "inferred: counts of the rows, of which a switch without /model rests on a rule"
-          sessions: "inferred: counts of the rows, of which a switch without /model rests on a rule"
+          stretches: "inferred: counted from the rows, which include inferred switches without /model"
+          sessions: "inferred: counted from the rows, which include inferred switches without /model"
         chart:
           transform:
             - calculate: datum.requested + ' → ' + datum.served
@@ -2532,7 +2753,7 @@ databases:
           - Whether a switch was your doing. The opusplan setting, a skill's own model and a resume with --model look the same.
         looks_at: api_calls
         no_data: No API call is recorded. They appear once a Claude Code session has had an answer.
-        empty: No recorded call was answered by another model than the one asked for.
+        empty: No call is known to have been answered by another model. Older versions do not record which was asked for.
         worth_a_look:
           level: note
           sql: select count(distinct session_id) as n from lens where calls > 0
@@ -2541,11 +2762,14 @@ databases:
 
       secrets:
         title: Did a key land in a transcript, and where else?
-        group: Trust
+        answer: >-
+          {secrets:value that looks like a secret is/values that look like secrets are} in your history[,
+          {still_on_disk} of them in files still on disk]. Revoke any that is real.
+        essential: [revoke, fingerprint, last_seen, places, files_on_disk]
         description: >-
-          One row for each distinct secret that was masked, with a fingerprint in place of its value. The marker that
-          stands for it in the text has the same fingerprint. Revoke any that
-          is real: masking does not take it out of the transcripts, or back from the API.
+          One row for each distinct secret that Backtrail masked. A fingerprint, a short code, stands for its value here
+          and in the masked text. Revoke any that is real: masking does not take it out of the transcripts, or back from
+          the API.
         sql: |-
           with sighting as (
             select seen.kind, seen.name, fingerprint, seen.session_id, seen.project, source_id, source_line,
@@ -2586,6 +2810,8 @@ databases:
                  max(iif(place = 1, source_id, null)) as source_id, max(iif(place = 1, source_line, null)) as source_line
           from ranked group by fingerprint order by last_seen desc, fingerprint
         totals: select count(*) as secrets, sum(files_on_disk > 0) as still_on_disk from lens
+        headings:
+          revoke: what to revoke
         grades:
           revoke: "inferred: the names that stood beside the value, and the vendor whose format it has"
           kind: &by_shape "inferred: text is a secret if it has a credential's shape, or a name that says so"
@@ -2617,8 +2843,11 @@ databases:
 
       secret-places:
         title: Where is each secret?
-        group: Trust
-        description: Every line of the archive on which a secret was masked. A fingerprint narrows it to one secret.
+        answer: >-
+          {secrets:secret was/secrets were} masked, in {rows:place} in {files:file}.
+        answer_from: select count(distinct fingerprint) as secrets, count(distinct path) as files from lens
+        essential: [kind, fingerprint, timestamp, path]
+        description: Every line of the archive on which a secret was masked. Set `fingerprint` to see only one secret.
         sql: |-
           select seen.kind, group_concat(distinct seen.name) as name,
                  fingerprint, timestamp, seen.session_id, sources.path, sources.state,
@@ -2633,6 +2862,9 @@ databases:
             and (:home = '' or sources.home = :home)
           group by fingerprint, sources.path, source_line
           order by fingerprint, timestamp nulls last, sources.path, source_line
+        headings:
+          state: state of the file
+          version: version of the file
         grades:
           kind: *by_shape
           state: "measured: as of the latest ingest"
@@ -2646,8 +2878,12 @@ databases:
       gates:
         title: What did my gates and hooks let through, and what did they stop?
         only_for: claude
-        group: Harness
-        description: Decisions by hook and actor, from the trace books and from blocks in transcripts.
+        answer: Gates and hooks blocked {blocked:time}[, and let {passed:call} through|; no pass is on record].
+        essential: [hook, decisions, passed, blocked, verdict]
+        description: >-
+          A gate is a script that allows or blocks what the agent is about to do. Decisions are counted for each hook
+          and for the user that it ran as. They come from trace books (the logs that gates write), and from the blocks
+          that transcripts record.
         sql: |-
           with decided as (
             select *, count(*) over (partition by hook, actor, decision, reason) as with_reason
@@ -2685,14 +2921,20 @@ databases:
         totals: >-
           select sum(passed) as passed, sum(blocked) as blocked, sum(advisory) as advisory, sum(skipped) as skipped
           from lens
+        headings:
+          actor: ran as
+          advisory: advice only
+          block_pct: block rate
+          top_block_reason: commonest reason to block
+        needs: harness
         grades:
           passed: measured
           advisory: measured
           skipped: measured
-          decisions: &block_once "inferred: a block in a transcript is one in the trace, if that has one for the session within 10 seconds"
+          decisions: &block_once "inferred: a block that both a transcript and the trace record for a session, within 10 seconds, counts once"
           blocked: *block_once
-          block_pct: "measured: blocked ÷ decisions, from five decisions, unless only blocks are recorded"
-          verdict: "inferred: mostly means more than half; withheld below five decisions"
+          block_pct: "measured: blocked ÷ decisions; blank below five decisions, or if only blocks are recorded"
+          verdict: "inferred: mostly means more than half; no verdict below five decisions"
         chart:
           transform:
             - fold: [passed, blocked, advisory, skipped]
@@ -2716,10 +2958,19 @@ databases:
       workflow:
         title: Did skills run in the order that was declared?
         only_for: claude
-        group: Harness
+        answer: >-
+          [In {with_undeclared_hops} of {sessions:session}, one skill followed another in an order that no chain
+          declares.|No undeclared step is on record in {checked:session}.|Nothing could be checked. That takes a session
+          that used skills, and an order declared in `.claude/skill-chains.yaml`.]
+        answer_from: >-
+          select sum(sessions) as checked from lens where verdict != 'nothing declared' and exists (select 1 from
+          declared_hops)
+        essential: [chain, sessions, verdict, undeclared_hops]
         description: >-
-          The chains of skills that sessions ran, judged hop by hop against skill-chains.yaml, and each session's own list
-          of skills against its invocations. A date filter picks sessions; each is then judged whole.
+          The order in which each session ran its skills, checked against the chains that you declare in
+          skill-chains.yaml. Each step from one skill to the next must appear in a chain. The skills that a session
+          listed are also compared with those that it used. A date filter selects the sessions that ran on those days,
+          and each counts in full.
         sql: |-
           with session as materialized (
             select * from session_workflows
@@ -2757,15 +3008,23 @@ databases:
           select sum(sessions) as sessions, iif(declared, sum(iif(undeclared_hops is null, 0, sessions)), null) as with_undeclared_hops,
                  sum(sessions = 0) as declared_never_ran
           from lens, (select exists (select 1 from declared_hops) as declared)
+        headings:
+          chain: skills in order
+          undeclared_hops: undeclared steps
+          with_undeclared_hops: with undeclared steps
+          declared_never_ran: declared steps that never ran
+          listed_not_invoked: listed but not used
+          invoked_not_listed: used but not listed
+          session_id: example session
         grades:
-          sessions: &fullest "inferred: where a transcript and books saw the same session, the one that saw most counts"
+          sessions: &fullest "inferred: a session can appear in both its transcript and a hook log; whichever has more records counts, never both"
           with_undeclared_hops: *fullest
           declared_never_ran: measured
           skills_offered: "measured: the most that such a session's transcript listed for the model"
           undeclared_hops: "measured: two skills in a row that no declared chain has in a row"
-          listed_not_invoked: "measured: against the list in the session's telemetry"
-          invoked_not_listed: "measured: against that list, or else the skills that its transcript offered the model"
-          verdict: "inferred: a chain deviates if any hop is undeclared; withheld below five sessions"
+          listed_not_invoked: "measured: compared with the list of skills in the session's telemetry"
+          invoked_not_listed: "measured: compared with the list in the session's telemetry or, without one, the skills that the model was offered"
+          verdict: "inferred: a chain deviates if any step is undeclared; no verdict below five sessions"
         chart:
           transform:
             - window: [{op: row_number, as: place}]
@@ -2788,8 +3047,13 @@ databases:
       skill-usage:
         title: Which skills get used?
         only_for: claude
-        group: Harness
-        description: Uses of each skill, typed or called by the model, and the skills of a harness that nobody uses.
+        answer: >-
+          [{skills_used:skill was/skills were} used, {invocations:time} in all. The most used is {first_skill}.|No skill
+          is known to have run.]
+        essential: [skill, invocations, sessions, last_used_at, verdict]
+        description: >-
+          How often each skill was typed by you or called by the model. If you use a harness (a set of plugins and hooks
+          with logs of its own), its unused skills are listed too.
         sql: |-
           with used as (
             select skill, sum(state = 'ran') as invocations, count(distinct iif(state = 'ran', session_id, null)) as sessions,
@@ -2827,6 +3091,12 @@ databases:
                  end as verdict
           from every order by invocations desc, skill
         totals: select sum(invocations) as invocations, sum(invocations > 0) as skills_used from lens
+        headings:
+          invocations: uses
+          typed: typed by you
+          called: called by the model
+          asked_while_off: asked for while off
+          last_used_at: last used
         grades:
           invocations: *fullest
           skills_used: measured
@@ -2836,7 +3106,7 @@ databases:
           failed: measured
           asked_while_off: measured
           verdict: >-
-            inferred: withheld below five invocations. "Never used" needs as many uses of the harness's skills as it has
+            inferred: no verdict below five uses. "Never used" needs as many uses of the harness's skills as it has
             skills, and "wanted" needs requests in three sessions
         chart:
           transform:
@@ -2860,8 +3130,14 @@ databases:
 
       reliability:
         title: Which scripts fail?
-        group: Harness
-        description: Runs, failures and times of each script in the telemetry, then of the other tool calls that the recorder saw.
+        answer: >-
+          [Of {script_runs:script run}, {script_failures:run is/runs are} known to have failed.|No run of a script is
+          recorded.][ Of {calls:other tool call}, {failed} failed.]
+        answer_from: select sum(runs) as calls, cast(sum(failures) as text) as failed from lens where kind != 'script'
+        essential: [script, runs, failures, failure_pct, verdict]
+        description: >-
+          How often each script ran and failed, and how long it took, from the recorder or a harness's telemetry. The
+          other tool calls that the recorder saw follow.
         sql: |-
           with ranked as (
             select *, row_number() over (partition by kind, script, project order by duration_ms nulls last) - 1 as place,
@@ -2887,15 +3163,20 @@ databases:
         totals: >-
           select sum(runs * (kind = 'script')) as script_runs, sum(failures * (kind = 'script')) as script_failures
           from lens
+        headings:
+          failure_pct: failure rate
+          p50_ms: median time
+          p95_ms: 95th percentile
+        needs: recorder
         grades:
-          runs: &fuller_book "inferred: where two books saw a script in the same session, the one that saw more runs counts"
+          runs: &fuller_book "inferred: if two logs record a script in the same session, the one with more runs counts, never both"
           script_runs: *fuller_book
           failures: &failure "inferred: a run fails if its tool call did, as hooks are not told the exit code"
           failure_pct: *failure
           script_failures: *failure
-          p50_ms: &percentile "measured: the timed run at place q × (n − 1), a half rounding to even"
+          p50_ms: &percentile "measured: of n timed runs sorted by time, the one at place 0.5 or 0.95 × (n − 1), counted from 0; a half rounds to the even place"
           p95_ms: *percentile
-          verdict: "inferred: often means more than one run in five; withheld below five runs"
+          verdict: "inferred: often means more than one run in five; no verdict below five runs"
         chart:
           transform:
             - aggregate: [{op: sum, field: runs, as: runs}, {op: sum, field: failures, as: failures}]
@@ -2922,8 +3203,13 @@ databases:
 
       perf-trend:
         title: Is any script getting slower?
-        group: Harness
-        description: The 95th percentile of each script's later runs against that of its earlier ones. Advice only.
+        answer: >-
+          [{regressed:script} got slower, of {judged} with enough runs to judge.|No script got over 20% slower, of
+          {judged} with enough runs to judge.|No script has the five timed runs that it takes to judge.]
+        essential: [script, samples, earlier_p95_ms, later_p95_ms, change_pct, verdict]
+        description: >-
+          Each script's runs are split into an earlier and a later half. The lens compares the 95th percentile of each
+          half: the time within which 95% of its runs ended. The verdict is advice only.
         sql: |-
           with timed as (
             select script, project, duration_ms, count(*) over of_script as samples,
@@ -2955,6 +3241,13 @@ databases:
                  project
           from judged order by regressed desc, change_pct desc, later_p95_ms desc, script, project
         totals: select count(*) as scripts, count(regressed) as judged, count(nullif(regressed, 0)) as regressed from lens
+        headings:
+          samples: timed runs
+          earlier_p95_ms: earlier runs
+          later_p95_ms: later runs
+          regressed: slower
+          judged: with enough runs
+        needs: recorder
         grades:
           scripts: measured
           judged: measured
@@ -2962,7 +3255,7 @@ databases:
           earlier_p95_ms: *percentile
           later_p95_ms: *percentile
           change_pct: "measured: the later half of the runs against the earlier half"
-          regressed: &regression "inferred: a rise of more than 20%; withheld below five runs"
+          regressed: &regression "inferred: a rise of more than 20%; no verdict below five runs"
           verdict: *regression
         chart:
           transform:
@@ -2983,7 +3276,10 @@ databases:
 
       subagent-outcomes:
         title: How did subagents end?
-        group: Harness
+        answer: >-
+          Of {runs:subagent}, {success} finished[ and {stopped} stopped short].[ How {unknown} ended is unknown.]
+        answer_from: select sum(runs - success - unknown) as stopped, sum(unknown) as unknown from lens
+        essential: [agent_type, runs, success, unknown, verdict]
         description: Outcomes for each type of subagent, from transcripts and telemetry.
         sql: |-
           with agent as (
@@ -3009,6 +3305,12 @@ databases:
           select sum(runs) as runs, sum(success) as success,
                  round(100.0 * sum(runs - unknown) / sum(runs), 1) as known_pct
           from lens
+        headings:
+          agent_type: type of subagent
+          success: finished
+          api_error: API error
+          timeout: timed out
+          known_pct: outcome known
         grades:
           runs: *fullest
           success: &outcome >-
@@ -3020,7 +3322,7 @@ databases:
           failed: *outcome
           unknown: *outcome
           known_pct: *outcome
-          verdict: "inferred: usually means four in five of the known outcomes; withheld below five of them"
+          verdict: "inferred: usually means four in five of the known outcomes; no verdict below five of them"
         chart:
           transform:
             - window: [{op: row_number, as: place}]
@@ -3043,8 +3345,13 @@ databases:
 
       session-shape:
         title: What does a typical session look like?
-        group: Harness
-        description: Length, tools, edits and subagents of the sessions in each project. Dates go by a session's end.
+        answer: >-
+          {sessions:session} made {tool_calls:tool call}.[ In {first_project}, which has the most sessions, the median
+          one lasts {first_p50_length_ms}.]
+        essential: [project, sessions, p50_length_ms, tool_calls, files_modified]
+        description: >-
+          The length, tool calls, edited files and subagents of the sessions in each project. A date filter goes by the
+          day on which a session ended.
         sql: |-
           with session as materialized (
             select *, row_number() over (partition by project order by duration_ms nulls last) - 1 as place,
@@ -3087,15 +3394,20 @@ databases:
           select sum(sessions) as sessions, sum(tool_calls) as tool_calls, sum(files_modified) as files_modified,
                  iif(sum(subagents) = 0 and count(subagents) < count(*), null, sum(subagents)) as subagents
           from lens
+        headings:
+          p50_length_ms: median length
+          p90_length_ms: 90th percentile
+          top_tools: most used tools
+          top_actor: usually ran as
         grades:
           sessions: measured
           active_days: "measured: days on which a session ended"
-          p50_length_ms: &length "measured: first record to last, of the session at place q × (n − 1), from five sessions"
+          p50_length_ms: &length "measured: from first record to last; of n sessions sorted by length, the one at place 0.5 or 0.9 × (n − 1), counted from 0; blank below five sessions"
           p90_length_ms: *length
-          tool_calls: &shape "measured: from the transcript, or else a lower bound from the session's highest running total"
+          tool_calls: &shape "measured: from the transcript; without one, the highest running total in the session's telemetry, which may be too low"
           files_modified: *shape
           subagents: *shape
-          verdict: "inferred: mostly means that over half of the sessions edited a file; withheld below five sessions"
+          verdict: "inferred: mostly means that over half of the sessions edited a file; no verdict below five sessions"
         chart:
           transform:
             - window: [{op: row_number, as: place}]
@@ -3118,8 +3430,12 @@ databases:
       risk-flags:
         title: Did anything get around a guard?
         only_for: claude
-        group: Harness
-        description: Shell writes to guarded files, and overrides and downgrades of gates, by what they touched.
+        answer: Something got around a guard {flags:time}[, most often at {first_target}].
+        essential: [flag, target, times, last_seen]
+        description: >-
+          A guard is a hook of a harness that protects certain files. The lens counts what guards and gates reported:
+          shell commands that wrote to a guarded file, and gates that were overridden or downgraded. Rows are grouped by
+          what was touched.
         sql: |-
           select flag, target, count(*) as times, count(distinct session_id) as sessions, max(timestamp) as last_seen,
                  case
@@ -3134,12 +3450,13 @@ databases:
             and (:session = '' or instr(session_id, :session) = 1)
           group by flag, target order by times desc, target, flag
         totals: select sum(times) as flags, count(distinct target) as targets from lens
+        needs: harness
         grades:
           times: &as_reported "measured: as the harness reported it"
           flags: *as_reported
           targets: *as_reported
           sessions: *as_reported
-          verdict: "inferred: recurs means in two sessions or more; withheld below five flags in all"
+          verdict: "inferred: recurs means in two sessions or more; no verdict below five flags in all"
         chart:
           transform:
             - window: [{op: row_number, as: place}]
@@ -3151,7 +3468,6 @@ databases:
             color: {field: flag, type: nominal}
         links:
           times: /backtrail/risk_events?flag={flag}&target={target}
-        related: [incidents]
         not_measured:
           - A way around a guard that the guard did not notice. No flag is no proof of safety.
           - Whether a write did harm, or was asked for.
@@ -3168,8 +3484,11 @@ databases:
 
       observations:
         title: What trouble did skills report themselves?
-        group: Harness
-        description: The signals that a harness's skills noted while they ran, such as thin evidence or a repeated block.
+        answer: Skills reported trouble {observations:time}, most often {first_signal}.
+        essential: [signal, observations, skills, last_seen]
+        description: >-
+          The trouble that a harness's skills wrote down while they ran, such as thin evidence or being blocked again
+          and again.
         sql: |-
           with noted as materialized (
             select coalesce(signal, '(none)') as signal, coalesce(skill, '(none)') as skill, session_id, timestamp, note
@@ -3196,11 +3515,16 @@ databases:
                  end as verdict
           from noted group by signal order by observations desc, signal
         totals: select sum(observations) as observations, count(*) as signals from lens
+        headings:
+          signal: kind of trouble
+          signals: kinds of trouble
+          observations: reports
+        needs: harness
         grades:
           observations: *as_reported
           signals: *as_reported
           sessions: *as_reported
-          verdict: "inferred: recurs means in two sessions or more; withheld below five observations in all"
+          verdict: "inferred: recurs means in two sessions or more; no verdict below five observations in all"
         chart:
           mark: bar
           encoding:
@@ -3216,10 +3540,16 @@ databases:
       scope:
         title: Did my scope profile hold?
         only_for: claude
-        group: Context
+        answer: >-
+          [A scope profile is known for {profiled} of {sessions:session}. It held in {sure}[, let something through in
+          {got_through}][, was not applied in {not_applied}].|No scope profile is known for the {sessions:session} on
+          record. `backtrail scope use` chooses one.][ The record cannot tell for {unsure}.]
+        answer_from: select count(profile) as profiled, cast(sum(verdict = 'held') as text) as sure from lens
+        essential: [started_at, project, verdict, profile, items_through]
         description: >-
-          Each session's profile, as far as the archive knows it, against what the model was really offered. Sessions
-          in which something that is off got through come first.
+          A scope profile says which skills, agents, instruction files and tools Claude may see in a repo. The lens
+          compares each session's profile, as far as the archive knows it, with what the model was really offered.
+          Sessions in which something got through that the profile turns off come first.
         sql: |-
           select started_at, project, verdict, profile, items_through, why, listing_chars, session_id, got_through,
                  skills, agents, tools, instruction_chars, schema_chars, source_id, source_line
@@ -3234,10 +3564,15 @@ databases:
                  sum(verdict = 'not applied') as not_applied,
                  sum(verdict in ('may have got through', 'unknown')) as unsure, sum(verdict = 'no profile') as no_profile
           from lens
+        headings:
+          items_through: items let through
+          listing_chars: characters of listings
+          instruction_chars: characters of instructions
+          schema_chars: characters of tool definitions
         grades:
-          verdict: "inferred: the listings that were sent, against the files as they were last saved before the session"
+          verdict: "inferred: what the model was offered, compared with the profile as it was last saved before the session"
           profile: "inferred: named by the repo file as it was last saved before the session"
-          items_through: "inferred: offered, off under that profile, and never seen among the repo's own"
+          items_through: "inferred: items that were offered although the profile turns them off, unless they are known to be the repo's own"
           listing_chars: "measured: the entries for skills, agents, deferred tools and MCP servers, each once"
           skills: measured
           agents: measured
@@ -3279,10 +3614,13 @@ databases:
       unused:
         title: Which skills, agents and MCP servers are offered and never used?
         only_for: claude
-        group: Context
+        answer: >-
+          {skills:skill}, {agents:agent} and {servers:MCP server} were offered to the model, with no use on record.
+        essential: [category, name, sessions, tokens]
         description: >-
-          What the model was offered, and neither it nor you asked for in any session that the filters cover. What
-          was offered most, and is largest, comes first. `backtrail scope suggest` drafts a profile without them.
+          Skills, agents and MCP servers that the model was told about, and that neither it nor you used in any session
+          within the filters. Those that took the most room over all sessions come first. `backtrail scope suggest`
+          drafts a profile that turns them off.
         sql: |-
           with listing as (
             select * from listings
@@ -3346,6 +3684,11 @@ databases:
                  sum(category = 'mcp-server') as servers, sum(offered_pct = 100) as offered_in_every_session,
                  sum(chars_in_all) as chars_in_all
           from lens
+        headings:
+          offered_pct: share of sessions
+          chars_in_all: characters over all sessions
+          servers: MCP servers
+          session_id: latest session
         grades:
           sessions: measured
           offered_pct: "measured: of the sessions that recorded such a listing"
@@ -3374,11 +3717,15 @@ databases:
 
       states:
         title: Where did each session's time go?
-        group: Behaviour
+        answer: >-
+          Sessions spent about {generating_ms} waiting for the model, {tools_ms} in tools, {subagents_ms} waiting for
+          subagents and {idle_ms} idle.[ Waits for permission took {permission_ms}.]
         description: >-
-          Each session's span, from its first record to its last, cut into six states that add up to it. Where things
-          overlap, the moment counts once, for the first of: compacting, generating, permission, tools, subagents. A fork
-          starts at its first own input. A date filter picks sessions; each is then counted whole.
+          The time from a session's first record to its last is divided among six states: idle, generating (the model is
+          answering), tools, permission (waiting for yours), compacting and subagents. When states overlap, the time
+          counts once, for the first in this order: compacting, generating, permission, tools, subagents. A forked
+          session starts at its first own input. A date filter selects the sessions that ran on those days, and each
+          counts in full.
         sql: |-
           with session as (
             select *, tools_ms + iif(:include_self = '', 0, own_calls_ms) as in_tools
@@ -3400,12 +3747,17 @@ databases:
                  sum(subagents_ms) as subagents_ms,
                  round(100.0 * avg(permission_basis = 'recorded'), 1) as permission_known_pct
           from lens
+        headings:
+          span_ms: length
+          permission_ms: permission
+          permission_basis: permission waits recorded
+          permission_known_pct: sessions with waits recorded
         grades:
-          span_ms: "inferred: first record to last, less a fork's copied history and, without `include_self`, time in Backtrail's own MCP tools"
+          span_ms: "inferred: from first record to last, without the history that a fork copied; time in Backtrail's own MCP tools counts only with `include_self`"
           idle_ms: "inferred: all other time, such as waiting for your prompt or your answer to a question or plan, or closed until resumed"
           generating_ms: "inferred: from the latest prompt, tool result or notification to the response's last line, an interruption or an API error, retries included; a silence of over an hour is idle"
           tools_ms: "inferred: from a call to its result, which includes hooks and any wait for permission that was not recorded"
-          permission_ms: "inferred: from a PermissionRequest hook event until the tool began to run or was refused; blank is unknown, and a lower bound where the basis is `in part`"
+          permission_ms: "inferred: from a PermissionRequest hook event until the tool began to run or was refused; blank means unknown, and the time is too low where waits are recorded only `in part`"
           permission_known_pct: "inferred: sessions in which hook events show every tool call; below 100%, the total for permission is a lower bound"
           compacting_ms: "inferred: the recorded duration, else from the PreCompact hook event or the input before it; blank is unknown"
           subagents_ms: "inferred: waiting for a subagent's result, or otherwise idle while a background agent works"
@@ -3431,7 +3783,6 @@ databases:
           compacting_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=compacting&_sort_desc=duration_ms
           subagents_ms: /backtrail/state_spans?session_id={session_id}&project=&since=&until=&state=subagents&_sort_desc=duration_ms
         essential: [session_id, idle_ms, generating_ms, tools_ms, permission_ms, compacting_ms, subagents_ms]
-        related: [transitions, state-timeline, anomalies]
         state_diagram: true
         not_measured: &state_limits
           - Thinking apart from writing, and the network apart from the model. All are generating.
@@ -3445,10 +3796,11 @@ databases:
 
       transitions:
         title: Which state followed which?
-        group: Behaviour
+        answer: The commonest change of state was from {first_from_state} to {first_to_state}, {first_times:time}.
+        essential: [from_state, to_state, times, share_pct]
         description: >-
-          The changes of state that were observed, by the rule of the `states` lens. A date filter picks sessions; each
-          is then counted whole.
+          How often a session went from one state to another. The `states` lens defines the states. A date filter
+          selects the sessions that ran on those days, and each counts in full.
         sql: |-
           with change as (
             select session_id, times, replace(from_state, 'own calls', 'tools') as from_state,
@@ -3465,13 +3817,15 @@ databases:
                  count(distinct session_id) as sessions
           from change where from_state != to_state
           group by from_state, to_state order by times desc, from_state, to_state
+        headings:
+          from_state: from
+          to_state: to
         grades:
           times: &followed "inferred: one state directly followed the other in a session; without `include_self`, changes to and from Backtrail's own MCP tools are left out"
           sessions: *followed
           share_pct: "inferred: of all changes that leave the first state"
         links:
           sessions: /backtrail/state_changes?from_state={from_state}&to_state={to_state}
-        related: [states, state-timeline]
         state_diagram: true
         not_measured: *state_limits
         looks_at: state_times
@@ -3481,8 +3835,11 @@ databases:
 
       state-timeline:
         title: What were sessions doing, moment by moment?
-        group: Behaviour
-        description: The latest stretches in one state, by the rule of the `states` lens. `top` says how many, 200 unless given.
+        answer: >-
+          Sessions went through {stretches:period} in one state. The latest was {first_state}, from {first_started_at}.
+        description: >-
+          Each period that a session spent in one state, as the `states` lens defines them. The newest 200 are listed;
+          set `top` for another number.
         sql: |-
           with session as (
             select session_id, project from state_times
@@ -3507,27 +3864,33 @@ databases:
             and (:until = '' or span.started_at < strftime('%Y-%m-%dT%H:%M', :until, '+1 day', 'utc'))
             and (:include_self != '' or state != 'own calls')
         counted_by: stretches
+        headings:
+          stretches: periods
         grades:
           state: &by_states "inferred: by the rule of the `states` lens"
           stretches: *by_states
           duration_ms: *by_states
         essential: [started_at, state, duration_ms, session_id]
-        related: [states, transitions]
         not_measured: *state_limits
         looks_at: state_spans
         no_data: There is no session with timestamps yet. Run Claude Code, then `backtrail ingest`.
 
       anomalies:
         title: Did a session loop, thrash or swarm?
-        group: Behaviour
+        answer: >-
+          {sessions:session} behaved unusually: {kinds}.
+        answer_from: >-
+          select count(distinct session_id) as sessions, replace(group_concat(distinct anomaly), ',', ', ') as kinds
+          from lens
         description: >-
-          Five rules, set so that ordinary work meets none. `reminder burst`: 6 reminders in 5 minutes in one
-          conversation, at most two responses apart; those between the same two responses count once, and opening
-          context, listings and notes that come with every call or file not at all. `compaction cascade`: 3 compactions
-          of one conversation in 30 minutes. `subagent swarm`: 8 subagents started in 10 minutes, not counting Claude
-          Code's own. `telemetry burst`: the same event of Claude Code's retained telemetry 50 times in a minute, and in
-          10 different seconds or more, unlike at a start. `repeated failure`: the same call failed or was refused 3 times in 10 minutes, with no prompt in
-          between and no call that succeeded, other than reading and searching.
+          Five rules, set so that ordinary work meets none. A `reminder burst` is 6 reminders in 5 minutes in one
+          conversation, each at most two responses after the last. Reminders between the same two responses count as
+          one; the opening context, listings, and notes that come with every call or file do not count. A `compaction
+          cascade` is 3 compactions of one conversation in 30 minutes. A `subagent swarm` is 8 subagents started in 10
+          minutes, not counting those that Claude Code starts for itself. A `telemetry burst` is the same event 50 times
+          in a minute in the telemetry that Claude Code kept, spread over at least 10 different seconds, which rules out
+          a normal start. A `repeated failure` is the same call failing or being refused 3 times in 10 minutes, with no
+          prompt in between and no successful call other than reading and searching.
         sql: |-
           select anomaly, started_at, times, duration_ms, subject, session_id, agent_id, project, source_id, source_line
           from anomaly_findings
@@ -3543,7 +3906,7 @@ databases:
                  sum(anomaly = 'repeated failure') as repeated_failures
           from lens
         grades:
-          anomaly: &met "inferred: by the rules in the lens's description; stretches that overlap are one finding, whose evidence is its first record"
+          anomaly: &met "inferred: by the rules in the lens's description; periods that overlap are one finding, and its evidence is its first record"
           times: *met
           duration_ms: *met
           reminder_bursts: *met
@@ -3558,7 +3921,7 @@ databases:
           - Telemetry that was uploaded, or names no session. Claude Code keeps only what it failed to send.
         looks_at: session_extents
         no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
-        empty: No rule was met.
+        empty: No rule was met. The rules look for repeated failures, bursts and swarms of subagents.
         worth_a_look:
           level: note
           sql: select count(distinct session_id) as n, replace(group_concat(distinct anomaly), ',', ', ') as kinds from lens
@@ -3568,11 +3931,20 @@ databases:
       correlations:
         title: Do hook events and transcripts tell the same story?
         only_for: claude
-        group: Behaviour
+        answer: >-
+          [Of {compared:tool call} compared, the recorder missed {missed} and transcripts lack {lacking}.|No tool call
+          could be compared, since no recorder is known to have run during one. `backtrail hooks install` starts one.][
+          {orphans:call is/calls are} from a session with no transcript.]
+        answer_from: >-
+          select sum(tool_calls * (name = 'in both' or name glob 'miss*')) as compared, cast(sum(tool_calls * (name =
+          'missed by the recorder')) as text) as missed, cast(sum(tool_calls * (name = 'missing from the transcript'))
+          as text) as lacking, sum(tool_calls * (name = 'session has no transcript')) as orphans from lens
+        essential: [part, name, tool_calls, hook_events, agents, telemetry_events]
         description: >-
-          Tool calls in transcripts set against hook events, then hook events by type, subagents by project and Claude
-          Code's retained telemetry by type. Calls are matched by their id, and only while a recorder was running: from
-          its first event in a session to its last, less the time between an end and the next start.
+          The recorder keeps its own log of tool calls, from hook events. The lens checks that log and the transcripts
+          against each other, matching calls by id. It does so only while the recorder was running: from its first event
+          in a session to its last, leaving out the time between a session's end and its next start. Further rows count
+          hook events by type, subagents by project, and the telemetry that Claude Code kept by type.
         sql: |-
           with counted as (
             select 1 as place, 'tool calls' as part, finding as name, calls as n, session_id, project, timestamp, last_seen, own
@@ -3603,6 +3975,9 @@ databases:
                  sum(hook_events) as hook_events, coalesce(sum(agents), 0) as agents,
                  coalesce(sum(telemetry_events), 0) as telemetry_events
           from lens
+        headings:
+          agents: subagents
+        needs: recorder
         grades:
           tool_calls: &matched "inferred: matched by id while a recorder was running; a call that was invalid, cancelled or left without a result may reach no hook, and is no miss"
           calls_in_both: *matched
@@ -3617,7 +3992,6 @@ databases:
           hook_events: /backtrail/hook_events?event={name}&repeated=0
           agents: /backtrail/agents?project__exact={name}
           telemetry_events: /backtrail/client_telemetry?event={name}
-        related: [missed-calls, hook-timeline]
         about: [compared_calls, hook_event_counts, hook_events]
         not_measured:
           - &why_missed Why one side lacks a call. In a running session, it may not have been written yet.
@@ -3626,12 +4000,13 @@ databases:
         no_data: There is no hook event, subagent or retained telemetry. `backtrail hooks install` starts the recorder.
 
       missed-calls:
-        title: Which tool calls does only one side have?
+        title: Which tool calls are missing from the transcript or the recorder's log?
         only_for: claude
-        group: Behaviour
+        answer: >-
+          {rows:tool call is/tool calls are} in only one of the transcript and the recorder's log.
         description: >-
-          The calls that `correlations` could not match: in a transcript and in no hook event though the recorder was
-          running, or the other way round.
+          The tool calls that `correlations` could not match. Each is in a transcript but in no hook event, although the
+          recorder was running, or the other way round.
         sql: |-
           select finding, timestamp, tool, summary, session_id, agent_id, project, source_id, source_line
           from unmatched_calls
@@ -3641,10 +4016,10 @@ databases:
             and (:session = '' or instr(session_id, :session) = 1)
             and (:include_self != '' or not own)
           order by finding not glob 'miss*', timestamp desc, tool_use_id
+        needs: recorder
         grades:
           finding: *matched
         essential: [finding, timestamp, tool, summary]
-        related: [correlations]
         not_measured: [*why_missed]
         looks_at: compared_calls
         no_data: No recorder is known to have run during a tool call, so nothing was compared. `backtrail hooks install` starts one.
@@ -3653,8 +4028,10 @@ databases:
       hook-timeline:
         title: When did hooks fire?
         only_for: claude
-        group: Behaviour
-        description: Hook events by minute and type, back to about the 10,000th latest event within the filters.
+        answer: A hook last fired around {first_timestamp}. The rows cover the latest {events:event}.
+        essential: [timestamp, event, events]
+        description: >-
+          Hook events by minute and type. Only about the latest 10,000 events within the filters are counted.
         sql: |-
           with quarter as (
             select session_id, timestamp as began,
@@ -3673,6 +4050,7 @@ databases:
             and not repeated and (:include_self != '' or coalesce(tool, '') not glob 'mcp__backtrail__*')
           group by 1, event order by 1 desc, event
         totals: select sum(events) as events from lens
+        needs: recorder
         grades:
           events: measured
           sessions: measured
@@ -3684,7 +4062,6 @@ databases:
             size: {field: events, type: quantitative}
         links:
           event: /backtrail/hook_events?event={event}&timestamp__gte={timestamp}&_sort=timestamp
-        related: [correlations]
         not_measured:
           - Events older than about the latest 10,000. Choose earlier dates to see them.
         looks_at: hook_event_counts

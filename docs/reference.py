@@ -14,6 +14,7 @@ from backtrail.derived.runner import create_derived
 from backtrail.index.schema import create_schema
 from backtrail.lenses.definitions import Lens, built_in_lenses
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
+from backtrail.lenses.questions import contents
 from backtrail.parser.registry import installed_parsers
 
 ROOTS = {
@@ -63,12 +64,11 @@ def command_section(context: click.Context) -> str:
 
 
 def lenses() -> str:
-    groups: dict[str, list[Lens]] = {}
-    for lens in sorted(built_in_lenses().values(), key=lambda lens: (lens.group, lens.name)):
-        groups.setdefault(lens.group, []).append(lens)
-    listing = [[lens.group, link(lens.name), lens.title] for group in groups.values() for lens in group]
-    sections = (page(f"## {name}", *map(lens_section, group)) for name, group in groups.items())
-    return page(table(["Group", "Lens", "Question"], listing), *sections)
+    groups = contents(built_in_lenses(), waiting=()).groups
+    questions = [tabs for listed in groups.values() for tabs in listed]
+    listing = [[link(lens.name), lens.title, ", ".join(link(tab.name) for tab in tabs)] for lens, *tabs in questions]
+    sections = (page(f"## {name}", *(lens_section(lens) for tabs in groups[name] for lens in tabs)) for name in groups)
+    return page(table(["Lens", "Question", "Its other tabs"], listing), *sections)
 
 
 def lens_section(lens: Lens) -> str:
@@ -82,14 +82,12 @@ def lens_section(lens: Lens) -> str:
         table(["Figures", "Grade"], ([names(columns), prose(grade)] for grade, columns in figures.items())),
         "NOT measured:",
         "\n".join(f"- {prose(line)}" for line in lens.not_measured),
-        f"See also {', '.join(map(link, lens.related))}." if lens.related else "",
     )
 
 
 def tables() -> str:
     shown = shown_tables()
-    contents = " · ".join(map(link, shown))
-    return page(contents, *(table_section(name, columns) for name, columns in shown.items()))
+    return page(" · ".join(map(link, shown)), *(table_section(name, columns) for name, columns in shown.items()))
 
 
 def shown_tables() -> dict[str, list[str]]:

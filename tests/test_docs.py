@@ -35,7 +35,6 @@ def test_a_command_has_help_with_an_example_and_so_has_each_option(path):
 def test_a_lens_has_a_question_its_own_not_measured_and_a_grade_for_each_figure(name, sample_site):
     lens = LENSES[name]
     assert lens.title.endswith("?") and lens.description and lens.not_measured
-    assert set(lens.related) <= set(LENSES)
     for grade in lens.grades.values():
         word, _, method = grade.partition(":")
         assert word in GRADES and (method or word == "measured")

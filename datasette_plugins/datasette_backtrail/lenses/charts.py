@@ -42,7 +42,20 @@ def chart_of(report: Report, labels: Labels) -> dict[str, Any] | None:
         names = {path: labels.project(path) for path in given} if column == "project" else _titles(given, labels)
         for row in values:
             row[column] = names.get(row[column], row[column])
-    return {**report.lens.chart, "data": {"values": values}}
+    return {**_with_headings(report.lens.chart, report), "data": {"values": values}}
+
+
+def _with_headings(chart: dict[str, Any], report: Report) -> dict[str, Any]:
+    """An axis of figures is called what its column is."""
+    encoding = chart.get("encoding")
+    if not isinstance(encoding, dict):
+        return chart
+    titled = {
+        name: {"title": report.lens.heading(axis["field"]), **axis}
+        for name, axis in encoding.items()
+        if isinstance(axis, dict) and axis.get("type") == "quantitative" and axis.get("field") in report.columns
+    }
+    return chart | {"encoding": encoding | titled}
 
 
 def rows_drawn(lens: Lens) -> int:

@@ -11,19 +11,20 @@ from markupsafe import Markup
 
 from backtrail.conversation.what_it_did import told_in_full
 from backtrail.errors import BacktrailError
-from backtrail.lenses.definitions import Lens, find_lens
+from backtrail.lenses.definitions import Lens, all_lenses, find_lens
 from backtrail.lenses.display import BLOCK_COLUMNS
 from backtrail.lenses.exports import as_csv
 from backtrail.lenses.filters import first_of_last_days
 from backtrail.lenses.gaps import Gap
 from backtrail.lenses.in_view import OF_SESSIONS
 from backtrail.lenses.metadata import DATABASE
+from backtrail.lenses.questions import tabs_of, without_data
 from backtrail.lenses.reports import Report, run_lens
 from backtrail.lenses.state_model import state_model
 from datasette_backtrail.lenses import charts
 from datasette_backtrail.pages import Context, Visit, page
 from datasette_backtrail.rendering.addresses import sql_url
-from datasette_backtrail.rendering.cells import Labels, Row, block, cell, is_lower_bound
+from datasette_backtrail.rendering.cells import Labels, Row, block, cell
 from datasette_backtrail.rendering.grid import PROVENANCE, Grid, Sorting, lay_out
 from datasette_backtrail.rendering.selection import Selection
 from datasette_backtrail.server import exports
@@ -137,7 +138,6 @@ def _page(visit: Visit, report: Report) -> Context:
         "columns": report.columns,
         "lens": lens,
         "report": report,
-        "lower_bounds": {name for name in report.totals if any(is_lower_bound(name, row) for row in report.rows)},
         "applied": applied,
         "own_parameters": [name for name in lens.parameters if name not in _SHARED_PARAMETERS],
         "programs": [row[0] for row in visit.db.execute(_PROGRAMS)],
@@ -145,7 +145,7 @@ def _page(visit: Visit, report: Report) -> Context:
         "session_title": labels.session(report.filters.get("session", "")),
         "chart": charts.chart_of(report, labels),
         "diagram": _diagram(visit, report) if lens.state_diagram and report.rows else None,
-        "related": [_related(visit, report, name) for name in lens.related],
+        "tabs": _tabs(visit, report),
         "chart_rows": charts.rows_drawn(lens),
         "grid": _grid(visit, report, rows, labels, applied),
         "stories": [told_in_full(visit.db, row["id"]) for row in rows] if lens.name == "incidents" else [],
@@ -164,11 +164,21 @@ def _diagram(visit: Visit, report: Report) -> charts.Diagram:
     return charts.diagram_of(state_model(*(cached_report(visit, lens, report.filters) for lens in lenses)))
 
 
-def _related(visit: Visit, report: Report, name: str) -> tuple[str, str]:
-    """A lens's question, and its address with the filters in force."""
-    lens = find_lens(visit.folder, name)
-    query = urlencode({key: value for key, value in report.filters.items() if key in lens.parameters})
-    return lens.title, f"/{DATABASE}/{name}?{query}".rstrip("?")
+def _tabs(visit: Visit, report: Report) -> list[tuple[Lens, str]]:
+    """The lenses of the same question, each with its address under the filters in force."""
+    lenses = all_lenses(visit.folder)
+    # Each lens has views of its own, and rows of its own to count.
+    filters = {name: value for name, value in report.filters.items() if name not in ("by", "top")}
+
+    def address(tab: Lens) -> str:
+        query = urlencode({name: value for name, value in filters.items() if tab.takes(name)})
+        return f"/{DATABASE}/{tab.name}?{query}".rstrip("?")
+
+    return [(tab, address(tab)) for tab in tabs_of(report.lens, lenses, waiting_lenses(visit))]
+
+
+def waiting_lenses(visit: Visit) -> set[str]:
+    return visit.cached("lenses without data", lambda: without_data(visit.db, all_lenses(visit.folder).values()))
 
 
 def _grid(visit: Visit, report: Report, rows: list[dict[str, Any]], labels: Labels, applied: Selection) -> Grid:
@@ -190,6 +200,7 @@ def _grid(visit: Visit, report: Report, rows: list[dict[str, Any]], labels: Labe
         rows,
         render,
         sorting=Sorting(visit.request, visit.argument("_sort"), visit.argument("_sort_desc")),
+        heading_of=report.lens.heading,
         grades=report.lens.grades,
         below=lambda row: {name: block(name, str(row[name])) for name in blocks if row[name]},
     )

@@ -48,9 +48,9 @@ def run_lens(
     given = {key: str(value) for key, value in (parameters or {}).items()}
     report = screened_report(call, name, given, include_self)
     page = page_of(report.rows, limit, offset)
-    about = {"lens": report.lens.name, "question": report.lens.title, "description": report.lens.description}
+    about = {"lens": report.lens.name, "question": report.lens.title, "answer": report.answer}
     data = about | {"filters": report.filters, "time_zone": report.time_zone, "totals": report.totals or None}
-    data |= {"empty": report.empty and report.empty.text}
+    data |= {"empty": report.empty and report.empty.heading, "description": report.lens.description}
     page = replace(page, rows=[call.cited(row) for row in page.rows])
     return call.answer(data, report.lens.grades, report.not_measured, page, max_chars)
 
@@ -73,18 +73,18 @@ def screened_report(call: Call, name: str, given: Mapping[str, str], include_sel
     except BacktrailError:
         # SQLite's message may quote the value that it stumbled on.
         raise BacktrailError(f"The lens failed. To see why, run `backtrail lens {lens.name}`.") from None
-    rows = [report.totals, *report.rows]
+    rows = [report.totals, report.figures, *report.rows]
     harmless = _own_wording(call, report)
     if not all(call.screen.passes(value, harmless) for row in rows for value in row.values()):
         harmless |= _own_values(call, report)
-    totals, *kept = (call.screen.sifted(row, harmless) for row in rows)
-    return replace(report, totals=totals, rows=kept)
+    totals, figures, *kept = (call.screen.sifted(row, harmless) for row in rows)
+    return replace(report, totals=totals, figures=figures, rows=kept)
 
 
 def _own_wording(call: Call, report: Report) -> set[object]:
     """What the SQL itself spells out, such as a verdict."""
     views = [sql for (sql,) in call.db.execute("select sql from sqlite_master where type = 'view'")]
-    code = "\n".join([report.lens.sql, report.lens.totals or "", *views])
+    code = "\n".join([report.lens.sql, report.lens.totals or "", report.lens.answer_from or "", *views])
     return {text.replace("''", "'") for text in re.findall(r"--[^\n]*|'((?:[^']|'')*)'", code)}
 
 
@@ -93,7 +93,7 @@ def _own_values(call: Call, report: Report) -> set[object]:
     lens = replace(report.lens, sql=without_hints(report.lens.sql))
     values = lens.values(report.filters)
     found: list[Row] = []
-    for sql in lens.sql, *([lens.followed_by(lens.totals)] if lens.totals else []):
+    for sql in lens.sql, *map(lens.followed_by, filter(None, [lens.totals, lens.answer_from])):
         # A lens that goes around the views is refused, and so vouches for nothing.
         with suppress(sqlite3.Error, BacktrailError), time_limit(call.own_db, lens):
             found += map(dict, call.own_db.execute(sql, values).fetchmany(max(report.row_count, OWN_LENS_ROWS)))

@@ -3,10 +3,12 @@
 import sqlite3
 
 from backtrail.errors import BacktrailError
-from backtrail.lenses.definitions import Lens, all_lenses, lens_faults
+from backtrail.lenses.definitions import all_lenses, lens_faults
 from backtrail.lenses.in_view import OF_SESSIONS
+from backtrail.lenses.questions import contents
 from backtrail.lenses.worth_a_look import worth_a_look
 from backtrail.places import claude_home_candidates
+from datasette_backtrail.lenses.views import waiting_lenses
 from datasette_backtrail.overview.charts import KINDS, calendar, timeline, usage_by_day
 from datasette_backtrail.overview.figures import headline_figures
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
@@ -34,14 +36,14 @@ def register_routes() -> Routes:
 
 @page("overview.html")
 def overview(visit: Visit) -> Context:
-    db, known = visit.db, list(all_lenses(visit.folder).values())
+    db, known = visit.db, all_lenses(visit.folder)
     chosen = Selection.of(visit.request).checked(db)
     if ignored := [name for name in OF_SESSIONS if visit.argument(name) and name not in chosen.filters]:
         raise BacktrailError(f"The overview does not take {ignored[0]}. Every lens does.")
     usage = visit.cached(("usage by day", chosen), lambda: usage_by_day(db, chosen))
     is_dated = any(row["day"] for row in usage)
     kind = visit.argument("tokens") if visit.argument("tokens") in KINDS else "output_tokens"
-    watched = [lens for lens in known if lens.worth_a_look]
+    watched = [lens for lens in known.values() if lens.worth_a_look]
     return {
         "chosen": chosen,
         "figures": visit.cached(("figures", chosen), lambda: headline_figures(db, chosen)),
@@ -54,7 +56,7 @@ def overview(visit: Visit) -> Context:
         "calendar": calendar(usage, chosen) if is_dated else None,
         "sessions": _recent_sessions(db, chosen),
         "projects": visit.cached(("busiest projects", chosen), lambda: _busiest_projects(db, chosen)),
-        "groups": _by_group(known),
+        "contents": contents(known, waiting_lenses(visit)),
         "homes": claude_home_candidates(),
         "about": _TABLES_READ,
         "in_view": chosen.filters,
@@ -63,15 +65,8 @@ def overview(visit: Visit) -> Context:
 
 @page("lenses.html")
 def lenses(visit: Visit) -> Context:
-    groups = _by_group(list(all_lenses(visit.folder).values()))
-    return {"groups": groups, "faults": lens_faults(visit.folder), "about": ()}
-
-
-def _by_group(known: list[Lens]) -> dict[str, list[Lens]]:
-    groups: dict[str, list[Lens]] = {}
-    for lens in known:
-        groups.setdefault(lens.group, []).append(lens)
-    return groups
+    listed = contents(all_lenses(visit.folder), waiting_lenses(visit))
+    return {"contents": listed, "faults": lens_faults(visit.folder), "about": ()}
 
 
 def _open_incidents(db: sqlite3.Connection, chosen: Selection) -> list[sqlite3.Row]:

@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 from backtrail.conversation.what_it_did import file_of
 from backtrail.lenses.display import short_project_names, shown
 from backtrail.lenses.filters import known_projects
+from backtrail.lenses.lower_bounds import is_lower_bound
 from datasette_backtrail.rendering.addresses import file_url, reader_url, request_url, session_url, turn_url
 from datasette_backtrail.rendering.formats import last_name, time_tag
 from datasette_backtrail.rendering.selection import Selection
@@ -33,12 +34,6 @@ _SUMMARY_CHARS = 160
 _FOLDED_CHARS = 3000
 _BLOCK_CHARS = 50_000
 _DIFF_LINES = {"+": Markup("<ins>{}</ins>"), "-": Markup("<del>{}</del>")}
-_UNFINISHED = ("lower_bound_calls", "output_is_lower_bound")
-_SHORT_IF_SET = {
-    **dict.fromkeys(("output_tokens", "tokens", "fresh_tokens"), _UNFINISHED),
-    "list_price_usd": (*_UNFINISHED, "unpriced_calls"),
-    "branch_price_usd": ("lower_bound_branch_calls",),
-}
 
 
 def project_names(site: Site, db: sqlite3.Connection) -> dict[str, str]:
@@ -179,17 +174,3 @@ def _short_form(column: str, value: str, labels: Labels, whole: bool) -> Markup 
     if column.endswith(("_id", "_hash", "_ref", "uuid")):
         return Markup('<span class="clip id" title="{0}">{0}</span>').format(value[:_SUMMARY_CHARS])
     return None
-
-
-def is_lower_bound(column: str, row: Row) -> bool:
-    """Whether a figure is marked with ≥, going by what else its row says."""
-    unfinished = row.get("lower_bound_calls")
-    of_subagents = row.get("lower_bound_subagent_calls", unfinished if row.get("agent_id") else 0)
-    match column:
-        case "permission_ms":
-            return bool(row.get("permission_basis", "recorded") != "recorded")
-        case "main_tokens":
-            return bool(unfinished) and unfinished != of_subagents
-        case "subagent_tokens" | "subagent_list_price_usd":
-            return bool(of_subagents)
-    return any(row.get(name) for name in _SHORT_IF_SET.get(column, ()))

@@ -98,6 +98,7 @@ def lay_out(
     render: Callable[[str, Row], Markup],
     *,
     sorting: Sorting | None = None,
+    heading_of: Callable[[str], str] = column_heading,
     descriptions: Mapping[str, str] | None = None,
     grades: Mapping[str, str] | None = None,
     own_page: Callable[[Row], str | None] = lambda row: None,
@@ -108,7 +109,7 @@ def lay_out(
         is_figure = not name.endswith("_id") and any(isinstance(row[name], int | float) for row in rows)
         return Column(
             name,
-            column_heading(name),
+            heading_of(name),
             is_figure,
             (descriptions or {}).get(name, ""),
             (grades or {}).get(name, ""),

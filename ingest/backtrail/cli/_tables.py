@@ -1,5 +1,6 @@
 """Laying rows out to the terminal's width. rich is slow to import, so a command imports this when it runs."""
 
+import re
 import shutil
 from collections.abc import Collection, Sequence
 
@@ -13,6 +14,9 @@ from rich.text import Text
 from backtrail.lenses.display import printable
 
 _FOLDED_WIDTH, _UNBROKEN_WIDTH = 19, 30
+# As a last resort a time takes two lines, and a long name is broken. A figure never is.
+TIGHT = 10
+_FIGURE = re.compile(r"[≥ $-]*[\d,.]+ ?(%|\w{1,3})?")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -20,7 +24,10 @@ def _least_widths(headings: Sequence[str], rows: Sequence[Sequence[str]], folded
     """A short cell stays on one line and an id in one piece. Prose can be folded."""
 
     def least(cell: str) -> int:
-        return max(min(cell_len(cell), folded), 0 if " " in cell else min(cell_len(cell), _UNBROKEN_WIDTH))
+        if _FIGURE.fullmatch(cell):
+            return min(cell_len(cell), _UNBROKEN_WIDTH)
+        unbroken = _FOLDED_WIDTH if folded == TIGHT else _UNBROKEN_WIDTH
+        return max(min(cell_len(cell), folded), 0 if " " in cell else min(cell_len(cell), unbroken))
 
     return [
         max([*map(cell_len, title.split()), *(least(row[i]) for row in rows)], default=0)
@@ -41,13 +48,18 @@ def table_fits(headings: Sequence[str], rows: Sequence[Sequence[str]], folded: i
     return _spare_width(_least_widths(headings, _on_one_line(rows), folded)) >= 0
 
 
-def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]], right_aligned: Collection[int] = ()) -> None:
+def say_table(
+    headings: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    right_aligned: Collection[int] = (),
+    folded: int = _FOLDED_WIDTH,
+) -> None:
     """A table that fits the terminal, or a few lines for each row where it would not."""
-    if not table_fits(headings, rows):
+    if not table_fits(headings, rows, folded):
         say_records(headings, rows)
         return
     cells = _on_one_line(rows)
-    widths = _least_widths(headings, cells)
+    widths = _least_widths(headings, cells, folded)
     wanted = [max((cell_len(row[i]) for row in cells), default=0) for i in range(len(headings))]
     for _ in range(_spare_width(widths)):
         if cramped := [i for i, width in enumerate(widths) if width < wanted[i]]:

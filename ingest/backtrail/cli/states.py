@@ -49,7 +49,7 @@ def command(form: str, include_self: bool, **filters: str | None) -> None:
             for line in exports.grade_lines(states):
                 say_wrapped(line, dim=True, hanging=2)
         else:
-            say_wrapped(states.empty.text)
+            say_wrapped(states.answer)
         say()
         say_gaps(states.not_measured)
 

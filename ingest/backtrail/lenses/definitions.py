@@ -3,6 +3,7 @@
 import json
 import re
 import sqlite3
+import sys
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import closing
@@ -14,6 +15,8 @@ from typing import Any, NamedTuple
 
 from backtrail.errors import BacktrailError
 from backtrail.index.projects import with_folders_below
+from backtrail.lenses.answers import FIRST, figures_named
+from backtrail.lenses.display import heading
 from backtrail.lenses.in_view import with_session_traits
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
 from backtrail.parser.user_yaml import LARGEST, read_yaml
@@ -26,8 +29,8 @@ _QUOTED_OR_COMMENT = re.compile(r"'[^']*'|\"[^\"]*\"|--[^\n]*|/\*(?s:.*?)(?:\*/|
 _READ_FROM = re.compile(r"(?i)\b(?:from|join)\s+((?:\w+(?:\s+as)?(?:\s+\w+)?\s*,\s*)*\w+)")
 _OWN_GROUP = "Your own"
 _NAME = re.compile(r"[a-z][a-z0-9_-]*")
-_TEXTS = ("title", "sql", "description", "group", "totals", "looks_at", "empty", "no_data")
-_MAPPINGS_OF_TEXT = ("grades", "links", "worth_a_look")
+_TEXTS = ("title", "sql", "answer", "description", "group", "totals", "looks_at", "empty", "no_data")
+_MAPPINGS_OF_TEXT = ("grades", "headings", "links", "worth_a_look")
 _LISTS_OF_TEXT = ("not_measured", "essential")
 _KEYS = (*_TEXTS, *_MAPPINGS_OF_TEXT, *_LISTS_OF_TEXT, "chart", "whole_sessions")
 
@@ -38,8 +41,22 @@ class Lens:
     # The user's question.
     title: str
     sql: str
+    # The sentence that opens its report, as `answers` describes it. It can name totals, `rows` and the first row.
+    answer: str = "This lens found {rows:row}."
+    # One row of further figures for the answer, selected like `totals`.
+    answer_from: str | None = None
+    # Its method.
     description: str = ""
+    # Its heading in lists, its place there, the lens whose question it belongs to, and the label of its tab.
+    # For a built-in lens these come from `questions` in metadata.yml.
     group: str = "Other"
+    place: int = sys.maxsize
+    tab_of: str | None = None
+    tab: str = ""
+    # Set if transcripts alone do not give it data: "recorder" or "harness". Lists fold it away until it has some.
+    needs: str = ""
+    # Column to what people read above it.
+    headings: dict[str, str] = field(default_factory=dict)
     # Column to grade. An estimate names its formula, and an inference its rule, after a colon.
     grades: dict[str, str] = field(default_factory=dict)
     not_measured: list[str] = field(default_factory=list)
@@ -54,8 +71,6 @@ class Lens:
     links: dict[str, str] = field(default_factory=dict)
     # The columns that a narrow terminal keeps. Without any, it gives each row several lines.
     essential: list[str] = field(default_factory=list)
-    # The lenses that hold the rest of its answer.
-    related: list[str] = field(default_factory=list)
     # Whether its page draws the observed transitions between states.
     state_diagram: bool = False
     # Whether days pick sessions, each of which then counts whole.
@@ -94,6 +109,10 @@ class Lens:
             raise BacktrailError(f"The lens {self.name} has no view by {by}. It has: {', '.join(self.by)}.")
         return replace(self, **self.by[by])
 
+    def heading(self, column: str) -> str:
+        shared: dict[str, str] = bundled_metadata()["plugins"]["backtrail"]["headings"]
+        return self.headings.get(column) or shared.get(column) or heading(column)
+
     def shown_of(self, columns: list[str]) -> list[str]:
         others = {key for view in self.by.values() for key in view.get("keys", ())} - set(self.keys)
         return [column for column in columns if column not in others]
@@ -119,7 +138,14 @@ class Lens:
 
 def built_in_lenses() -> dict[str, Lens]:
     queries = bundled_metadata()["databases"][DATABASE]["queries"]
-    return {name: Lens(name, **definition) for name, definition in queries.items()}
+    listed: dict[str, dict[str, Any]] = {}
+    for group, questions in bundled_metadata()["plugins"]["backtrail"]["questions"].items():
+        for tabs in questions:
+            first = next(iter(tabs))
+            for name, tab in tabs.items():
+                tab_of = None if name == first else first
+                listed[name] = {"group": group, "place": len(listed), "tab": tab, "tab_of": tab_of}
+    return {name: Lens(name, **definition, **listed.get(name, {})) for name, definition in queries.items()}
 
 
 def all_lenses(folder: DataFolder) -> dict[str, Lens]:
@@ -290,6 +316,7 @@ def _checked_sql(db: sqlite3.Connection, lens: Lens) -> Lens:
     queries["looks_at"] = f"select 1 from {lens.looks_at}"
     if not re.match(r"(?i)\w+(\s+where\b|$)", lens.looks_at):
         raise BacktrailError("its looks_at must be the name of a table, with or without a where")
+    columns: dict[str, list[str]] = {}
     for key, sql in queries.items():
         if not sql:
             continue
@@ -302,7 +329,12 @@ def _checked_sql(db: sqlite3.Connection, lens: Lens) -> Lens:
             db.execute(f"explain select * from (\n{whole}\n)", values)
         except sqlite3.Error as error:
             raise BacktrailError(f"its {key} must be one SELECT, since lenses only read") from error
-        if key == "worth_a_look":
+        if key == "worth_a_look" or (key != "looks_at" and lens.answer != Lens.answer):
             cursor = db.execute(f"select * from (\n{whole}\n) limit 0", values)
-            _check_wording(lens.worth_a_look, [column[0] for column in cursor.description])
+            columns[key] = [column[0] for column in cursor.description]
+    if lens.worth_a_look:
+        _check_wording(lens.worth_a_look, columns["worth_a_look"])
+    known = {"rows", *columns.get("totals", ()), *(FIRST + column for column in columns.get("sql", ()))}
+    if unknown := figures_named(lens.answer) - known:
+        raise BacktrailError(f"its answer names {{{min(unknown)}}}, which is not one of {', '.join(sorted(known))}")
     return lens

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from backtrail.lenses.display import age, heading, shown
+from backtrail.lenses.display import age, shown
 from backtrail.lenses.gaps import Gap, by_weight, folded
 from backtrail.lenses.reports import Report
 
@@ -46,14 +46,14 @@ def markdown_gaps(gaps: Iterable[Gap]) -> str:
 
 
 def markdown_section(report: Report) -> str:
-    parts = [f"## {markdown_text(report.lens.title)} ({report.lens.name})", markdown_text(scope_line(report))]
+    lens = report.lens
+    parts = [f"## {markdown_text(lens.title)} ({lens.name})", *map(markdown_text, (report.answer, scope_line(report)))]
     if report.totals:
-        parts.append("\n".join(f"- {markdown_text(line)}" for line in total_lines(report)))
+        parts.append("\n".join(f"- {markdown_text(f'{name}: {value}')}" for name, value in shown_totals(report)))
     if not report.empty:
         cells = ([shown(column, value) for column, value in row.items()] for row in report.rows)
-        parts += [markdown_table(list(map(heading, report.columns)), cells), *map(markdown_text, grade_lines(report))]
-    else:
-        parts.append(markdown_text(report.empty.text))
+        parts.append(markdown_table(list(map(lens.heading, report.columns)), cells))
+        parts += map(markdown_text, filter(None, [lens.description, *grade_lines(report)]))
     return "\n\n".join(parts)
 
 
@@ -65,15 +65,22 @@ def scope_line(report: Report) -> str:
     return f"Covers {scope}. Times are in {report.time_zone}. Last ingest: {age(report.ingested_at)}."
 
 
-def total_lines(report: Report) -> list[str]:
-    return [f"{heading(name)}: {shown(name, value) or 'unknown'}" for name, value in report.totals.items()]
+def shown_totals(report: Report) -> list[tuple[str, str]]:
+    return [
+        (
+            report.lens.heading(name),
+            "unknown" if value is None else "≥ " * (name in report.lower_bounds) + shown(name, value),
+        )
+        for name, value in report.totals.items()
+    ]
 
 
 def grade_lines(report: Report) -> list[str]:
     columns_by_grade: dict[str, list[str]] = {}
     for column, grade in report.lens.grades.items():
-        columns_by_grade.setdefault(grade, []).append(heading(column))
-    return [f"{', '.join(columns).capitalize()}: {grade.rstrip('.')}." for grade, columns in columns_by_grade.items()]
+        columns_by_grade.setdefault(grade, []).append(report.lens.heading(column))
+    lines = (f"{', '.join(dict.fromkeys(names))}: {grade.rstrip('.')}." for grade, names in columns_by_grade.items())
+    return [line[0].upper() + line[1:] for line in lines]
 
 
 def merged_gaps(reports: Sequence[Report]) -> list[Gap]:

@@ -25,6 +25,8 @@ class Gap(NamedTuple):
     rows: str | None = None
     # How much it could change the answer.
     weight: float = NEVER_FOLDED
+    # Whether it tells of records that are missing from the figures.
+    incomplete: bool = False
 
     def as_json(self) -> dict[str, str]:
         return {"text": self.text, "rows": self.rows} if self.rows else {"text": self.text}
@@ -87,7 +89,7 @@ def gaps_from(
             # Few rows can hold much of a sum, so the weight falls more slowly than their share.
             share = math.sqrt(min(figures["n"] / figures[check["of"]], 1)) if "of" in check else 1
             rows = _rows_in_view(db, check.get("rows"), filters, whole_sessions)
-            gaps.append(Gap(text, rows, check.get("weight", _USUAL) * share))
+            gaps.append(Gap(text, rows, check.get("weight", _USUAL) * share, check.get("incomplete", False)))
     return by_weight(gaps)
 
 

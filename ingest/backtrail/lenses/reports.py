@@ -1,5 +1,6 @@
 """Running a lens, and the report that it gives."""
 
+import re
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,17 +13,22 @@ import orjson
 from backtrail.errors import BacktrailError, is_corruption
 from backtrail.index.database import get_meta
 from backtrail.index.own_calls import IS_OWN_CALL
+from backtrail.lenses.answers import FIRST, figures_named, filled_in
 from backtrail.lenses.definitions import Lens
 from backtrail.lenses.display import counted
 from backtrail.lenses.filters import checked_filters, first_of_last_days
-from backtrail.lenses.gaps import OF_THE_METHOD, Gap, by_weight, not_measured
+from backtrail.lenses.gaps import NEVER_FOLDED, OF_THE_METHOD, Gap, by_weight, not_measured
 from backtrail.lenses.in_view import FILTERS, bound, narrowed
+from backtrail.lenses.lower_bounds import is_lower_bound, is_too_low_in_sum
 from backtrail.times import local_zone
 
 OWN_LENS_SECONDS = 10
 OWN_LENS_ROWS = 200_000
 # As a LIMIT in SQLite.
 _NO_LIMIT = "-1"
+# These change how a lens counts or how much it lists, and narrow nothing.
+_NOT_NARROWING = ("include_self", "hours", "by", "top")
+_EVERY_COLUMN = re.compile(r"(?i)(select|distinct|all|[,.])\s*\*|\bnatural\b")
 
 
 class Empty(NamedTuple):
@@ -34,10 +40,6 @@ class Empty(NamedTuple):
     @property
     def heading(self) -> str:
         return "Nothing found" if self.had_data else "Nothing to look at"
-
-    @property
-    def text(self) -> str:
-        return f"{self.heading}. {self.reason}"
 
 
 @dataclass
@@ -54,11 +56,28 @@ class Report:
     ingested_at: str | None
     # None if there are rows.
     empty: Empty | None
+    # The values that the lens's answer names.
+    figures: dict[str, Any]
+    # The totals and figures that are known to be too low.
+    lower_bounds: set[str]
+
+    @property
+    def answer(self) -> str:
+        missing = [gap for gap in self.not_measured if gap.incomplete]
+        if self.empty:
+            within = " within these filters" if self.filters.keys() - _NOT_NARROWING else ""
+            answer = f"{self.empty.heading}{within}. {self.empty.reason}"
+        else:
+            answer = filled_in(self.lens.answer, self.figures, self.lower_bounds)
+            # One damaged line can hide the only finding, but hardly changes a sum.
+            missing = [gap for gap in missing if gap.weight >= NEVER_FOLDED]
+        return answer + " Some records are unread or not yet counted: see NOT measured." * bool(missing)
 
     def as_json(self) -> dict[str, Any]:
         return {
             "lens": self.lens.name,
             "question": self.lens.title,
+            "answer": self.answer,
             "filters": self.filters,
             "time_zone": self.time_zone,
             "ingested_at": self.ingested_at,
@@ -97,8 +116,10 @@ def run_lens(
     if whole and lens.counted_by and "top" not in filters:
         values["top"] = _NO_LIMIT
     columns, rows = _select(db, lens, lens.sql, values)
-    headline = _totals(db, lens, rows, values) if lens.totals and rows else {}
+    headline = _one_row_from(db, lens, lens.totals, rows, values) if lens.totals and rows else {}
     row_count = headline[lens.counted_by] if lens.counted_by and headline else len(rows)
+    figures = _figures(db, lens, rows, values, {"rows": row_count, **headline}) if rows else {}
+    too_low = {name for name in {*headline, *figures} if _is_too_low(name, rows, headline)}
     rows = rows[:cap]
     if lens.keys:
         columns = lens.shown_of(columns)
@@ -115,7 +136,24 @@ def run_lens(
     if empty and empty.had_data and left_out and not has_others:
         empty = Empty(False, "The records of these sessions cannot answer this question.")
     ingested_at = get_meta(db, "ingested_at")
-    return Report(lens, filters, columns, rows, row_count, headline, gaps, local_zone(), ingested_at, empty)
+    return Report(
+        lens, filters, columns, rows, row_count, headline, gaps, local_zone(), ingested_at, empty, figures, too_low
+    )
+
+
+def _figures(
+    db: sqlite3.Connection, lens: Lens, rows: list[dict[str, Any]], values: dict[str, str], totals: dict[str, Any]
+) -> dict[str, Any]:
+    known = {FIRST + column: value for column, value in rows[0].items()} | totals
+    if lens.answer_from:
+        known |= _one_row_from(db, lens, lens.answer_from, rows, values)
+    return {name: known.get(name) for name in figures_named(lens.answer)}
+
+
+def _is_too_low(name: str, rows: list[dict[str, Any]], totals: dict[str, Any]) -> bool:
+    if name not in totals:
+        return name.startswith(FIRST) and is_lower_bound(name.removeprefix(FIRST), rows[0])
+    return is_too_low_in_sum(name, rows)
 
 
 def check_taken(lens: Lens, names: Iterable[str]) -> None:
@@ -149,12 +187,17 @@ def _why_empty(db: sqlite3.Connection, lens: Lens, filters: dict[str, str]) -> E
     return Empty(False, lens.no_data)
 
 
-def _totals(db: sqlite3.Connection, lens: Lens, rows: list[dict[str, Any]], values: dict[str, str]) -> dict[str, Any]:
-    """The rows are handed back to SQL, so that the lens's query need not run a second time."""
-    names = (name.replace('"', '""') for name in rows[0])
+def _one_row_from(
+    db: sqlite3.Connection, lens: Lens, query: str, rows: list[dict[str, Any]], values: dict[str, str]
+) -> dict[str, Any]:
+    """The columns that the query names are handed back to SQL, so that the lens's own need not run a second time."""
+    columns = list(rows[0])
+    if not _EVERY_COLUMN.search(query):
+        columns = [name for name in columns if name.lower() in query.lower() or not name.isidentifier()] or columns[:1]
+    names = (name.replace('"', '""') for name in columns)
     cells = ", ".join(f"""json_extract(value, '$[{n}]') as "{name}" """ for n, name in enumerate(names))
-    as_json = orjson.dumps([list(row.values()) for row in rows], default=repr).decode()
-    sql = f"with lens as materialized (select {cells} from json_each(:_rows)) {lens.totals}"
+    as_json = orjson.dumps([[row[name] for name in columns] for row in rows], default=repr).decode()
+    sql = f"with lens as materialized (select {cells} from json_each(:_rows)) {query}"
     return next(iter(_select(db, lens, sql, {**values, "_rows": as_json})[1]), {})
 
 

@@ -21,5 +21,5 @@ def test_the_page_draws_each_transition_and_fits_a_phone(sample_site, browse):
     assert box["width"] > 300 and box["x"] + box["width"] <= 390
     spans = page.locator('a[href*="/state_spans?"]').first.get_attribute("href")
     assert "generating" in sample_site.get(spans).text
-    page.click(".related a")
+    page.click(".lens-tabs a:text-is('Transitions')")
     assert "/backtrail/transitions?project=" in page.url
