@@ -1657,6 +1657,7 @@ databases:
 
       instructions:
         title: Which instructions were loaded?
+        only_for: claude
         essential: [timestamp, session_id, path, loaded, chars]
         answer: >-
           {files:instruction file} reached the model, in {sessions:session}. The largest has {largest_chars:character}.

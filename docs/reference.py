@@ -19,6 +19,7 @@ from backtrail.parser.registry import installed_parsers
 
 ROOTS = {
     "claude": "A Claude home",
+    "codex": "[A Codex home](codex.md#what-is-read)",
     "books": "[A folder of books](books.md#where-books-are-found)",
     "harness plugins": "[A harness's plugins](harness-lenses.md#what-is-read)",
     "project skill chains": "[A project's chains](harness-lenses.md#declaring-chains)",

@@ -4,6 +4,8 @@ import pytest
 import zstandard
 
 from support.homes import Transcript
+from support.indexes import content_of
+from support.mcp_clients import Asker
 from support.rollouts import FOLDER, LEGACY, OLDEST, PAGINATED, Rollout, codex_home
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
@@ -137,3 +139,25 @@ def test_a_lens_that_the_records_cannot_answer_leaves_them_out_and_says_so(home)
     assert (report.rows, report.empty.had_data) == ([], False)
     assert "2 sessions of the program codex" in report.not_measured[0].text
     assert any("One session records no usage" in gap.text for gap in home.lens("usage").not_measured)
+
+
+def test_mcp_gives_the_text_of_the_calling_project_only(home):
+    own, other = (Rollout(cwd=cwd).prompt(f"About tea in {cwd}").save() for cwd in (FOLDER, "/work/other"))
+    typed = {"session_id": other.id, "ts": 1, "text": "tea in /work/other"}
+    (codex_home() / "history.jsonl").write_text(json.dumps(typed) + "\n")
+    home.ingest()
+    found = Asker(home.folder, FOLDER).text("search", query="tea")
+    assert own.id in found
+    assert "/work/other" not in found
+
+
+def test_a_secret_is_masked_in_json_within_json_and_in_a_script(home):
+    session, code = Rollout().prompt("Go"), f'echo\n{TOKEN}\nexport DB_PASSWORD="Xk29-plum-Vq81"'
+    session.call("exec_command", {"cmd": code}, json.dumps({"output": code, "metadata": {"exit_code": 0}}))
+    session.call("exec", f"await tools.exec_command({json.dumps({'cmd': code})})")
+    session.save()
+    home.ingest()
+    everything = repr(content_of(home.folder))
+    assert TOKEN[4:] not in everything
+    assert "Xk29-plum" not in everything
+    assert len(home.lens("secrets").rows) == 2
