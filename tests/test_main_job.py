@@ -58,7 +58,7 @@ def test_from_the_terminal(home, history, tmp_path):
     assert actions == [("write", NOTES.lower()), ("delete", NOTES.lower())]
     assert {hit["session_id"] for hit in report("search", "walr*")["rows"]} == {"editor"}
     assert "Größe → please" in run("read", "terminal")
-    assert '"type":"user"' in run("show", home.path / terminal.name, 1).replace(" ", "")
+    assert '"type":"user"' in run("show", f"{home.path / terminal.name}:1").replace(" ", "")
 
     table = run("lens", "usage", "--by", "session", "--project", "c:/users/zoë/SHOP", "--format", "csv")
     assert "\r\r" not in table
