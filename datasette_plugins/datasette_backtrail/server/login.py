@@ -63,6 +63,8 @@ def is_another_user(client_port: int, port: int, sockets: Path = Path("/proc/net
     """
     if sys.platform == "darwin":
         return is_missing_from_own_sockets(client_port, port)
+    if sys.platform == "win32":
+        return False
     for table in sockets.glob("tcp*"):
         for line in table.read_text(encoding="ascii").splitlines()[1:]:
             _, local, remote, _, _, _, _, owner, *_ = line.split()
