@@ -1,3 +1,3 @@
 """Local, read-only forensics for Claude Code."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

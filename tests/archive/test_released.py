@@ -13,6 +13,7 @@ from support.homes import Transcript
 
 RELEASED = sorted((Path(__file__).parents[1] / "data" / "archives").glob("*.zip"))
 USER = "/home/made-up-user"
+SINCE_FORMAT_2 = {"archive_repaired", "forgotten_parts", "incident_dismissed"}
 
 
 @pytest.fixture(params=RELEASED, ids=lambda path: path.stem)
@@ -81,7 +82,7 @@ def test_the_recorder_carries_on_its_chain(unpacked, home):
 
 def test_its_journal_is_whole_and_still_in_force(unpacked, home):
     with read_archive(home.folder) as archive:
-        assert {entry.kind for entry in archive.journal()} == {
+        assert {entry.kind for entry in archive.journal()} - SINCE_FORMAT_2 == {
             *("root", "scope-repo", "tombstone", "exclusion", "exclusion_covers", "exclusion_lifted"),
             *("book", "book_chained", "book_finding", "book_acknowledged", "book_anchor", "books_verified"),
         }
@@ -93,6 +94,17 @@ def test_its_journal_is_whole_and_still_in_force(unpacked, home):
         transcript.prompt("Hello again")
     home.ingest(*newcomers)
     assert home.sql("select session_id from messages where text = 'Hello again'") == [("new-diary",)]
+
+
+@pytest.mark.parametrize("unpacked", RELEASED[1:], indirect=True, ids=lambda path: path.stem)
+def test_what_format_2_added_still_holds(unpacked, home):
+    with read_archive(home.folder) as archive:
+        assert {entry.kind for entry in archive.journal()} >= SINCE_FORMAT_2
+        assert archive.db.execute("select * from chunk_bases").fetchall()
+    tried = home.sql("select text from messages where text like 'Try %'")
+    assert tried and all(text.startswith("Try [masked: ") for (text,) in tried)
+    assert "Our own server" in home.run("lens", "incidents", "--format", "json").stdout
+    assert home.sql("select session_id, used_pct from limit_readings") == [("kept", 12.5)]
 
 
 KILLED_AT = """
