@@ -1,4 +1,5 @@
 import os
+import sysconfig
 import time
 from pathlib import Path
 
@@ -20,6 +21,8 @@ def move_into(home, patch):
     for name in list(os.environ):
         if name.startswith(("XDG_", "HARNESS_", "CLAUDE", "CODEX_", "BACKTRAIL_UNATTENDED", "WSL_", "ANTHROPIC_")):
             patch.delenv(name)
+    # Messages name the command as it must be typed, which depends on whether it is found.
+    patch.setenv("PATH", os.pathsep.join([os.environ.get("PATH", os.defpath), sysconfig.get_path("scripts")]))
     patch.setenv("HOME", str(home))
     patch.setenv("USERPROFILE", str(home))
     patch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))

@@ -16,6 +16,7 @@ from mcp.types import ToolAnnotations
 from backtrail import __version__
 from backtrail.errors import BacktrailError
 from backtrail.index.own_calls import SERVER_NAME
+from backtrail.invocation import path_note
 from backtrail.lenses.gaps import Gap
 from backtrail.places import DataFolder
 from datasette_backtrail.mcp_shim import action_tools, file_tools, lens_tools, neo_tools, reading_tools, sql_tool
@@ -69,7 +70,8 @@ class _Server(MCPServer):
 
 def create_server(folder: DataFolder, caller: str | None, refresh: Callable[[], str | None]) -> MCPServer:
     """`caller` is the one project whose text is given, or None for all. `refresh` says why the index may be stale."""
-    server = _Server(SERVER_NAME, instructions=_INSTRUCTIONS, version=__version__, log_level=None)
+    instructions = f"{_INSTRUCTIONS} {path_note()}".strip()
+    server = _Server(SERVER_NAME, instructions=instructions, version=__version__, log_level=None)
 
     def bound(tool: Tool) -> Tool:
         @functools.wraps(tool)

@@ -12,7 +12,7 @@ from jinja2 import Environment, pass_context
 from jinja2.ext import Extension
 from jinja2.runtime import Context as TemplateContext
 
-from backtrail import __version__
+from backtrail import __version__, invocation
 from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta
 from backtrail.lenses import display
@@ -124,6 +124,13 @@ class ScriptNonces(Extension):
         return re.sub(r"<script(?![^>]*\bsrc=)", '<script nonce="{{ script_nonce() }}"', source)
 
 
+class OwnCommands(Extension):
+    """Where a template's source says `<code>backtrail`, the page gives what the user must type."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        return formats.OWN_COMMAND.sub("{{ own_command() }}", source)
+
+
 def asset(name: str) -> str:
     """The address changes with the file, so that a browser may keep it."""
     status = (ASSETS / name).stat()
@@ -146,6 +153,7 @@ def _project_name(context: TemplateContext, path: str | None) -> str:
 @hookimpl
 def prepare_jinja2_environment(env: Environment, datasette: Any) -> None:
     env.add_extension(ScriptNonces)
+    env.add_extension(OwnCommands)
     env.filters.update(
         number=formats.number,
         compact=formats.compact,
@@ -163,6 +171,7 @@ def prepare_jinja2_environment(env: Environment, datasette: Any) -> None:
     )
     env.globals.update(
         asset=asset,
+        own_command=invocation.command,
         folded=folded,
         script_nonce=script_nonce.get,
         shown=display.shown,

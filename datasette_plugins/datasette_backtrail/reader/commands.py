@@ -3,6 +3,7 @@
 import shlex
 from pathlib import Path
 
+from backtrail import invocation
 from backtrail.parser import Home
 
 
@@ -19,12 +20,16 @@ def resume_command(session_id: str, project: str | None, home: str | None, kind:
 
 
 def restore_command(session_id: str, home: str | None) -> str | None:
-    return _if_plain(["backtrail restore", _path(home) if home else "~/.claude", _option("--session", session_id)])
+    return _if_plain(
+        [invocation.command(), "restore", _path(home) if home else "~/.claude", _option("--session", session_id)]
+    )
 
 
 def recover_command(path: str, output: str, version: int = 0, is_part: bool = False, before: str = "") -> str | None:
     choice = [f"--version {version}"] if version else [_option("--before", before)] if before else []
-    return _if_plain(["backtrail recover", _path(path), *choice, *["--best-effort"] * is_part, "-o", _path(output)])
+    return _if_plain(
+        [invocation.command(), "recover", _path(path), *choice, *["--best-effort"] * is_part, "-o", _path(output)]
+    )
 
 
 def digest_command(path: str, line: int | None) -> str | None:

@@ -4,7 +4,10 @@ import re
 
 from markupsafe import Markup, escape
 
+from backtrail import invocation
 from backtrail.lenses.display import local_time
+
+OWN_COMMAND = re.compile(r"(?<=<code>)backtrail(?=[ <])")
 
 
 def number(value: float | None) -> str:
@@ -40,5 +43,6 @@ def grade_tag(grade: str) -> Markup:
 
 
 def with_code(text: str) -> Markup:
-    """Our own sentences set commands in backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    """Our own sentences set commands in backticks. Backtrail's are given as the user must type them."""
+    marked = re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))
+    return Markup(OWN_COMMAND.sub(lambda _: str(escape(invocation.command())), marked))

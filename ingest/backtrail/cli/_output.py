@@ -4,7 +4,8 @@ import json
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -15,12 +16,46 @@ if TYPE_CHECKING:
     from backtrail.lenses.gaps import Gap
 
 
+_TOLD_TO_RUN = "told to run backtrail"
+
+
+@contextmanager
+def noting_the_command() -> Iterator[None]:
+    """If a message says to run `backtrail` and that would fail, end by saying what to type.
+
+    The messages themselves stay as they are, since they may quote a transcript.
+    """
+    meta = click.get_current_context().meta
+    try:
+        yield
+    except click.ClickException as error:
+        _watch(error.message)
+        if meta.pop(_TOLD_TO_RUN, False) and (note := _path_note()):
+            error.message += f"\n{note}"
+        raise
+    finally:
+        if meta.get(_TOLD_TO_RUN) and (note := _path_note()):
+            click.echo(note, err=True)
+
+
+def _watch(text: str) -> None:
+    if "`backtrail" in text and (ctx := click.get_current_context(silent=True)):
+        ctx.meta[_TOLD_TO_RUN] = True
+
+
+def _path_note() -> str:
+    from backtrail.invocation import path_note
+
+    return printable(path_note())
+
+
 def say(text: str = "", err: bool = False) -> None:
+    _watch(text)
     click.echo(printable(text), err=err)
 
 
 def say_json(value: object) -> None:
-    say(json.dumps(value, indent=1, ensure_ascii=False, default=repr))
+    click.echo(printable(json.dumps(value, indent=1, ensure_ascii=False, default=repr)))
 
 
 def default_format() -> str:
@@ -29,6 +64,7 @@ def default_format() -> str:
 
 def say_wrapped(text: str, dim: bool = False, hanging: int = 0) -> None:
     """On a terminal, break lines between words. Elsewhere each stays whole, for grep."""
+    _watch(text)
     text = printable(text)
     if sys.stdout.isatty():
         wrapper = textwrap.TextWrapper(

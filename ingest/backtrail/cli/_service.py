@@ -57,4 +57,4 @@ def say_checks(checks: Sequence[Check]) -> None:
             f"{click.style(f'{check.state:<6}', fg=_COLOURS[check.state])} {check.part:<8} {printable(check.text)}"
         )
         if check.remedy:
-            click.echo(f"{'':<16}{printable(check.remedy)}")
+            say(f"{'':<16}{check.remedy}")

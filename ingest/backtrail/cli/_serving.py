@@ -22,6 +22,7 @@ from backtrail.daemon.processes import DAEMON, SITE, announced, running, running
 from backtrail.daemon.scheduler import Scheduler
 from backtrail.errors import BacktrailError
 from backtrail.index.database import read_index
+from backtrail.invocation import path_note
 from backtrail.parser import Surroundings
 from backtrail.parser.claims import CLAUDE_HOME, Root
 from backtrail.parser.registry import installed_parsers
@@ -157,6 +158,8 @@ def _wait_for_index(folder: DataFolder, scheduler: Scheduler) -> None:
 def _announce(listener: socket.socket, token: str) -> None:
     say(f"Backtrail is at {login_address(token, listener.getsockname()[1])}")
     say("Press Ctrl+C to stop it.")
+    if note := path_note():
+        say(note)
 
 
 def _run(site: Site, listener: socket.socket, token: str, open_browser: bool) -> None:

@@ -11,7 +11,9 @@ from backtrail.cli._output import say
 @click.option("--all", "all_in", metavar="DIR", type=click.Path(path_type=Path), help="Every open finding in DIR.")
 @click.option("--reason", required=True, help="Why it happened. Kept for good, and shown with the finding.")
 def command(ids: tuple[str, ...], all_in: Path | None, reason: str) -> None:
-    """Record why a finding of `verify` happened. It stays visible, and the verdict stays as it is.
+    """Record the reason for a break or gap that `verify` found.
+
+    Give the finding's id. It stays visible, and the verdict stays as it is.
 
     Example: backtrail acknowledge 3f9c1a --reason "Restored from Monday's backup"
     """

@@ -10,7 +10,10 @@ from backtrail.errors import BacktrailError
 @click.command("anchor")
 @click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), required=False)
 def command(folder: Path | None) -> None:
-    """Print a short digest of each trace book, to keep elsewhere and check later with `verify --anchor`.
+    """Print a digest of each trace book, to keep on another machine.
+
+    A trace book is a log of hook events, chained by hashes. Later, `verify --anchor` checks the books against the
+    digest, which shows a change even if someone also rewrote the archive.
 
     Example: backtrail anchor > /media/usb/anchors.txt
     """

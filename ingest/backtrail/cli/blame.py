@@ -18,7 +18,9 @@ _CALL_COLUMNS = "tool_use_id", "timestamp", "session_id", "model", "prompt"
 @click.option("--version", "number", type=click.IntRange(min=1), help="A version that `backtrail recover` lists.")
 @click.option("--format", "form", type=click.Choice(["table", "md", "json"]), default=default_format)
 def command(typed: str, number: int | None, form: str) -> None:
-    """Show which tool call, prompt, session and model wrote each line of a file, or made a commit.
+    """Show which prompt wrote each line of a file, or made a commit.
+
+    Each line is given with its tool call, session and model.
 
     It uses the file on disk, or else the last version that the record holds. The address of a pull request gives the
     sessions that opened it.

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 @click.command("check")
 @click.argument("copy", metavar="[FILE]", type=click.Path(exists=True, dir_okay=False, path_type=Path), required=False)
 def command(copy: Path | None) -> None:
-    """Check every byte of the archive and repair what can be, or check a backup. Exits 0 only if it is sound.
+    """Check the archive, or a backup of it, for damage.
+
+    It reads every byte, and in the archive it repairs what it can. It exits 0 only if the file is sound.
 
     Example: backtrail check /media/usb/archive.db
     """

@@ -8,7 +8,9 @@ _SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
 @click.argument("shell", type=click.Choice(list(_SHELLS)))
 @click.pass_context
 def command(ctx: click.Context, shell: str) -> None:
-    """Print the script with which Tab completes commands, options, sessions and projects.
+    """Print a script for Tab completion in your shell.
+
+    It completes commands, options, sessions and projects.
 
     Example: backtrail completion zsh > ~/.backtrail-completion.zsh
     """

@@ -10,7 +10,9 @@ from backtrail.cli._output import say
 @click.option("--reason", default="", help="Why it needs no more attention. Shown with the incident.")
 @click.option("--undo", is_flag=True, help="Open a dismissed incident again.")
 def command(ids: tuple[str, ...], reason: str, undo: bool) -> None:
-    """Take an incident off the overview, and record why. `backtrail lens incidents` gives the ids.
+    """Close an incident, and record why.
+
+    That takes it off the overview. `backtrail lens incidents` gives the ids.
 
     Example: backtrail dismiss 3f9c1a --reason "I asked for that push"
     """

@@ -4,7 +4,9 @@ import click
 @click.command("exclusions")
 @click.option("--lift", metavar="PROJECT", help="End an exclusion, and archive what is still on disk of the project.")
 def command(lift: str | None) -> None:
-    """List the projects that `ingest --exclude` keeps out of the archive, or let one back in.
+    """List the projects kept out of the archive, or let one back in.
+
+    `backtrail ingest --exclude PROJECT` keeps one out.
 
     Example: backtrail exclusions --lift ~/code/shop
     """

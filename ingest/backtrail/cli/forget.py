@@ -30,7 +30,9 @@ _LISTED_LEFTOVERS = 5
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def command(sessions: tuple[str, ...], project: str | None, before: datetime | None, dry_run: bool, yes: bool) -> None:
-    """Remove sessions from the archive and the index for good, after showing what will go.
+    """Remove sessions from Backtrail for good.
+
+    It shows what will go, then removes it from both the archive and the index.
 
     Example: backtrail forget --project ~/code/shop --before 2026-03-01
     """

@@ -24,7 +24,10 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the change a
 
 @click.group("hooks")
 def command() -> None:
-    """Install, remove or check the recorder of hook events.
+    """Install, remove or check the recorder.
+
+    The recorder is a hook that Claude Code runs at each event, such as a tool call or a request for permission. It
+    keeps a log that is independent of the transcripts.
 
     Example: backtrail hooks install --dry-run
     """

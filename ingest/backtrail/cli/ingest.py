@@ -24,7 +24,10 @@ def command(
     thorough: bool,
     defer: bool,
 ) -> None:
-    """Bring the archive and the index up to date.
+    """Read what is new in your history.
+
+    Files are copied byte for byte into the archive, which outlasts their deletion. The index, which searches and lenses
+    read, is then brought up to date from it.
 
     Example: backtrail ingest --claude-home ~/backups/laptop/.claude
     """

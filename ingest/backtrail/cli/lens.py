@@ -74,9 +74,9 @@ class _LensCommand(click.Command):
 @click.option("--top", metavar="N", help="The first N rows only.")
 @click.option("-p", "--param", "params", nargs=2, multiple=True, metavar="NAME VALUE", help="A lens's own parameter.")
 def command(name: str | None, form: str, params: tuple[tuple[str, str], ...], **filters: str | None) -> None:
-    """Answer a ready-made question: what the agent did, incidents, cost, limits, secrets and more.
+    """Answer a question: what the agent did, cost, limits, secrets and more.
 
-    A lens is one such question. Without a NAME this lists them, and `all` runs every one.
+    A lens is one ready-made question. Without a NAME this lists them, and `all` runs every one.
     `backtrail lens NAME --help` describes one.
 
     Example: backtrail lens usage --project shop --days 7

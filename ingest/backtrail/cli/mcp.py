@@ -13,7 +13,9 @@ from backtrail.places import DataFolder
 @click.option("--all-projects", is_flag=True, help="Give the text of every project, and offer SQL.")
 @click.option("--headers", is_flag=True, help="Print the headers for the running site's /mcp, and exit.")
 def command(all_projects: bool, headers: bool) -> None:
-    """Answer Claude Code's questions over MCP, on standard input and output.
+    """Let Claude Code ask about your history, over MCP.
+
+    This is the server, on standard input and output. Claude Code starts it once you have added it.
 
     Example: claude mcp add --scope user backtrail -- backtrail mcp
     """

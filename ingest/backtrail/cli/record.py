@@ -30,7 +30,10 @@ class NeverBlocks(click.Command):
 @click.option("--note", help="The reason. It is kept for good, as written.")
 @click.option("--stdin", "from_stdin", is_flag=True, help="Take session, tool and hash from a hook payload on stdin.")
 def command(event: str, hook: str, session: str | None, from_stdin: bool, **fields: Any) -> None:
-    """Add an EVENT, such as gate_pass, gate_block or gate_advisory, to the chained trace.
+    """Log a decision that a hook of your own made.
+
+    EVENT is a name such as gate_pass, gate_block or gate_advisory. It goes into the trace book, the log that `verify`
+    checks, and the `gates` lens counts it.
 
     Example: backtrail record gate_block --hook no-force-push --note "main is protected"
     """

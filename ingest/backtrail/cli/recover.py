@@ -35,7 +35,9 @@ def command(
     best_effort: bool,
     form: str,
 ) -> None:
-    """List the versions of your file that the record holds, or bring one back. It never overwrites.
+    """Bring back a file that the agent changed or deleted.
+
+    It lists the versions that the record holds, or writes one. It never overwrites.
 
     PATH is a file or a folder, and need not exist any more. Without -o, nothing is written. With it, you get the
     last version: for a file that was deleted, the one before that.

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 @click.option("--full", is_flag=True, help="Print every text that was sent, not only its size. JSON always does.")
 @click.option("--format", "form", type=click.Choice(["table", "md", "json"]), default=default_format)
 def command(message_id: str, full: bool, form: str) -> None:
-    """Rebuild what the model was sent for one API call, and check it against the recorded hashes.
+    """Show what the model was sent for one API call.
+
+    The request is rebuilt from the transcript, and checked against the hashes recorded there.
 
     Example: backtrail request msg_01Ab3dEf --full
     """

@@ -11,7 +11,10 @@ from backtrail.cli._output import say
 @click.option("--version", type=click.IntRange(min=1), help="Of a rewritten file, this version, even if cut.")
 @click.option("--home", type=click.Path(path_type=Path), help="Files from this home only.")
 def command(destination: Path, session: str | None, version: int | None, home: Path | None) -> None:
-    """Write archived files back, byte for byte, as a Claude home, with Codex's under codex/. It never overwrites.
+    """Bring back transcripts and other archived files.
+
+    They are written byte for byte and laid out like ~/.claude, with Codex's under codex/. It never overwrites. For a
+    file of your own project, use `recover`.
 
     Example: backtrail restore ~/.claude --session 0e7b2a37
     """

@@ -27,7 +27,9 @@ def _warnings(lines: Iterable[str]) -> list[str]:
 
 @click.group("scope")
 def command() -> None:
-    """Let each repo pick the skills, agents, instruction files and tools that Claude sees.
+    """Limit what Claude is offered in a repo.
+
+    A profile lists the skills, agents, instruction files and tools that Claude sees. Each repo picks one.
 
     Example: backtrail scope install && backtrail scope use writing
     """
@@ -35,7 +37,7 @@ def command() -> None:
 
 @command.command()
 def install() -> None:
-    """Place the Mod that enforces profiles in the Claude home.
+    """Install the Mod, an extension of Claude Code, that enforces profiles.
 
     Example: backtrail scope install
     """
@@ -91,7 +93,7 @@ def use(name: str, repo: Path | None) -> None:
 @click.option("--undo", is_flag=True, help="Remove the rules that sync added.")
 @click.option("--dry-run", is_flag=True, help="Show the change, and write nothing.")
 def sync(repo: Path, undo: bool, dry_run: bool) -> None:
-    """Add Claude Code's own deny rules for off tools to .claude/settings.local.json.
+    """Deny the tools that the profile turns off, in .claude/settings.local.json.
 
     Example: backtrail scope sync --dry-run
     """

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from backtrail import invocation
 from backtrail.cli._output import say, say_gaps, say_wrapped
 from backtrail.cli._reading import chosen_filters, current_index, filter_options, format_option, paged, say_rows
 from backtrail.lenses.display import counted, local_time, printable, short_project_names
@@ -91,7 +92,8 @@ def _say_hits(db: sqlite3.Connection, found: "Results", text: str) -> None:
         for hit in hits:
             _say_hit(hit)
         if session_id and (more := (first.session_hits or 0) - len(hits)) > 0:
-            again = f"backtrail search --session {shlex.quote(short)} {'-- ' * text.startswith('-')}{shlex.quote(text)}"
+            words = "-- " * text.startswith("-") + shlex.quote(text)
+            again = f"{invocation.command()} search --session {shlex.quote(short)} {words}"
             click.secho(printable(f"  {counted(more, 'more hit')}: {again}"), dim=True)
         say()
     if counts:

@@ -7,7 +7,7 @@ from backtrail.cli._site_options import no_open_option, port_option
 @port_option
 @no_open_option
 def command(port: int, no_open: bool) -> None:
-    """Serve the site on this machine, and keep it current.
+    """Open the site on this machine, and keep it up to date.
 
     Example: backtrail serve --port 8001 --no-open
     """

@@ -62,7 +62,7 @@ def status() -> None:
 @command.command()
 @port_option
 def run(port: int) -> None:
-    """Be the daemon, as systemd and launchd start it.
+    """Run the service in the foreground, as systemd and launchd do.
 
     Example: nohup backtrail service run &
     """

@@ -27,7 +27,10 @@ class Step(NamedTuple):
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @port_option
 def command(undo: bool, skip: tuple[str, ...], dry_run: bool, yes: bool, port: int) -> None:
-    """Install the hooks, the status line, the MCP server and the service, after listing what will change.
+    """Install everything that keeps Backtrail running.
+
+    That is the recorder's hooks, the status line, the MCP server and the background service. It first lists what will
+    change.
 
     Example: backtrail setup --skip service
     """

@@ -10,7 +10,9 @@ from backtrail.places import DataFolder
 @click.option("--version", type=click.IntRange(min=1), help="An earlier version of the file.")
 @click.option("--raw", is_flag=True, help="The exact bytes, with secrets and control characters as they are.")
 def command(location: str, version: int | None, raw: bool) -> None:
-    """Print an archived line. FILE is a path, the end of one, a source id or the start of a session's id.
+    """Print the archived line that a row gives as its evidence.
+
+    FILE is a path, the end of one, a source id or the start of a session's id.
 
     ID is that of a tool call, a response, an incident, a record, a subagent or a session, or the start of it.
 

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 @click.option("--days", metavar="N", help="The last N days only.")
 @click.option("--include-self", is_flag=True, help="Count calls to Backtrail's own MCP tools.")
 def command(form: str, include_self: bool, **filters: str | None) -> None:
-    """Draw the states that sessions went through, with the time spent in each.
+    """Draw where sessions' time went.
+
+    It shows the states that they went through, such as generating, tools and idle, with the time spent in each.
 
     Example: backtrail states --project shop --days 7
     """

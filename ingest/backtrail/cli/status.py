@@ -6,7 +6,7 @@ from backtrail.cli._output import say, say_json
 @click.command("status")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 def command(form: str) -> None:
-    """Check every part, and say what to do about each fault.
+    """Check that Backtrail works, and say how to fix what does not.
 
     Example: backtrail status
     """

@@ -13,7 +13,7 @@ _LABELS = {
 @click.command("summary")
 @click.option("--format", "form", type=click.Choice(["table", "md", "json"]), default=default_format)
 def command(form: str) -> None:
-    """Print the totals of everything indexed.
+    """Print your totals: sessions, tokens, cost and tool calls.
 
     Example: backtrail summary --format json
     """

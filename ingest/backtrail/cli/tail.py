@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from backtrail.cli._output import say
 from backtrail.lenses.display import printable
 
 BOOKS = ["hook-events", "trace", "invocations", "sessions", "hook-telemetry", "subagent-outcomes"]
@@ -34,7 +35,7 @@ def command(lines: int, follow: bool, book: str | None, session: str, output_for
     folder = DataFolder.default()
     state = folder.state
     if not state.is_dir():
-        click.echo("Nothing is recorded yet. `backtrail hooks status` says whether the recorder runs.", err=True)
+        say("Nothing is recorded yet. `backtrail hooks status` says whether the recorder runs.", err=True)
     followers = [Follower(state, name) for name in ([book] if book else ["hook-events", "trace"])]
 
     def news() -> list[dict[str, Any]]:

@@ -20,7 +20,11 @@ MOST_PRINTED = 20
 @click.option("--allow-acknowledged", is_flag=True, help="Also exit 0 if every finding is acknowledged.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 def command(folder: Path | None, anchor: str | None, allow_acknowledged: bool, form: str) -> None:
-    """Archive the trace books in DIR, or all known ones, and check their chains. Exits 0 only if they are intact.
+    """Check that the trace books were not changed.
+
+    A trace book is a log of hook events, kept by the recorder or by a harness, in which each record carries a hash of
+    the one before. This archives the books in DIR, or all known ones, and checks those hashes. It exits 0 only if they
+    are intact.
 
     Example: backtrail verify ~/code/shop
     """
