@@ -185,9 +185,11 @@ class FileReader:
         self._take_last_line(b"".join(begun), begun_size)
 
     def _take_lines(self, lines: bytes) -> None:
-        for raw in BytesIO(lines):
-            if self._may_hold_secret(raw) or (record := sound_record(raw)) is None:
-                self._take_line(raw[:-1])
+        raws = BytesIO(lines).readlines()
+        # All are searched before any is parsed, which keeps the search's tables in the processor's cache.
+        for raw, is_hinted in zip(raws, list(map(has_hint, raws)), strict=True):
+            if is_hinted or self._secrets.known.occurs_in(raw) or (record := sound_record(raw)) is None:
+                self._take_line(raw[:-1], is_hinted)
             else:
                 wrong_fields: list[str] = []
                 if (faults := self._parse(record, 0, wrong_fields)) or wrong_fields:
@@ -205,10 +207,10 @@ class FileReader:
         elif faults or size > LONGEST_LINE:
             self.unfinished_bytes = size
 
-    def _take_line(self, raw: bytes) -> None:
+    def _take_line(self, raw: bytes, is_hinted: bool = False) -> None:
         record, faults = decode_record(raw)
         if record is not None:
-            self._take([record], faults, raw)
+            self._take([record], faults, raw, is_hinted)
         elif faults:
             kind, detail = faults[0]
             tests = [parser.is_record for parser in self.parsers if parser.is_record]
@@ -249,9 +251,9 @@ class FileReader:
     def _may_hold_secret(self, raw: bytes) -> bool:
         return has_hint(raw) or self._secrets.known.occurs_in(raw)
 
-    def _take(self, records: list[Record], faults: list[Fault], raw: bytes) -> None:
+    def _take(self, records: list[Record], faults: list[Fault], raw: bytes, is_hinted: bool = False) -> None:
         # A repair can join up a secret that the raw bytes do not show. A whole file is always masked.
-        suspect = bool(faults) or self.claim.unit is not Unit.LINES or self._may_hold_secret(raw)
+        suspect = is_hinted or bool(faults) or self.claim.unit is not Unit.LINES or self._may_hold_secret(raw)
         wrong_fields: list[str] = []
         for piece, record in enumerate(records):
             secrets: list[Secret] = []
