@@ -7,10 +7,11 @@ from typing import Any
 
 from backtrail.masking import known, names, private_keys
 from backtrail.masking.rule import Secret, TooDense, decoded, encoded
-from backtrail.masking.text import NOT_SHOWN, TOO_DENSE, mask_once, secret_of, with_own_values
+from backtrail.masking.text import NOT_SHOWN, TOO_DENSE, has_hint, mask_once, secret_of, with_own_values
 
 _BINARY_FIELDS = frozenset({"data", "base64", "signature"})
 _SHORTEST_BINARY = 200
+_LONGEST_USUAL_KEY = 64
 # What ties records together. Were a known value masked here, `TOKEN=<an id>` could cut a call from its result.
 _STRUCTURE = re.compile(r"(?:id|uuid|hash|type|role|name|model|cwd|slug|timestamp|base|.*(?:_id|Id|ID|Uuid|UUID|Hash))")
 # Below these, a tool chose the keys.
@@ -56,9 +57,10 @@ def _visit(container: dict[str, Any] | list[Any], path: Path, found: list[Secret
 def _visit_object(original: dict[str, Any], path: Path, found: list[Secret]) -> Visit:
     masked: dict[str, Any] = {}
     changed = False
-    previous = None
+    previous, in_force = None, known.in_force()
     for key, value in original.items():
-        new_key = _mask_string(key, path, found, is_structure=key.isidentifier())
+        is_harmless = len(key) <= _LONGEST_USUAL_KEY and _is_harmless(key, in_force)
+        new_key = key if is_harmless else _mask_string(key, path, found, is_structure=key.isidentifier())
         new_value = value
         if isinstance(value, str):
             # {"name": "DB_PASSWORD", "value": "..."}
@@ -131,6 +133,12 @@ def _mask_string(text: str, path: Path, found: list[Secret], is_structure: bool 
     for secret in secrets:
         found.append(secret._replace(field=_dotted(path)))
     return masked
+
+
+@lru_cache(maxsize=1024)
+def _is_harmless(key: str, secrets: known.Known) -> bool:
+    """Most of a record's strings are the same few keys."""
+    return not (has_hint(encoded(key)) or secrets.occurs_in(encoded(key)))
 
 
 @lru_cache(maxsize=1024)
