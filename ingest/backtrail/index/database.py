@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,17 @@ FORMAT = 2
 
 
 def digest_of_code(*packages: str) -> str:
-    digest, top = hashlib.sha256(), Path(__file__).parents[1]
-    for path in sorted(path for package in packages for path in (top / package).rglob("*")):
-        if path.suffix in (".py", ".sql"):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+    return hashlib.sha256(b"".join(map(_digest_of_package, packages))).hexdigest()
+
+
+@cache
+def _digest_of_package(name: str) -> bytes:
+    digest = hashlib.sha256()
+    for folder, _, files in sorted(os.walk(Path(__file__).parents[1] / name)):
+        for file in sorted(file for file in files if file.endswith((".py", ".sql"))):
+            with open(os.path.join(folder, file), "rb", buffering=0) as code:
+                digest.update(code.read())
+    return digest.digest()
 
 
 # Stands for the code that writes the index, which a reader can then check without importing it. It is taken at the

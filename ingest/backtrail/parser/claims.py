@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -168,9 +169,16 @@ class Claims:
     def __init__(self, claims: Iterable[Claim], root_kind: str) -> None:
         pairs = {(glob, claim) for claim in claims if claim.root == root_kind for glob in claim.globs}
         ordered = sorted(pairs, key=lambda pair: _specificity(pair[0]), reverse=True)
+        self._globs = [glob for glob, _ in ordered]
         self._claims = [claim for _, claim in ordered]
-        self._files = re.compile("|".join(f"({_file_pattern(glob)})" for glob, _ in ordered) or "(?!)")
-        self._folders = re.compile("|".join(_folder_pattern(glob) for glob, _ in ordered) or "(?!)")
+
+    @cached_property
+    def _files(self) -> re.Pattern[str]:
+        return re.compile("|".join(f"({_file_pattern(glob)})" for glob in self._globs) or "(?!)")
+
+    @cached_property
+    def _folders(self) -> re.Pattern[str]:
+        return re.compile("|".join(set(map(_folder_pattern, self._globs))) or "(?!)")
 
     def of_file(self, name: str) -> Claim | None:
         found = self._files.fullmatch(name)

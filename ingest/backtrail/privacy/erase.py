@@ -5,23 +5,26 @@ import os
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from backtrail.archive.chunks import put_chunk, remove_files
 from backtrail.archive.store import Archive, DamagedChunk, File, make_durable, stored_path
 from backtrail.index.database import read_index
 from backtrail.places import DataFolder
 from backtrail.privacy.blanks import blank, with_blanks
-from backtrail.privacy.forget_plan import Plan
 from backtrail.privacy.known_secrets import give_up_characters
 from backtrail.privacy.own_files import own_logs, remove_backups
 from backtrail.privacy.tombstones import TOMBSTONE, Span
+
+if TYPE_CHECKING:
+    from backtrail.privacy.forget_plan import Plan
 
 # Facts of the archive: the last tombstone for which each step is done. A run that is killed is finished by the next.
 _COMPACTED = "compacted_after"
 _SCRUBBED = "scrubbed_after"
 
 
-def erase(archive: Archive, plan: Plan) -> None:
+def erase(archive: Archive, plan: "Plan") -> None:
     """One transaction, so that a run killed at any point leaves all of it done or none."""
     db = archive.db
     db.execute("begin immediate")

@@ -19,12 +19,9 @@ from backtrail.privacy.copies import EXAMINED, INHERITED, RECORD, TITLE, forgott
 from backtrail.privacy.exclusions import holds_own_books
 from backtrail.privacy.filter import entries_in
 from backtrail.privacy.own_files import own_logs, settings_backups
-from backtrail.privacy.tombstones import Span, Tombstones
+from backtrail.privacy.tombstones import PROJECT_NOTE, Span, Tombstones
 from backtrail.privacy.typed_prompts import prompts_without_session
 from backtrail.projects import NO_WORKTREES, Worktrees, covers
-
-# Journal entries about one `project`, which go with it. Their `folders` are the roots whose settings it uses.
-PROJECT_NOTE = "scope-repo"
 
 
 class Selection(NamedTuple):

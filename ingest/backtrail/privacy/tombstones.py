@@ -10,6 +10,8 @@ from backtrail.archive.store import Archive
 TOMBSTONE = "tombstone"
 # The digests of single records and lines. They are many, so they are read only when a file must be searched for them.
 FORGOTTEN_PARTS = "forgotten_parts"
+# Journal entries about one `project`, which go with it. Their `folders` are the roots whose settings it uses.
+PROJECT_NOTE = "scope-repo"
 
 Span = tuple[int, int]
 """Where some bytes of a file start and end."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from backtrail.archive.store import Archive, DamagedChunk, File, stored_path
 from backtrail.places import would_prompt
 from backtrail.privacy.exclusions import Exclusions
-from backtrail.privacy.forget_plan import PROJECT_NOTE
+from backtrail.privacy.tombstones import PROJECT_NOTE
 from backtrail.scope.choice import BUNDLED_PROFILES, PROFILES, REPO_FILE, check_size, roots
 from backtrail.scope.profile import BrokenScopeFile, Profile, parse_repo_file
 
