@@ -12,8 +12,11 @@ BATCH_BYTES = 16 << 20
 
 
 def batch_size(done: int) -> int:
-    """A commit rewrites most of each index on random ids, so batches grow with what has been read."""
-    return min(max(BATCH_BYTES, done // 2), 6 * BATCH_BYTES)
+    """A commit rewrites most of each index on random ids, so batches grow with what has been read.
+
+    The first is small, because the writer and an open site have nothing to do until it is read.
+    """
+    return min(max(BATCH_BYTES, done // 2), 6 * BATCH_BYTES) if done else BATCH_BYTES // 4
 
 
 class Changes:
