@@ -19,7 +19,7 @@ _MOST_BASES = 3
 # A chunk that sharing does not shrink this many times stands alone, and is a closer base for the next version.
 _LEAST_GAIN = 4
 # A window as large as a chunk finds what a result repeats of an earlier line.
-_ALONE = ZstdCompressionParameters.from_level(1, window_log=20)
+_ALONE = ZstdCompressionParameters.from_level(3, window_log=20)
 # The window and the tables must reach across all the bases.
 _WITH_BASES = ZstdCompressionParameters.from_level(3, window_log=25, hash_log=20, chain_log=20)
 

@@ -46,7 +46,7 @@ AGENT_TABLES = (
     Table("file_sightings", _BY_IDENTITY, unindexed=FEW_ROWS),
     Table("agent_metadata", ("source_id",)),
     Table("spilled_results", _BY_IDENTITY, search=("text",), unindexed=FEW_ROWS),
-    Table("requests", key=("id",)),
+    Table("requests", key=("id",), unindexed=("project", "home")),
     Table("request_shapes", key=("shape_hash",), smallest=("first_seen",)),
     Table("request_parts", key=("shape_hash", "position")),
     Table("request_texts", key=("id",)),
