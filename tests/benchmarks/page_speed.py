@@ -1,11 +1,14 @@
 """How long each kind of page takes the first time it is asked for, on a data folder that holds an index.
+Then the same for `search`, `sessions` and `read` from the shell.
 
 python tests/benchmarks/page_speed.py DATA_FOLDER
 
-It exits 1 if a page takes over a second, the median is over 200 ms, or a facet times out.
+It exits 1 if any takes over a second, the median page over 100 ms, or a facet times out.
 """
 
+import os
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -20,20 +23,47 @@ from backtrail.places import DataFolder
 from support.sites import running_site
 
 
+def longest_session(db):
+    return db.execute("select id, project, source_id from sessions order by api_calls desc").fetchone()
+
+
 def pages(folder):
     with read_index(folder) as db:
-        session, project, source = db.execute(
-            "select id, project, source_id from sessions order by api_calls desc"
-        ).fetchone()
+        session, project, source = longest_session(db)
+        (file,) = db.execute("select file_path from file_edits group by 1 order by count(*) desc").fetchone()
+        # The corpus never compacts. By this call a real context would be full.
+        query = "select call_id from api_calls where session_id = ? and agent_id is null order by position limit 250"
+        (call,) = db.execute(query, [session]).fetchall()[-1]
     in_project = f"project={quote(project)}"
     tables = bundled_metadata()["databases"][DATABASE]["tables"]
     return [
         *("/", f"/?{in_project}", f"/-/session/{session}", f"/-/evidence/{source}/100"),
+        *("/-/lenses", "/-/chain", "/backtrail", f"/-/request/{call}"),
+        *(f"/-/file?path={quote(path)}" for path in (file, project)),
         *("/-/search?q=the", "/-/search?q=zebrafinch", "/-/search?q=a.b()"),
         *(f"/backtrail/{name}" for name in all_lenses(folder)),
         *(f"/backtrail/{name}" for name, table in tables.items() if table.get("facets")),
-        *(f"/backtrail/{name}?{in_project}" for name in ("usage", "tools", "messages", "tool_calls", "api_calls")),
+        *(
+            f"/backtrail/{name}?{in_project}"
+            for name in ("usage", "tools", "messages", "tool_calls", "api_calls", "actions")
+        ),
     ]
+
+
+def time_commands(folder):
+    with read_index(folder) as db:
+        session = longest_session(db)["id"]
+    seconds = []
+    for words in ["search", "the"], ["search", "zebrafinch"], ["sessions"], ["read", session]:
+        started = time.perf_counter()
+        command, environment = (
+            [sys.executable, "-m", "backtrail", *words],
+            {**os.environ, "BACKTRAIL_HOME": folder.path},
+        )
+        subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
+        seconds.append(time.perf_counter() - started)
+        print(f"{seconds[-1] * 1000:6.0f} ms  backtrail", *words)
+    return seconds
 
 
 def main(folder):
@@ -51,7 +81,7 @@ def main(folder):
         print(f"{seconds[path] * 1000:6.0f} ms  {path}")
     median = statistics.median(seconds.values())
     print(f"median of {len(seconds)} pages: {median * 1000:.0f} ms; facets timed out on {len(timed_out)}", *timed_out)
-    sys.exit(bool(max(seconds.values()) > 1 or median > 0.2 or timed_out))
+    sys.exit(bool(max(*seconds.values(), *time_commands(folder)) > 1 or median > 0.1 or timed_out))
 
 
 if __name__ == "__main__":
