@@ -2112,19 +2112,19 @@ databases:
           select iif(depth = 0, 'main', substr('│ │ │ │ │ │ │ │ ', 1, 2 * depth - 2) || '└ ' || coalesce(agent_type, json_extract(call.input, '$.subagent_type'), 'subagent')) as agent,
                  iif(depth = 0, coalesce(title, iif(main_bytes, '(nobody speaks in it)', '(transcript missing)')),
                      coalesce(description, json_extract(call.input, '$.description'))) as task,
-                 iif(depth = 0, sessions.started_at, coalesce(agent.started_at, call.timestamp)) as started_at,
-                 iif(depth = 0, sessions.model, coalesce(agent.model, (
-                   select model from usage_rollup where session_id = branch.session_id and agent_id = branch.agent_id
-                   order by api_calls desc, model
-                 ))) as model,
                  nullif(iif(depth = 0, main_tokens, coalesce(
                    agent.input_tokens + agent.output_tokens + agent.cache_read_tokens + agent.cache_creation_tokens,
                    (select sum(input_tokens + output_tokens + cache_read_tokens + cache_creation_tokens) from usage_rollup
                     where session_id = branch.session_id and agent_id = branch.agent_id)
                  )), 0) as tokens,
-                 list_price_usd, nullif(branch_price_usd, 0) as branch_price_usd,
+                 list_price_usd, outcome, nullif(branch_price_usd, 0) as branch_price_usd,
                  round((julianday(agent.ended_at) - julianday(agent.started_at)) * 86400000) as duration_ms,
-                 outcome, result, iif(depth > 0 and agent.agent_id is null, 'missing', null) as transcript,
+                 result, iif(depth > 0 and agent.agent_id is null, 'missing', null) as transcript,
+                 iif(depth = 0, sessions.started_at, coalesce(agent.started_at, call.timestamp)) as started_at,
+                 iif(depth = 0, sessions.model, coalesce(agent.model, (
+                   select model from usage_rollup where session_id = branch.session_id and agent_id = branch.agent_id
+                   order by api_calls desc, model
+                 ))) as model,
                  branch.session_id, branch.agent_id, size.project,
                  coalesce(agent.source_id, call.source_id, sessions.source_id) as source_id,
                  coalesce(agent.source_line, call.source_line, sessions.source_line) as source_line,

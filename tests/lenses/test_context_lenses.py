@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from backtrail.derived.conversations.context_parts import CHARS_PER_TOKEN
 from support.homes import Transcript
 from support.lenses import compact, pick, send, usage
 from support.listings import list_skills
@@ -205,4 +206,4 @@ def test_an_unused_listing_takes_as_many_tokens_as_in_the_context(home):
     list_skills(t, "idle: " + "x" * 341, "used: x")
     t.call("Skill", {"skill": "used"})
     home.ingest(t)
-    assert pick(home.lens("unused").rows, "name", "chars", "tokens") == [("idle", 350, 100)]
+    assert pick(home.lens("unused").rows, "name", "chars", "tokens") == [("idle", 350, round(350 / CHARS_PER_TOKEN))]
