@@ -64,7 +64,7 @@ class DataFolder:
 
     @property
     def working_copy_mark(self) -> Path:
-        """It exists in the temporary copy of a read-only data folder, to which this machine's history is not added."""
+        """This machine's history is not added where it exists: a read-only data folder's copy, or a kept sample."""
         return self.path / "working-copy"
 
     @property
