@@ -68,7 +68,7 @@ def test_an_answer_names_only_figures_that_its_lens_gives(sample, name, by):
     assert re.fullmatch(r"[A-Z\d][^{}\[\]|]+\.", report.answer) and "an unknown" not in report.answer
     assert sample.lens(name, by=by, top="1").answer == report.answer
     waiting = Gap("Files wait.", incomplete=True)
-    assert "not yet counted" in replace(report, not_measured=[waiting]).answer
+    assert "Not every record" in replace(report, not_measured=[waiting]).answer
 
 
 def test_headings_belong_to_columns_that_exist(sample):
@@ -128,11 +128,11 @@ def test_answers_own_up_to_what_is_uncounted_unpriced_unread_or_filtered_out(hom
     home.ingest(t)
     assert re.match(r"You used at least .* is an unknown amount\. 1 call has no known", home.lens("usage").answer)
     assert home.lens("secrets", session="one").answer.startswith("Nothing found within these filters.")
-    assert "unread" not in home.lens("secrets").answer
+    assert "Not every record" not in home.lens("secrets").answer
     with next(home.path.rglob("one.jsonl")).open("ab") as transcript:
         transcript.write(b"{damaged\n")
     home.ingest()
-    assert "Some records are unread" in home.lens("secrets").answer
+    assert "Not every record" in home.lens("secrets").answer
 
 
 def test_lenses_wait_in_one_fold_until_they_have_data(home, sample_site):

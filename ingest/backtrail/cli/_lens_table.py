@@ -61,7 +61,7 @@ def _say_rows(report: Report) -> None:
         return
     kept = _fitting(lens, columns)
     figures = [i for i, name in enumerate(kept) if any(isinstance(row[name], int | float) for row in report.rows)]
-    if len(kept) < len(columns) and not table_fits(*_laid_out(lens, kept)):
+    if lens.essential and not table_fits(*_laid_out(lens, kept)):
         say_table(*_laid_out(lens, kept), figures, TIGHT)
     else:
         say_table(*_laid_out(lens, kept), figures)

@@ -21,7 +21,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def _least_widths(headings: Sequence[str], rows: Sequence[Sequence[str]], folded: int = _FOLDED_WIDTH) -> list[int]:
-    """A short cell stays on one line and an id in one piece. Prose can be folded."""
+    """A short cell stays on one line and an id in one piece. Prose can be folded, and a heading take two lines."""
 
     def least(cell: str) -> int:
         if _FIGURE.fullmatch(cell):
@@ -29,10 +29,14 @@ def _least_widths(headings: Sequence[str], rows: Sequence[Sequence[str]], folded
         unbroken = _FOLDED_WIDTH if folded == TIGHT else _UNBROKEN_WIDTH
         return max(min(cell_len(cell), folded), 0 if " " in cell else min(cell_len(cell), unbroken))
 
-    return [
-        max([*map(cell_len, title.split()), *(least(row[i]) for row in rows)], default=0)
-        for i, title in enumerate(headings)
-    ]
+    def least_above(title: str) -> int:
+        words = title.split()
+        if folded == TIGHT:
+            return max(map(cell_len, words), default=0)
+        halves = ((" ".join(words[:n]), " ".join(words[n:])) for n in range(len(words) + 1))
+        return min(max(map(cell_len, pair)) for pair in halves)
+
+    return [max([least_above(title), *(least(row[i]) for row in rows)]) for i, title in enumerate(headings)]
 
 
 def _spare_width(widths: Sequence[int]) -> int:

@@ -71,7 +71,7 @@ class Report:
             answer = filled_in(self.lens.answer, self.figures, self.lower_bounds)
             # One damaged line can hide the only finding, but hardly changes a sum.
             missing = [gap for gap in missing if gap.weight >= NEVER_FOLDED]
-        return answer + " Some records are unread or not yet counted: see NOT measured." * bool(missing)
+        return answer + " Not every record could be counted: see NOT measured." * bool(missing)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -171,7 +171,9 @@ def _programs_left_out(db: sqlite3.Connection, lens: Lens, filters: dict[str, st
     counts = dict(map(tuple, db.execute(narrowed(db, query, ["session_extents"], filters), bound(filters))))
     has_others = bool(counts.pop(lens.only_for, 0))
     text = "Left out, because their records cannot answer this question: {} of the program {}."
-    return [Gap(text.format(counted(count, "session"), program)) for program, count in counts.items()], has_others
+    return [
+        Gap(text.format(counted(count, "session"), program), incomplete=True) for program, count in counts.items()
+    ], has_others
 
 
 def _why_empty(db: sqlite3.Connection, lens: Lens, filters: dict[str, str]) -> Empty:
