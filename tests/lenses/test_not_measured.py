@@ -22,7 +22,7 @@ def placeholder(home):
 
 def test_a_lower_bound_is_named_by_the_lenses_that_add_up_output_and_by_no_other(placeholder):
     naming = {name for name in built_in_lenses() if says(placeholder.lens(name), "1 of 2 calls has only")}
-    assert naming == {"usage", "accounting"}
+    assert naming == {"usage", "accounting", "limits"}
 
 
 @pytest.mark.parametrize(
