@@ -2,6 +2,8 @@ import os
 import sysconfig
 import time
 from pathlib import Path
+from unittest import SkipTest
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -50,7 +52,8 @@ def skip_what_windows_lacks(monkeypatch):
             (os, "mkfifo", "Windows has no FIFOs"),
             (Path, "symlink_to", "on Windows, making a symbolic link takes a privilege"),
         ]:
-            monkeypatch.setattr(owner, name, lambda *_, reason=reason: pytest.skip(reason), raising=False)
+            # Unlike pytest's own kind of skip, this one is caught where pytest tries to link a temporary folder.
+            monkeypatch.setattr(owner, name, Mock(side_effect=SkipTest(reason)), raising=False)
 
 
 def pytest_configure(config):

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta, timezone
@@ -225,6 +226,7 @@ def test_a_script_is_named_only_when_the_result_is_its_own(command, script):
     assert recorder.script_of(command) == script
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_actors(monkeypatch, scratch_home):
     for name in ("CI", "GITLAB_CI", "GITHUB_ACTIONS"):
         monkeypatch.delenv(name, raising=False)

@@ -56,6 +56,7 @@ def test_the_line_names_each_limit_and_when_it_resets():
         (b'{"rate_limits": {"five_hour": {"used_percentage": NaN, "resets_at": 1e99}, "seven_day": null}}', b"\n"),
     ],
 )
+@pytest.mark.posix("a POSIX shell, without which `statusline install` refuses")
 def test_odd_input_gives_a_harmless_line_and_no_reading(home, given, expected):
     home.run("statusline", "install")
     done = run_installed(home, given)

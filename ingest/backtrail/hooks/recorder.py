@@ -40,6 +40,7 @@ if __name__ == "__main__":
 import getpass
 import hashlib
 import json
+import posixpath
 import re
 import shlex
 import signal
@@ -222,7 +223,7 @@ def script_of(command: str) -> str | None:
         del words[0]
         while words and re.fullmatch(r"-[BuxO]+", words[0]):
             del words[0]
-    return _name(os.path.normpath(words[0])) if words and SCRIPT.fullmatch(words[0]) else None
+    return _name(posixpath.normpath(words[0])) if words and SCRIPT.fullmatch(words[0]) else None
 
 
 def _decision(seen: Record) -> Record:
@@ -300,7 +301,7 @@ def _wait_for_lock(descriptor: int) -> None:
 
         # Its own waiting tries once a second, and gives up after ten.
         for _ in range(GIVE_UP_SECONDS * 100):
-            with suppress(PermissionError):
+            with suppress(OSError):
                 msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
                 return
             time.sleep(0.01)

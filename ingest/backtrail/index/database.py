@@ -123,4 +123,9 @@ def format_of(db: sqlite3.Connection, path: Path) -> int:
 
 def remove_database(path: Path) -> None:
     for suffix in "", "-wal", "-shm", "-journal":
-        path.with_name(path.name + suffix).unlink(missing_ok=True)
+        try:
+            path.with_name(path.name + suffix).unlink(missing_ok=True)
+        except PermissionError as error:
+            # Windows removes no file that is open.
+            advice = "Stop the site and whatever else has it open, then run this again."
+            raise BacktrailError(f"Cannot replace {path}: {error.strerror}. {advice}") from error
