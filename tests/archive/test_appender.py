@@ -156,7 +156,9 @@ def test_a_file_lost_between_listing_and_reading_costs_no_other(home, monkeypatc
 
     monkeypatch.setattr(changes, "list_root", list_then_remove)
     assert home.ingest(said("one")).sessions == 1
-    assert home.sql("select kind, path from problems") == [(kind, f"{home.path}/{doomed.relative_to(home.path).as_posix()}")]
+    assert home.sql("select kind, path from problems") == [
+        (kind, f"{home.path}/{doomed.relative_to(home.path).as_posix()}")
+    ]
 
 
 def test_a_home_named_once_is_remembered_and_a_copy_counts_once(home, tmp_path):

@@ -45,6 +45,8 @@ class Follower:
         return [self._state / "telemetry" / f"{self._book}.jsonl{suffix}" for suffix in (".bak", "")]
 
     def _new_records(self, file: BinaryIO) -> Iterator[Record]:
+        # Some C libraries remember that the end was reached, until the next seek.
+        file.seek(0, os.SEEK_CUR)
         for line in file.readlines():
             if not line.endswith(b"\n"):
                 file.seek(-len(line), os.SEEK_CUR)
