@@ -245,6 +245,7 @@ plugins:
         one: What one subagent did. No transcript can be tied to it, so its commands and edits may be missing here.
         rows: *their_calls
         weight: 0.95
+        incomplete: true
       calls_without_result:
         about: [tool_calls, tool_results]
         sql: select count(*) as n from tool_calls where status = 'no result'
@@ -521,7 +522,7 @@ plugins:
         rows: /backtrail/hook_events?origin=neo
         weight: 0.25
       trace_not_intact:
-        about: [gate_decisions, risk_events]
+        about: [gate_decisions, risk_events, problems]
         sql: select count(*) as n from books where verdict = 'broken'
         text: "{n:,} trace books are broken. Their records count as first archived, which may have been after an edit."
         one: One trace book is broken. Its records count as first archived, which may have been after an edit.
@@ -1299,7 +1300,7 @@ databases:
           unpriced_calls: calls with no price
         grades:
           calls: measured
-          tokens: "measured: input, output, cache read and cache creation together"
+          tokens: "measured: input, output, cache read and cache write together"
           input_tokens: measured
           output_tokens: "measured: too low in a row that has calls with no final count"
           cache_read_tokens: measured
@@ -1453,7 +1454,7 @@ databases:
           tokens: measured
           main_tokens: measured
           subagent_tokens: measured
-          fresh_tokens: "measured: input + cache creation + output"
+          fresh_tokens: "measured: input + cache write + output"
           lower_bound_calls: &unfinished "measured: calls whose final output count was never written"
           lower_bound_subagent_calls: *unfinished
           cached_tokens: measured
@@ -1532,7 +1533,7 @@ databases:
       activity:
         title: What did the agent do to my machine?
         answer: >-
-          The agent did or tried {actions:thing}[, {changes} of them to write, move, delete or discard files].[
+          The record shows {actions:action} done or tried[, {changes} of them to write, move, delete or discard files].[
           {network:was a network call/were network calls}.][ {sensitive} touched credentials or keys.][ {opaque} ran
           code whose effects are not on record.]
         answer_from: >-
@@ -2070,7 +2071,7 @@ databases:
           hit_at: &one_hit "inferred: refused calls count as one time if they name the same reset or, naming none, follow each other closely"
           window_opened_at: "inferred: five hours or seven days before the limit resets; the row says how the reset is known"
           calls: measured
-          tokens: "measured: input, output, cache read and cache creation together"
+          tokens: "measured: input, output, cache read and cache write together"
           list_price_usd: &list_price "estimated: tokens at list price"
           share_pct: "estimated: of the list price of all calls in the window"
           hits: *one_hit
@@ -2953,7 +2954,7 @@ databases:
           - Whether a block was right, or a pass safe.
         looks_at: gate_decisions
         no_data: >-
-          No gate has decided anything, and no hook has blocked. A gate script can report its decisions with
+          No gate's decision and no hook's block is on record. A gate script can report its decisions with
           `backtrail record`.
 
       workflow:
