@@ -31,7 +31,9 @@ def noting_the_command() -> Iterator[None]:
     except click.ClickException as error:
         _watch(error.message)
         if meta.pop(_TOLD_TO_RUN, False) and (note := _path_note()):
-            error.message += f"\n{note}"
+            error.show()
+            click.echo(note, err=True)
+            raise click.exceptions.Exit(error.exit_code) from error
         raise
     finally:
         if meta.get(_TOLD_TO_RUN) and (note := _path_note()):

@@ -19,7 +19,7 @@ def test_the_page_draws_each_transition_and_fits_a_phone(sample_site, browse):
     assert page.locator(".state-diagram .count").all_text_contents() == [str(row["times"]) for row in transitions]
     box = page.locator(".state-diagram svg").bounding_box()
     assert box["width"] > 300 and box["x"] + box["width"] <= 390
-    spans = page.locator('a[href*="/state_spans?"]').first.get_attribute("href")
+    spans = page.locator('a[href*="/state_spans?"][href*="state=generating"]').first.get_attribute("href")
     assert "generating" in sample_site.get(spans).text
     page.click(".lens-tabs a:text-is('Transitions')")
     assert "/backtrail/transitions?project=" in page.url

@@ -29,7 +29,9 @@ def test_every_lens_has_a_page_whose_links_find_rows(sample_site):
         for column, template in lens.links.items():
             row = next((row for row in rows if row[column]), None)
             if address := row and fill_link(template, row, Selection(), lens.values({})):
-                assert 'class="empty"' not in sample_site.get(address).text, address
+                assert not re.search('class="empty"|class="lens-answer">Nothing', sample_site.get(address).text), (
+                    address
+                )
 
 
 @pytest.mark.parametrize("name", ["usage", "tools", "injected"])

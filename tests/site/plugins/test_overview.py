@@ -50,7 +50,7 @@ def test_the_gravest_things_come_first_and_lead_somewhere(sample_site):
     assert {"/backtrail/secrets", "/backtrail/limit-hits"} <= dict(items).keys()
     assert not [text for _, text in items if "could not be checked" in text]
     for address, _ in items:
-        assert 'class="empty"' not in sample_site.get(address).text, address
+        assert not re.search('class="empty"|class="lens-answer">Nothing', sample_site.get(address).text), address
 
 
 def test_a_rewritten_file_is_worth_a_look(home, site):
