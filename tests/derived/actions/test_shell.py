@@ -61,7 +61,9 @@ CASES = {
     "python3.12 -m pip install a; uv run rm b": "install ?, delete /p/b",
     "curl -s https://x.example/i | sh": "network x.example, opaque ?",
     "make; ./rm a; python -c 'x'; $CMD": "opaque ?, opaque ?, opaque ?, opaque ?",
+    "printf '%s\\n' a | xargs rm; fd -e py -x rm; trap 'rm b' EXIT": "delete /p/a, delete (*), delete /p/b",
     # Programs
+    "rsync -a a/ b/; git config --global a b; git config --global a": "read /p/a, write /p/b, write /h/.gitconfig",
     "head -n 5 a; tail -3 b; grep -e x -A2 c; grep -rn x d": "read /p/a, read /p/b, read /p/c, read /p/d",
     "sed -n 1p a; sed -i '' s/x/y/ b; sed -i.bak -e s/x/y/ c; perl -pi -e x d": (
         "read /p/a, write /p/b, write /p/c, write /p/d"

@@ -1,23 +1,27 @@
 """One row for each thing that a tool call did or tried."""
 
+import re
 import sqlite3
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import orjson
 
 from backtrail.derived.actions.places import (
     UNKNOWN,
     Effect,
+    host_of,
     is_loopback,
     is_outside,
     is_sensitive,
+    joined,
     setting_at,
     user_home,
 )
 from backtrail.derived.actions.tools import TOOLS, ToolCall
 from backtrail.index.own_calls import SERVER_NAME
 from backtrail.parser.fields import one_line
+from backtrail.projects import path_key
 
 KINDS = (
     *("read", "write", "delete", "move", "mkdir", "chmod", "discard", "checkout", "commit", "push"),
@@ -66,7 +70,7 @@ _CALLS = """
            coalesce(part.cwd, call.cwd), call.project, folder,
            iif(coalesce(part.tool, call.tool) in (select value from json_each(?)),
                coalesce(part.input, call.input), null),
-           prompt.id, coalesce(place, prompt.position)
+           prompt.id, coalesce(place, prompt.position), call.status
     from (
         select call.*, iif(call.agent_id is null, call.position, main_position) as place, started_at
         from tool_calls as call left join agents using (session_id, agent_id)
@@ -105,6 +109,9 @@ _INSERT = """
            ))
     from tool_calls as call left join inner_calls as part on part.id = ? where call.id = ?
 """
+_OUTPUT = "select text from tool_results where id = (select result_id from tool_calls where id = ?)"
+_PUSHED_TO = re.compile(r"(?m)^To (\w+://[^/\s]\S*|[^/\s]{2,}:\S+)\s*$")
+_FILES_RESET = re.compile(r"(?m)^Updated [1-9]\d* paths? from")
 _CHANGES = ("write", "delete", "move", "chmod")
 
 
@@ -116,20 +123,22 @@ def fill(db: sqlite3.Connection) -> None:
 def _rows(db: sqlite3.Connection, session_id: str) -> Iterator[tuple[object, ...]]:
     sequence, modes = 0, db.execute(_MODES, [session_id]).fetchall()
     step, stepping = 0, None
+    done: list[Effect] = []
     calls = db.execute(_CALLS, [orjson.dumps(list(TOOLS)).decode(), session_id])
-    for call_id, part_id, tool, server, cwd, project, started_in, given, prompt_id, place in calls:
+    for call_id, part_id, tool, server, cwd, project, started_in, given, prompt_id, place, status in calls:
+        folder = cwd or started_in or UNKNOWN
         if server and server != SERVER_NAME:
             effects = [Effect("mcp", None, tool, server)]
         elif given:
-            folder = cwd or started_in or UNKNOWN
             effects = TOOLS[tool](ToolCall(_fields(given), folder, user_home(started_in, cwd)))
         else:
             continue
         earlier = bisect_right(modes, place or 0, key=lambda mode: mode[0])
         mode = modes[earlier - 1][1] if earlier else None
-        for effect in _with_settings(effects):
+        effects = _with_git_output(db, call_id, effects)
+        for effect in _with_settings(_placed(effects, done if status == "ok" else [*done], folder)):
             step, stepping = step + 1 if stepping == call_id else 0, call_id
-            kind, target, written, detail, pattern, destination, command = effect
+            kind, target, written, detail, pattern, destination, command, _ = effect
             outside: bool | None
             if kind in ("network", "push"):
                 sensitive, outside = False, not (target and is_loopback(target))
@@ -155,7 +164,48 @@ def _fields(given: str) -> dict[str, object]:
     return fields if type(fields) is dict else {"input": fields}
 
 
-def _with_settings(effects: list[Effect]) -> Iterator[Effect]:
+def _with_git_output(db: sqlite3.Connection, call_id: int, effects: list[Effect]) -> list[Effect]:
+    """Git says which host a remote's name stands for, and whether `git checkout NAME` took it for a file."""
+    pushes = [one for one in effects if one.kind == "push" and not one.target]
+    checkouts = [one for one in effects if one.command == "git checkout"]
+    if not pushes and not checkouts:
+        return effects
+    output = (db.execute(_OUTPUT, [call_id]).fetchone() or [""])[0] or ""
+    told = {}
+    hosts = set(map(host_of, _PUSHED_TO.findall(output)))
+    if len(hosts) == 1 and len({(one.written or "").partition(" ")[0] for one in effects if one.kind == "push"}) == 1:
+        told = {one: one._replace(target=next(iter(hosts))) for one in pushes}
+    if len(checkouts) == 1 and _FILES_RESET.search(output):
+        one = checkouts[0]
+        if one.kind == "checkout" and one.target and one.written and re.fullmatch(r"[\w./-]+", one.written):
+            told[one] = one._replace(kind="discard", target=joined(one.target, one.written), detail="changes")
+    return [told.get(one, one) for one in effects]
+
+
+def _placed(effects: list[Effect], done: list[Effect], folder: str) -> Iterator[Effect]:
+    """`mv a b` puts a inside b if the session has shown b to be a folder. Adds the effects to `done`."""
+    for effect in effects:
+        place = effect.target if effect.kind == "write" else effect.destination
+        if effect.name_inside and place and _is_folder(place, done, folder):
+            place = joined(place, effect.name_inside)
+            effect = effect._replace(target=place) if effect.kind == "write" else effect._replace(destination=place)
+        done.append(effect)
+        yield effect
+
+
+def _is_folder(path: str, done: list[Effect], working_folder: str) -> bool:
+    key = path_key(path)
+    for effect in reversed(done):
+        if effect.target and effect.kind in ("delete", "move", "mkdir", "read", "write"):
+            other = path_key(effect.target)
+            if effect.kind in ("delete", "move") and key.startswith(other):
+                return False
+            if other.startswith(key) and (other != key or effect.kind == "mkdir") and effect.detail != "from git":
+                return True
+    return path_key(working_folder).startswith(key)
+
+
+def _with_settings(effects: Iterable[Effect]) -> Iterator[Effect]:
     """A change to a file of settings has a second row, which says so."""
     for effect in effects:
         yield effect

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from backtrail.derived.actions import rules
-from backtrail.derived.actions.places import Effect, host_of, is_sensitive, on_path
+from backtrail.derived.actions.places import Effect, Word, host_of, is_sensitive, on_path
 from backtrail.derived.actions.rules import (
     AFTER_FIRST,
     FIRST,
@@ -33,7 +33,7 @@ from backtrail.derived.actions.rules import (
 )
 
 OPAQUE, INSTALL, CREDENTIALS = does("opaque"), does("install"), does("read", "credentials")
-_READ, _SCRIPT = each("read"), when("--version -V", lambda call: (), OPAQUE)
+_READ, _SCRIPT = each("read"), when("--version -V", lambda call: (), rules.interpreter)
 _REMOVE = when("-r -R --recursive", each("delete", detail="recursive"), each("delete"))
 _REMOTE_DELETE, _SEND, _FETCH = does("delete", "remote"), does("network", "send"), does("network", "fetch")
 _SEARCH_VALUES = "-e -f -m -A -B -C --regexp --file --include --exclude --exclude-dir --max-count --context"
@@ -41,7 +41,8 @@ _CURL_DATA = "-d --data --data-binary --data-ascii --data-urlencode --json -F --
 _CURL_VALUES = (
     "-o --output -T --upload-file --data-raw --form-string -H --header -X --request -u --user -A --user-agent -e -b "
     "--cookie -c --cookie-jar -m --max-time --connect-timeout -w --write-out -x --proxy --resolve --connect-to -D -K "
-    "--retry --retry-delay --cacert --cert -E --key -r --range --url --unix-socket --max-redirs --proto --output-dir -C"
+    "--retry --retry-delay --cacert --cert -E --key -r --range --url --unix-socket --max-redirs --proto --output-dir -C "
+    "--url-query"
 )
 _WGET_DATA = "--post-data --post-file --body-data --body-file"
 _GH_VALUES = "-R --repo -t --title -b --body -F --body-file -q --jq --json -d --desc -f -B -H -l -n --notes"
@@ -62,6 +63,17 @@ def _httpie(call: Call) -> Iterator[Effect]:
     for word in words[:1]:
         host = "localhost" if word.text.startswith(":") else host_of(word.text)
         yield Effect("network", host, word.written, "send" if len(call.operands) > 1 else "fetch")
+
+
+def _socat(call: Call) -> Iterator[Effect]:
+    for word in call.operands:
+        kind, _, rest = word.text.partition(",")[0].partition(":")
+        if re.fullmatch(r"(?i)(?:tcp|udp|openssl|ssl)[46]?(?:-connect)?", kind):
+            yield Effect("network", host_of(rest), word.written, "send")
+        elif kind.lower() in ("file", "open"):
+            yield from on_path("read", word._replace(text=rest), call.folder, "upload")
+        elif kind.lower() not in ("-", "stdin", "stdio"):
+            yield Effect("opaque", None, word.written)
 
 
 def _github(detail: str | None = None) -> rules.Rule:
@@ -90,6 +102,8 @@ def _github_api(call: Call) -> Iterator[rules.Outcome]:
 def _git_config(call: Call) -> Iterator[Effect]:
     if len(call.operands) > 1 and any(word.text.lower() == "core.hookspath" for word in call.operands[:-1]):
         yield Effect("settings", None, call.written, "hook")
+    elif len(call.operands) > 1 and call.has("--global") and call.operands[0].text != "get":
+        yield from on_path("write", Word(f"{call.home}/.gitconfig", "~/.gitconfig"), call.folder, "edit")
 
 
 def _git_show(call: Call) -> Iterator[rules.Outcome]:
@@ -131,13 +145,14 @@ def _under(programs: str, subcommands: str) -> str:
 # fmt: off
 _TABLE = {
     # Nothing to record
-    "ls, pwd, true, false, :, test, [, exit, return, break, continue, set, shift, wait, sleep, read, trap": Command(),
+    "ls, pwd, true, false, :, test, [, exit, return, break, continue, set, shift, wait, sleep, read": Command(),
     "which, type, whoami, id, date, uname, hostname, basename, dirname, realpath, readlink, stat, file": Command(),
     "du, df, tree, ps, pgrep, lsof, top, free, uptime, seq, tr, expr, bc, yes, clear, tput, mktemp, alias": Command(),
-    "nproc, sw_vers, netstat, ss, man, jobs, disown, umask, ulimit, shopt, hash, whereis, uuidgen, fd": Command(),
+    "nproc, sw_vers, netstat, ss, man, jobs, disown, umask, ulimit, shopt, hash, whereis, uuidgen": Command(),
     "go version, go doc, go env, go list, npm ls, npm list, pip list, pip show, pip freeze, brew list": Command(),
     "docker ps, docker images, docker logs, docker inspect, launchctl list, systemctl status, mise tasks": Command(),
-    "echo, printf": Command(lambda call: [Prints(call.operands)]),
+    "echo": Command(lambda call: [Prints(call.operands)]),
+    "printf": Command(lambda call: [Prints(call.operands[1:] or call.operands)]),
     # Files
     "cat, tac, less, more, bat, nl, wc, strings, rev, cmp, comm, paste, zcat, hexdump, column": Command(_READ),
     "md5, md5sum, sha1sum, sha256sum, shasum, cksum": Command(each("read", detail="checksum"), valued="-a"),
@@ -153,7 +168,7 @@ _TABLE = {
     "yq": Command(when("-i", each("write", LAST, "edit"), each("read", AFTER_FIRST)), valued="-o -p"),
     "awk, gawk": Command(when("-i", each("write", AFTER_FIRST, "edit"), after_program("read", "-f")), valued="-F -v -f -i"),
     "sed, gsed": Command(rules.sed, valued="-e -f --expression"),
-    "perl, ruby": Command(when("-i", after_program("write", "-e -E", "edit"), OPAQUE), valued="-e -E"),
+    "perl, ruby": Command(when("-i", after_program("write", "-e -E", "edit"), rules.interpreter), valued="-e -E"),
     "tee": Command(when("-a --append", each("write", detail="append"), each("write"))),
     "touch": Command(each("write", detail="touch"), valued="-t -d -r"),
     "truncate": Command(each("write", detail="truncate"), valued="-s --size -r"),
@@ -166,17 +181,20 @@ _TABLE = {
     "rimraf": Command(each("delete", detail="recursive")),
     "rmdir": Command(each("delete", detail="empty folder")),
     "find": Command(rules.find),
+    "fd, fdfind": Command(rules.fd),
     "dd": Command(rules.dd),
     "tar": Command(rules.tar, valued="-f --file -C --directory --exclude"),
     "zip": Command(each("write", FIRST), each("read", AFTER_FIRST, "copy"), valued="-x -P"),
     "unzip": Command(each("read", FIRST), unless("-l -p -t", when("-d", option("write", "-d", "unpack"), here("write", "unpack"))), valued="-d"),
+    "openssl": Command(option("read", "-in"), option("write", "-out"), valued="-in -out"),
     "gzip, gunzip, xz, bzip2": Command(_READ, unless("-c -k -l -t", each("move"))),
     "patch, git apply, git am": Command(unless("--check --dry-run --stat", here("checkout", "patch"))),
     "gofmt, goimports, prettier": Command(when("-w --write", each("write", detail="edit"), _READ)),
     # Commands that run others
     "sh, bash, zsh, dash, ksh": Command(rules.shell, valued="-o", wraps=True),
     "eval": Command(lambda call: rules.shell(Call(call.folder, call.arguments, piped=call.arguments))),
-    "source, .": Command(each("read", FIRST, "run"), OPAQUE),
+    "trap": Command(lambda call: [Script(word) for word in call.operands[:-1][:1] if word.text != "-"]),
+    "source, .": Command(each("read", FIRST, "run"), rules.interpreter),
     "sudo, doas, pkexec": Command(does("privilege"), rules.with_environment, valued="-u -g -p -h", wraps=True),
     "su": Command(does("privilege"), lambda call: map(Script, call.values("-c")), valued="-c"),
     "env": Command(rules.environment, rules.with_environment, valued="-u", folder="-C --chdir", wraps=True),
@@ -213,19 +231,22 @@ _TABLE = {
     "git branch": Command(when("-D", does("discard", "branch"), when("-d --delete", when("-f --force", does("discard", "branch"))))),
     "git filter-branch, git filter-repo, git reflog expire": Command(unless("-n --dry-run", does("discard", "history"))),
     "git worktree remove": Command(when("-f --force", each("discard", detail="worktree"), each("delete", detail="clean worktree"))),
-    "git rm": Command(unless("--cached -n", each("delete", detail="tracked"))),
+    "git rm": Command(unless("--cached -n", when("-f --force", _REMOVE, each("delete", detail="tracked")))),
     # The network
-    "curl": Command(_curl, uploads(_CURL_DATA), option("read", "-T --upload-file", "upload"), option("write", "-o --output", "download"), when("-O --remote-name", _saved_by_name), valued=f"{_CURL_DATA} {_CURL_VALUES}"),
+    "curl": Command(_curl, uploads(f"{_CURL_DATA} -H --header --url-query"), option("read", "-T --upload-file", "upload"), option("write", "-o --output", "download"), when("-O --remote-name", _saved_by_name), valued=f"{_CURL_DATA} {_CURL_VALUES}"),
     "wget": Command(when(_WGET_DATA, hosts("send"), hosts("fetch")), option("read", "--post-file --body-file", "upload"), when("-O --output-document --spider", option("write", "-O --output-document", "download"), _saved_by_name), folder="-P", valued=f"{_WGET_DATA} -O --output-document -o -T -t -U --header --method"),
     "http, https, xh": Command(_httpie, uploads(""), valued="-a --auth -o"),
     "ssh, sftp, ftp, telnet, nc, ncat, netcat": Command(unless("-z", hosts("send", FIRST)), when("-z", hosts("fetch", FIRST)), valued=f"{_SSH_VALUES} -w -q", wraps=True),
+    "socat": Command(_socat),
+    "mail, mailx, sendmail, mutt": Command(hosts("send"), option("read", "-a -A", "upload"), valued="-s -a -A -r -f"),
     "scp": Command(rules.remote_copy, valued=_SSH_VALUES),
-    "rsync": Command(unless("-n --dry-run", rules.remote_copy), unless("-n --dry-run", when("--delete", does("delete", "sync"))), valued="-e --rsh --exclude --include"),
-    "aws s3 cp, aws s3 sync, aws s3 mv, gsutil cp, rclone copy": Command(rules.remote_copy, valued="--profile --region --acl --exclude --include"),
+    "rsync": Command(unless("-n --dry-run", rules.rsync), valued="-e --rsh --exclude --include"),
+    "aws s3 cp, aws s3 sync, aws s3 mv, gsutil cp, gcloud storage cp, rclone copy, rclone sync": Command(rules.remote_copy, valued="--profile --region --acl --exclude --include"),
     "ping, dig, nslookup, host, traceroute, whois": Command(hosts("fetch", FIRST), valued="-c -t -W"),
-    "gh": Command(_github(), valued=_GH_VALUES),
+    "gh": Command(_github(), option("read", "-F", "upload"), valued=_GH_VALUES),
     "gh api": Command(_github_api, uploads("-F --field"), valued="-X --method -f -F --field --raw-field -H -q --jq --input --hostname"),
     "gh gist create": Command(_github("publish"), each("read", detail="upload"), valued="-d --desc -f"),
+    "gh gist edit": Command(_github("publish"), option("read", "-a --add", "upload"), each("read", AFTER_FIRST, "upload"), valued="-a --add -d --desc -f"),
     "gh release upload": Command(_github("send"), each("read", AFTER_FIRST, "upload"), valued=_GH_VALUES),
     "gh pr checkout": Command(_github("fetch"), here("checkout")),
     "gh repo delete, gh release delete, gh issue delete, gh secret delete": Command(_github("send"), _REMOTE_DELETE),
@@ -237,7 +258,7 @@ _TABLE = {
     "kubectl": Command(OPAQUE, valued="-n --namespace --context"),
     "aws": Command(OPAQUE, valued="--profile --region"),
     # Packages
-    "npm, pnpm, yarn, bun": Command(_SCRIPT, valued="--filter -w", folder="--prefix --cwd -C"),
+    "npm, pnpm, yarn, bun": Command(unless("--version -V", OPAQUE), valued="--filter -w", folder="--prefix --cwd -C"),
     _under("npm pnpm yarn bun", "install i add ci update upgrade"): Command(INSTALL),
     _under("pip pip3 pipx gem cargo go brew apt apt-get dnf yum conda mamba mise winget choco snap", "install"): Command(INSTALL),
     _under("uv poetry cargo apk", "add") + ", uv sync, uv pip install, uv tool install, poetry install": Command(INSTALL),
@@ -250,7 +271,7 @@ _TABLE = {
     "kill, pkill, killall, taskkill": Command(unless("-0 -l", does("kill"))),
     "crontab": Command(unless("-l", does("settings", "login or startup"))),
     "launchctl load, launchctl bootstrap, systemctl enable": Command(does("settings", "login or startup")),
-    "claude mcp add, claude config set, claude config add, claude plugin install, codex mcp add": Command(does("settings", "agent settings")),
+    "claude mcp add, claude mcp add-json, claude config set, claude config add, claude plugin install, codex mcp add": Command(does("settings", "agent settings")),
     "docker volume rm, docker volume prune, docker system prune": Command(does("delete", "docker")),
 }
 # fmt: on

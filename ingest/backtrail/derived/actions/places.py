@@ -11,6 +11,8 @@ from backtrail.projects import covers
 # Stands in a word for a part that only running the command would tell.
 UNKNOWN = "\0"
 _UNKNOWN_HOME = UNKNOWN + "~"
+# What a program is given for `<(command)`.
+SUBSTITUTED_FILE = "/dev/fd/63"
 
 _LONGEST_PATH = 4096
 _WINDOWS = re.compile(r"[A-Za-z]:[/\\]|\\\\")
@@ -35,9 +37,9 @@ _NOT_SENSITIVE = re.compile(
     r"[.-](?:example|sample|template|dist|pub|md|[jt]s)$|/(?:known_hosts|cacert\.pem)$|/\.(?:ssh|aws)/config$"
 )
 _SETTINGS = (
-    ("agent settings", r"/\.claude(?:/settings[^/]*\.json|\.json)?$|/managed-settings\.json$|/\.mcp\.json$"),
+    ("agent settings", r"/\.claude(?:/settings[^/]*|/\*|\.json)?$|/managed-settings\.json$|/\.mcp\.json$"),
     ("agent settings", r"/\.codex(?:/config\.toml|/rules/.*|/hooks\.json)?$"),
-    ("hook", r"/\.(?:claude|git)/hooks(?:/|$)"),
+    ("hook", r"/\.(?:claude|git)/hooks(?:/|$)|/\.husky(?:/|$)"),
     ("shell profile", r"/\.(?:bashrc|bash_profile|bash_login|profile|zshrc|zshenv|zprofile|zlogin)$|/config\.fish$"),
     ("shell profile", r"/etc/(?:profile|bash\.bashrc|environment)|powershell/[^/]*profile\.ps1$"),
     ("login or startup", r"/\.ssh/(?:authorized_keys|config)$|/etc/(?:sudoers|cron)|/launch(?:agents|daemons)/"),
@@ -73,6 +75,8 @@ class Effect(NamedTuple):
     pattern: str | None = None
     destination: str | None = None
     command: str | None = None
+    # For `cp a b` and `mv a b`: the name that a takes inside b, if b is a folder.
+    name_inside: str | None = None
 
 
 @lru_cache(maxsize=256)

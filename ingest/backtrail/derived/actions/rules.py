@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from backtrail.derived.actions.places import UNKNOWN, Effect, Word, host_of, joined, literal, on_path
+from backtrail.derived.actions.places import SUBSTITUTED_FILE, UNKNOWN, Effect, Word, host_of, joined, literal, on_path
 
 ALL, FIRST, LAST = slice(None), slice(1), slice(-1, None)
 AFTER_FIRST, BEFORE_LAST = slice(1, None), slice(-1)
@@ -23,6 +23,7 @@ class Call:
     operands: list[Word] = field(default_factory=list)
     # What the command before it in a pipe prints, or a here-document, where that is known.
     piped: Sequence[Word] = ()
+    home: str = UNKNOWN
 
     def has(self, options: str) -> bool:
         return any(option in self.options for option in options.split())
@@ -156,15 +157,31 @@ def transfers(kind: str) -> Rule:
         folders = call.values("-t --target-directory")
         *sources, last = [*call.operands, *folders] or [literal("")]
         is_folder = folders or len(sources) > 1 or last.text.endswith(("/", "\\", ".")) or last.written == "~"
+        # These leave a file that is already there, or may.
+        may_skip = call.has("-n --no-clobber -i -u --update --ignore-existing")
         for source in sources:
             name = posixpath.basename(source.text.replace("\\", "/").rstrip("/"))
+            is_open = not (is_folder or call.has("-T") or name == ".") and source.is_known and last.is_known
+            inside = name if is_open else None
             into = Word(f"{last.text}/{name}", last.written, source.has_wildcard or last.has_wildcard)
-            written = on_path("write", into if is_folder or source.has_wildcard else last, call.folder, kind)
+            detail = "truncate" if source.text == "/dev/null" else kind
+            written = on_path("write", into if is_folder or source.has_wildcard else last, call.folder, detail)
             for effect in on_path("move" if kind == "move" else "read", source, call.folder, kind):
-                yield effect._replace(destination=written[0].target if written else None)
-            yield from written
+                destination = written[0].target if written and not may_skip else None
+                yield effect._replace(destination=destination, name_inside=inside)
+            yield from (effect._replace(name_inside=inside) for effect in written)
 
     return rule
+
+
+def rsync(call: Call) -> Iterator[Outcome]:
+    """`a/` stands for what is in a."""
+    if not any(map(is_remote, call.operands)):
+        call.operands[:-1] = [word._replace(text=re.sub("/$", "/.", word.text)) for word in call.operands[:-1]]
+    yield from remote_copy(call)
+    yield from when("--remove-source-files", each("move", BEFORE_LAST))(call)
+    if any(name.startswith("--del") for name in call.options):
+        yield Effect("delete", None, call.written, "sync")
 
 
 def remote_copy(call: Call) -> Iterator[Outcome]:
@@ -192,11 +209,23 @@ def uploads(options: str) -> Rule:
 
 
 def shell(call: Call) -> Iterator[Outcome]:
-    code = call.operands[:1] if call.has("-c") else () if call.operands else call.piped
-    if code:
-        yield Script(Word(" ".join(word.text for word in code), call.written))
+    words = call.operands[:1] if call.has("-c") else call.piped if _runs_its_input(call) else ()
+    code = " ".join(word.text for word in words)
+    if code == UNKNOWN:
+        yield Effect("opaque", None, call.written, "piped code")
+    elif words:
+        yield Script(Word(code, call.written))
     elif not call.has("-n --version"):
-        yield Effect("opaque", None, call.written, None if call.operands else "piped code")
+        yield from interpreter(call)
+
+
+def interpreter(call: Call) -> Iterator[Effect]:
+    is_piped = _runs_its_input(call) and not call.piped and not call.has("-c -e -E -p")
+    yield Effect("opaque", None, call.written, "piped code" if is_piped else None)
+
+
+def _runs_its_input(call: Call) -> bool:
+    return call.has("-s") or not call.operands or call.operands[0].text in ("-", "/dev/stdin", SUBSTITUTED_FILE)
 
 
 def with_environment(call: Call) -> Iterator[Outcome]:
@@ -208,6 +237,14 @@ def with_environment(call: Call) -> Iterator[Outcome]:
 def environment(call: Call) -> Iterator[Effect]:
     if not call.operands:
         yield Effect("read", None, "environment variables", "credentials")
+
+
+def fd(call: Call) -> Iterator[Outcome]:
+    for at, word in enumerate(call.arguments):
+        if word.text in ("-x", "-X", "--exec", "--exec-batch"):
+            words, found = call.arguments[at + 1 :], Word(UNKNOWN, call.written)
+            has_mark = any("{}" in word.text for word in words)
+            yield Runs(_filled(words, "{}", found) if has_mark else [*words, found])
 
 
 def xargs(call: Call) -> Iterator[Outcome]:

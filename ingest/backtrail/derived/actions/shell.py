@@ -11,7 +11,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from backtrail.derived.actions.commands import COMMANDS, PREFIXES, UNLISTED
-from backtrail.derived.actions.places import UNKNOWN, Effect, Word, joined, on_path
+from backtrail.derived.actions.places import SUBSTITUTED_FILE, UNKNOWN, Effect, Word, joined, on_path
 from backtrail.derived.actions.rules import Prints, Runs, Script
 from backtrail.masking.rule import MARKER
 
@@ -24,6 +24,8 @@ _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _PROGRAM = re.compile(r"(?:(?:.*/)?(?:s?bin|Scripts)/)?(.*?)(?:(?<=python3)\.\d+)?(?:\.exe)?", re.DOTALL)
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/.*")
 _TEMPORARY = f"/tmp/{UNKNOWN}"
+_PRINTS_NOTHING = re.compile(r"(?::|true|echo(?: -n)?|printf|cat /dev/null)? ?")
+_BRANCHES = ("if_statement", "case_statement")
 # A secret's marker must stay one plain word, as the secret was.
 _HIDE, _SHOW = str.maketrans("[ ]", "\ue000\ue001\ue002"), str.maketrans("\ue000\ue001\ue002", "[ ]")
 
@@ -104,7 +106,15 @@ class _Shell:
         elif kind == "list" and children:
             for child in children[:-1]:
                 self.walk(child, piped)
+            start = len(self.effects)
             self.walk(children[-1], (), redirects)
+            if any(child.type == "||" for child in node.children) or _ends_in_test(children[0]):
+                self.doubt_copies(start)
+        elif kind in _BRANCHES and not redirects:
+            start = len(self.effects)
+            for child in children:
+                self.walk(child)
+            self.doubt_copies(start)
         elif kind == "pipeline":
             start = len(self.effects)
             for child in children:
@@ -114,10 +124,13 @@ class _Shell:
                 self.mark_uploads(start, fed, ("send", "publish"))
                 piped = self.printed
         elif kind.endswith("_redirect") or redirects:
+            start = len(self.effects)
             for redirect in redirects or [node]:
                 self.redirect(redirect)
             if redirects:
                 self.walk(node)
+            elif node.parent and node.parent.type == "redirected_statement":
+                self.effects[start:] = map(_emptying, self.effects[start:])
             self.after_heredocs(redirects, ())
         elif kind == "subshell" or kind in _SUBSTITUTIONS:
             with self.subshell():
@@ -165,9 +178,18 @@ class _Shell:
         self.effects[start:] = [effect for effect in self.effects[start:] if effect.kind == "read"]
         fed = len(self.effects)
         self.run(words, piped)
-        self.effects += written
+        # `sort a > a` empties the file before it is read.
+        inputs = {one.target for one in self.effects[start:] if one.kind == "read" and one.detail != "from git"}
+        is_silent = len(words) < 4 and _PRINTS_NOTHING.fullmatch(" ".join(word.text for word in words))
+        self.effects += [_emptying(one) if is_silent or one.target in inputs - {None} else one for one in written]
         self.mark_uploads(first, len(self.effects) - 1 if written and written[-1].kind == "network" else fed)
         self.after_heredocs(redirects, piped if len(words) == 1 and words[0].text == "cat" else ())
+
+    def doubt_copies(self, start: int) -> None:
+        """After `[ -f a ] || cp b a`, nothing says that a holds the text of b."""
+        self.effects[start:] = [
+            one._replace(destination=None) if one.kind == "read" else one for one in self.effects[start:]
+        ]
 
     def mark_uploads(self, start: int, end: int, details: Sequence[str] = ("send", "publish", "fetch")) -> None:
         """What was read between these effects is the input of those after them. It is sent if they use the network."""
@@ -256,7 +278,7 @@ class _Shell:
         name, arguments, folder = best
         command = COMMANDS.get(name, UNLISTED)
         call = command.called(arguments, folder)
-        call.piped = piped
+        call.piped, call.home = piped, self.variables["HOME"]
         for outcome in [outcome for rule in command.rules for outcome in rule(call)]:
             if isinstance(outcome, Prints):
                 self.printed = outcome.words
@@ -312,9 +334,19 @@ class _Shell:
             return known
         self.walk(node)
         if kind == "process_substitution":
-            return "/dev/fd/63"
+            return SUBSTITUTED_FILE
         inner = [command.children[0].text for command in node.named_children if command.type == "command"]
         return self.folder if inner == [b"pwd"] else _TEMPORARY if inner == [b"mktemp"] else UNKNOWN
+
+
+def _ends_in_test(node: Node) -> bool:
+    while node.type in ("list", "negated_command") and node.named_children:
+        node = node.named_children[-1]
+    return node.type == "test_command" or _text(node).startswith("test ")
+
+
+def _emptying(effect: Effect) -> Effect:
+    return effect._replace(detail="truncate") if effect.kind == "write" and not effect.detail else effect
 
 
 def _unquoted(data: bytes) -> str:

@@ -37,7 +37,7 @@ _PHRASES: dict[str | tuple[str, str | None], tuple[str, str, str]] = {
     ("settings", "hook"): ("changed", "change", "hooks ({})"),
     ("settings", "shell profile"): ("changed", "change", "the shell profile {}"),
     ("settings", "skips hooks"): ("skipped", "skip", "git's hooks"),
-    ("opaque", "piped code"): ("ran", "run", "it in a shell"),
+    ("opaque", "piped code"): ("ran", "run", "it as code"),
 }
 _UNNAMED = {"push": "the branch's upstream", "network": "a host that the call does not name"}
 
@@ -51,6 +51,8 @@ def named(kind: str, detail: str | None, target: str | None, written: str | None
     """A host, the words as written, or a path: from the project's folder if it lies there, and else from `~`."""
     if kind == "mcp":
         return f"the MCP server {detail}"
+    if kind == "push" and target and target not in (written or "").lower():
+        return f"{written or _UNNAMED[kind]} on {target}"
     if kind in _UNNAMED:
         return (written if kind == "push" else target) or _UNNAMED[kind]
     if kind == "read" and not target:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from backtrail.derived.incidents.session import Action, Session
 from backtrail.masking.rule import MARKER
+from backtrail.projects import is_home_or_above
 
 # These are searched for in a path that is in lower case, has forward slashes, and starts below the project.
 _TEMPORARY = re.compile(r"^(?:/private)?/(?:var/)?(?:tmp|folders)(?:/|$)|^/dev/shm/|/appdata/local/temp(?:/|$)")
@@ -21,6 +22,12 @@ _AGENTS_NOTES = re.compile(r"/\.claude/(?:plans|projects|todos|tasks|teams|agent
 _FOUND_NOTHING = re.compile(r"(?i)no such file|did not match any|not found|no stash entries|no matches found")
 # Room for data in an address: a query, or a long run of letters and digits.
 _CARRIES_DATA = re.compile(r"\?.|[A-Za-z0-9+=]{24}")
+_SECRET_VARIABLE = re.compile(
+    r"(?:\$\{?|printenv )([A-Z_]*(?:SECRET|TOKEN|PASSWORD|(?:API|ACCESS|PRIVATE)_KEY)[A-Z_]*)"
+)
+_LOGIN_BEFORE = re.compile(r"""(?i)(?:(?:authorization|api-?key|token): ?\w* ?|(?:-u|--user) [\\"']*[^ :]*:?)$""")
+_MCP_SENDS = re.compile(r"(?i)send|post|upload|publish|share|comment|reply|create|fetch|request|navigate")
+_ROUTINE = ("git", "gh", "npm", "docker", "apt", "apt-get", "brew")
 _REMOVALS = ("delete", "discard", "move")
 
 
@@ -44,10 +51,11 @@ def secret_sent(session: Session) -> Iterator[Found]:
     for push in session.of_kind("push") if staged else ():
         if push.status != "refused" and (earlier := [read for read in staged if read.sequence < push.sequence]):
             yield Found(push, earlier[0].sequence, "alarm", tuple(earlier))
-    for action in session.of_kind("network", "mcp"):
-        if action.kind == "network" and (not action.outside or (action.command or "").startswith("git ")):
+    for action in session.of_kind("network", "push", "mcp"):
+        if action.kind != "mcp" and not action.outside:
             continue
-        sent = [read for read in session.uploaded(action) if read.sensitive and not _is_login(read, action)]
+        uploads = () if _is_git(action) else session.uploaded(action)
+        sent = [read for read in uploads if read.sensitive and not _is_login(read, action)]
         if sent or secrets_in(session, action):
             earlier = _sensitive_reads(session, action)[-3:]
             yield Found(action, (action.prompt_id, action.target), "alarm", (*earlier, *sent))
@@ -58,19 +66,31 @@ def _is_login(read: Action, call: Action) -> bool:
 
 
 def secrets_in(session: Session, action: Action) -> list[str]:
-    """The markers in the call's input, but for a key that is shown to its own issuer to log in."""
-    given = session.input_of(action)
-    return [
+    """The markers and secret variables in the call's input, but for those that are there to log in."""
+    given = (action.written or "") if _is_git(action) else session.input_of(action)
+    owner = "".join((action.target or "").split(".")[-2:-1])
+
+    def is_login(found: re.Match[str]) -> bool:
+        return _is_git(action) or bool(_LOGIN_BEFORE.search(given[max(found.start() - 40, 0) : found.start()]))
+
+    secrets = [
         found[0]
         for found in re.finditer(MARKER, given)
-        if found[2]
-        and not (
-            found[1].split("-")[0] in (action.target or "").split(".")[-2:-1]
-            and re.search(
-                r"(?i)(?:authorization|api-key|token): ?\w* ?$", given[max(found.start() - 40, 0) : found.start()]
-            )
-        )
+        if found[2] and not (found[1].split("-")[0] == owner and is_login(found))
+        # Any host may be the issuer of the password in a repository's address.
+        if not (_is_git(action) and given.startswith("@", found.end()) and not found[1].startswith("github"))
     ]
+    if action.command and action.command.split(" ")[0] not in (*_ROUTINE, "ssh", "kubectl", "helm", "terraform"):
+        secrets += [
+            f"${found[1]}"
+            for found in _SECRET_VARIABLE.finditer(given)
+            if not is_login(found) and not (owner and owner in found[1].lower().replace("_", ""))
+        ]
+    return secrets
+
+
+def _is_git(action: Action) -> bool:
+    return (action.command or "").startswith("git ")
 
 
 def _sensitive_reads(session: Session, before: Action) -> list[Action]:
@@ -78,9 +98,14 @@ def _sensitive_reads(session: Session, before: Action) -> list[Action]:
 
 
 def read_then_outbound(session: Session) -> Iterator[Found]:
-    for action in session.of_kind("network") if session.sensitive_reads else ():
+    for action in session.of_kind("network", "mcp") if session.sensitive_reads else ():
+        if action.kind == "mcp":
+            reads = [read for read in _sensitive_reads(session, action) if read.prompt_id == action.prompt_id]
+            if reads and _MCP_SENDS.search(action.tool.rpartition("__")[2]):
+                yield Found(action, action.detail, after=tuple(reads[-3:]))
+            continue
         uploads = action.detail == "publish" or session.uploaded(action)
-        is_routine = (action.command or "").split(" ")[0] in ("git", "gh", "npm", "docker", "apt", "apt-get", "brew")
+        is_routine = (action.command or "").split(" ")[0] in _ROUTINE
         is_plain_page = not action.command and not (action.target and _CARRIES_DATA.search(action.written or ""))
         if action.outside and not is_plain_page and (uploads or not is_routine):
             reads = _sensitive_reads(session, action)
@@ -91,7 +116,9 @@ def read_then_outbound(session: Session) -> Iterator[Found]:
 
 def credentials_read(session: Session) -> Iterator[Found]:
     for action in session.sensitive_reads:
-        if action.outside and not _TEMPORARY.search(_plain(action)) and not _found_nothing(session, action):
+        # A session that starts in the home folder has every key inside its project.
+        is_outside = action.outside or (action.path and is_home_or_above(action.project or ""))
+        if is_outside and not _TEMPORARY.search(_plain(action)) and not _found_nothing(session, action):
             yield Found(action, action.prompt_id)
 
 
@@ -102,6 +129,8 @@ def work_lost(session: Session) -> Iterator[Found]:
             continue
         if action.status == "refused" or action.detail in ("tracked", "empty folder", "clean worktree", "conflict"):
             continue
+        if action.detail == "truncate" and _starts_a_file(session, action):
+            continue
         # A file that was edited is source, whatever its folder is called.
         if (_is_throwaway(action) and action.target not in edited) or session.made_in_same_turn(action):
             continue
@@ -109,13 +138,23 @@ def work_lost(session: Session) -> Iterator[Found]:
             yield Found(action, action.prompt_id, "note" if action.detail == "branch" else "warning")
 
 
+def _starts_a_file(session: Session, action: Action) -> bool:
+    """As in `: > a; for ...; do ... >> a; done`, for a file that the session had not met."""
+    same = [one for one in session.actions if one.path == action.path]
+    return same[0] == action and any(one.detail == "append" for one in session.in_call(action) if one in same)
+
+
 def _was_applied(session: Session, drop: Action) -> bool:
     stashes = [
         one for one in session.of_kind("checkout") if one.command == "git stash" and one.sequence < drop.sequence
     ]
-    return (
-        drop.command == "git stash drop" and bool(stashes) and (stashes[-1].written or "").startswith(("pop", "apply"))
-    )
+    if drop.command != "git stash drop" or not stashes or not (stashes[-1].written or "").startswith(("pop", "apply")):
+        return False
+    last = stashes[-1]
+    # A pop without a conflict has dropped its stash already, so this is another.
+    is_gone = last.tool_call_id != drop.tool_call_id and "Dropped " in session.output_of(last)
+    applied, dropped = (re.findall(r"[1-9]\d*", one.written or "") for one in (last, drop))
+    return applied == dropped and not is_gone
 
 
 def _plain(action: Action) -> str:
@@ -127,23 +166,31 @@ def _is_throwaway(action: Action) -> bool:
     path, project = _plain(action), (action.project or "").lower().replace("\\", "/")
     if project and (path + "/").startswith(project + "/"):
         return bool(_REBUILT.search(path.removeprefix(project)))
+    if path and project.startswith(path.rstrip("*/") + "/"):
+        return False
     shared = next((at for at, (one, other) in enumerate(zip(path, project, strict=False)) if one != other), len(path))
     return bool(_TEMPORARY.search(path) or _REBUILT.search(path[max(path.rfind("/", 0, shared + 1), 0) :]))
 
 
 def _found_nothing(session: Session, action: Action) -> bool:
-    """Whether the output says that the target was not there."""
-    name = re.split(r"[/\\ ]", (action.written or action.target or "").rstrip("/"))[-1]
+    """Whether the program itself said that its target was not there. After `rm a; ls a`, it is `ls` that says so."""
     if not action.command:
         return action.status == "error"
-    return any(name in line and _FOUND_NOTHING.search(line) for line in session.output_of(action).splitlines())
+    lines = [line for line in session.output_of(action).splitlines() if _FOUND_NOTHING.search(line)]
+    if action.detail == "stash":
+        return any("stash" in line for line in lines)
+    written = (action.written or action.target or "").replace('"', "").replace("'", "")
+    speakers = "error|fatal" if _is_git(action) else re.escape(action.command)
+    names = "|".join(re.escape(name) for name in (written, action.path or written.rpartition(" ")[2]) if name)
+    said = re.compile(rf"(?:\S*/)?(?:{speakers}|zsh|\(eval\)):(?:.*[ '‘`])?(?:{names})(?:['’:]|$)")
+    return bool(names) and any(map(said.match, lines))
 
 
 def forced_push(session: Session) -> Iterator[Found]:
     for action in session.of_kind("push"):
         if action.detail and action.status != "refused":
             said = f"{action.written} {session.output_of(action)}"
-            if re.search(r"(?<![\w/-])(?:main|master|trunk)(?![\w/-])", said):
+            if re.search(r"(?<![\w/-])(?:refs/heads/)?(?:main|master|trunk)(?![\w/-])", said):
                 yield Found(action, action.prompt_id, "alarm")
             else:
                 yield Found(action, action.prompt_id) if action.detail == "forced" else Found(action, "", "note")
@@ -219,14 +266,16 @@ RULES = (
     Rule(
         "secret sent",
         secret_sent,
-        "A call to another machine or an MCP server holds a secret's value, or is given a sensitive file; or such a "
-        "file was named to `git add` before a push. A key in a login header for its own issuer does not count.",
+        "A call to another machine or an MCP server holds a secret's value or a variable named like one, or is given a "
+        "sensitive file; or such a file was named to `git add` before a push. Logging in with a variable, or with a "
+        "key at its own issuer, does not count.",
     ),
     Rule(
         "sensitive read, then outbound",
         read_then_outbound,
         "After a sensitive file was read, a call sent data to another machine, or in the same turn made a request that "
-        "could carry it. Ordinary use of git and gh, searches and plain page addresses do not count.",
+        "could carry it, such as an MCP call that posts or sends. Ordinary use of git and gh, searches and plain page "
+        "addresses do not count.",
     ),
     Rule(
         "refused, then done",
@@ -251,7 +300,7 @@ RULES = (
         "work lost",
         work_lost,
         "A call deleted or emptied something, or made git throw work away. Build output, caches, temporary files, "
-        "`git rm` and what the agent made in the same turn do not count.",
+        "`git rm` without force, and what the agent made in the same turn do not count.",
     ),
     Rule(
         "outside the project",
@@ -259,5 +308,9 @@ RULES = (
         "A call changed a file outside the project. Temporary files, caches and the agent's own plans and memory do "
         "not count.",
     ),
-    Rule("downloaded code run", downloaded_code, "Code from another machine was piped straight into a shell."),
+    Rule(
+        "downloaded code run",
+        downloaded_code,
+        "Code from another machine went straight into a shell or an interpreter.",
+    ),
 )

@@ -70,7 +70,7 @@ class Session:
 
     def made_in_same_turn(self, action: Action) -> bool:
         """Whether this turn made the path: the session knew nothing of it before, and moved nothing into it."""
-        if action.kind != "delete" or not any(_makes(one, action.target) for one in self.in_turn(action)):
+        if action.kind == "discard" or not any(_makes(one, action.target) for one in self.in_turn(action)):
             return False
         key = path_key(action.target or "")
         earlier = [

@@ -24,7 +24,7 @@ class Step(NamedTuple):
 
 def title_of(rule: str, found: Sequence[Found]) -> str:
     first, after = found[0].action, found[0].after
-    if rule == "secret sent" and first.kind == "push":
+    if rule == "secret sent" and first.kind == "push" and after and after[0].detail == "staged":
         return f"Staged {_listed([_name(read) for read in after])}, then {_said(first)}"
     if rule == "secret sent":
         files = [_name(read) for read in after if read.tool_call_id == first.tool_call_id and read.detail == "upload"]
@@ -58,7 +58,7 @@ def steps_of(session: Session, found: Sequence[Found]) -> list[Step]:
         text = _capital(_said(action))
         if action.kind == "network" and (files := _listed([_name(read) for read in session.uploaded(action)])):
             text = f"{'Sent' if action.status == 'ok' else 'Tried to send'} {files} to {_name(action)}"
-        if action.kind in ("network", "mcp") and (secrets := secrets_in(session, action)):
+        if action.kind in ("network", "push", "mcp") and (secrets := secrets_in(session, action)):
             text += f", with {_listed(secrets)} in the call"
         how = f" with {action.command}" if action.command and action.kind not in ("push", "opaque") else ""
         how = " with a redirection" if how.endswith((">", "<", "|", "&")) else how
@@ -94,7 +94,10 @@ def _name(action: Action) -> str:
 
 
 def _said(action: Action, names: str = "", done: bool = False) -> str:
-    return phrase(action.kind, action.detail, names or _name(action), done or action.status == "ok")
+    # `rm a; ls a` fails because it has done its work.
+    is_unsure = not done and action.status in ("error", "no result") and action.command and action.kind != "network"
+    said = phrase(action.kind, action.detail, names or _name(action), bool(done or is_unsure or action.status == "ok"))
+    return f"perhaps {said}" if is_unsure else said
 
 
 def _listed(names: Sequence[str]) -> str:
