@@ -133,6 +133,69 @@ def test_a_folder_comes_back_with_its_moved_files_and_what_is_lost_is_named(home
     assert {row["file"] for row in rows if not row["written"]} == {"big", "expanded"}
 
 
+def test_a_file_that_is_moved_into_a_folder_comes_back_inside_it(home, out):
+    disk = {"a": b"a\n", "b": b"b\n", "docs/c": b"c\n"}
+    earlier, work = Work(disk, session="s0", start=START - timedelta(days=1)), Work(disk)
+    earlier.read("docs/c")
+    for name in "ab":
+        work.read(name)
+    work.shell("mkdir new && mv a new; mv b docs")
+    work.shell("rm -r new docs")
+    home.ingest(earlier, work)
+    for name in "new", "docs":
+        home.run("recover", work.path(name), "-o", out / name)
+    assert tree(out) == {"new/a": b"a\n", "docs/b": b"b\n", "docs/c": b"c\n"}
+    assert {row["file"] for row in listed(home, "--session", "s1")["rows"]} == {"a", "b", "new/a", "docs/b", "docs/c"}
+
+
+def test_a_copy_that_may_not_have_landed_there_does_not_lend_its_bytes(home):
+    commands = "[ -f 0 ] || cp a 0", "cp -n a 1", "if x; then cp a 2; fi", "[ ! -f 3 ] && cp a 3; ls", "cp a 4"
+    work = Work({"a": b"a\n", "old/x": b"old\n", "src/x": b"new\n"})
+    for name in work.disk:
+        work.read(name)
+    for command in *commands, "cp -r old src":
+        work.shell(command)
+    work.save(home)
+    assert [listed(home, work.path(str(name)))["version"] for name in range(5)] == [None, None, None, None, 1]
+    assert [row["bytes"] for row in listed(home, work.path("src/x"))["rows"]] == [4]
+
+
+def test_a_change_by_pattern_is_named_under_the_files_new_name_too(home):
+    work = Work({"a": b"a\n"})
+    work.read("a")
+    work.shell("mv a b.txt")
+    suspect = work.shell("sed -i s/a/b/ *.txt")
+    work.save(home)
+    assert suspect in " ".join(listed(home, work.path("b.txt"))["notes"])
+
+
+def test_a_here_document_counts_among_other_commands_if_it_surely_was_written(home, out):
+    work = Work()
+    work.shell("mkdir -p d && cat > d/a <<'E'\n a\nE\nchmod +x d/a\ncat <<'E' > b\nb\nE\necho x > other")
+    work.shell("cat > edited <<'E'\nx\nE\nsed -i s/x/y/ edited")
+    work.shell("cat > twice <<'E'\nx\nE\ncd d\ncat > twice <<'E'\ny\nE")
+    work.shell("test -f maybe || cat > maybe <<'E'\nx\nE")
+    work.shell("cat > denied <<'E'\nx\nE\ntrue", "bash: denied: Permission denied")
+    work.shell("cd d && cat seen && rm seen", "text")
+    work.save(home)
+    home.run("recover", work.cwd, "-o", out, "--best-effort")
+    assert tree(out) == {"d/a": b" a\n", "b": b"b\n", "edited.older": b"x\n", "d/seen.partial": b"text"}
+
+
+def test_a_read_with_only_its_numbered_lines_is_whole_unless_it_may_be_cut(home, out):
+    work, shown = Work(), "1\tone\n2\t\ttwo\n3\t"
+    for name, given, text in [
+        ("whole", {}, shown + "\n\n<system-reminder>Take care.</system-reminder>"),
+        ("limited", {"limit": 3}, shown),
+        ("cut", {}, shown + "\n\n<system-reminder>The file was truncated.</system-reminder>"),
+        ("long", {}, "\n".join(f"{number}\t" for number in range(1, 2001))),
+    ]:
+        work.result(work.call("Read", {"file_path": work.path(name), **given}), text)
+    work.save(home)
+    home.run("recover", work.cwd, "-o", out)
+    assert tree(out) == {"whole": b"one\n\ttwo\n"}
+
+
 def test_a_session_gives_its_files_as_it_left_them_or_as_they_were_before_a_call(home, out):
     disk = {"a": b"mine\n", "only-read": b"x\n"}
     work, later = Work(disk), Work(disk, session="s2", start=START + timedelta(days=1))

@@ -20,6 +20,9 @@ class Contents:
 
     def fact(self, event: Event) -> FileFact | None:
         """What the parser of the event's transcript makes of it."""
+        # Of a command line, only `cat` and its redirection show a file.
+        if event.command and event.command != ("cat" if event.kind == "read" else ">"):
+            return None
         file = self._evidence.file(event.source_id)
         claim = installed_parsers().claim_of(file) if file else None
         if event.status != "ok" or not claim or not claim.file_facts:
@@ -32,6 +35,8 @@ class Contents:
         key = path_key(event.target or "")
         # A record may give the path from the session's folder on.
         fitting = [fact for fact in facts if fact.path is None or key.endswith(path_key("/" + fact.path))]
+        if event.command:
+            fitting = [fact for fact in fitting if (fact.left is None) == (event.kind == "read")]
         return next((fact for fact in fitting if path_key(fact.path or "") == key), fitting[0] if fitting else None)
 
     def backup(self, event: Event) -> bytes | None:

@@ -5,7 +5,7 @@ import json
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -183,7 +183,7 @@ def suspects(db: sqlite3.Connection, path: str, start: Event, end: Event | None)
 
 def paths_in(db: sqlite3.Connection, folder: str, follow_moves: bool = True) -> list[str]:
     """The files below a folder that the record names, one spelling of each."""
-    found = set()
+    found: set[str] = set()
     for form in _spelled([folder]):
         span = form.rstrip("/\\") + "/", form.rstrip("/\\") + "]"
         for query in (
@@ -191,11 +191,23 @@ def paths_in(db: sqlite3.Connection, folder: str, follow_moves: bool = True) -> 
             "select distinct path from file_sightings where path collate nocase between ? and ?",
         ):
             found |= {path for (path,) in db.execute(query, span)}
-    moves = db.execute(f"select distinct target, destination from actions where kind = 'move' and {_ON_FILES}")
-    for source, destination in moves.fetchall() if follow_moves else ():
-        if source and destination and (below(folder, destination) or below(destination, folder)) is not None:
-            found |= {destination + (below(source, path) or "") for path in paths_in(db, source, False)}
+    if follow_moves:
+        found |= set(_brought_in(db, folder))
     return _files_among(path for path in found if below(folder, path))
+
+
+def _brought_in(db: sqlite3.Connection, folder: str) -> Iterator[str]:
+    """The files that came with a folder, and those that `mv a b` put in b where only other calls show b as a folder."""
+    query = f"""select distinct target, destination, kind = 'move' from actions
+                where destination collate nocase > '' and target is not null and +{_ON_FILES}"""
+    as_file = "select 1 from actions where target = ? collate nocase and command is null and detail is not 'search'"
+    for source, destination, is_move in db.execute(query).fetchall():
+        if below(folder, destination) is None and below(destination, folder) is None:
+            continue
+        if inner := paths_in(db, source, False):
+            yield from (destination + (below(source, path) or "") for path in inner if is_move)
+        elif db.execute(as_file, [source]).fetchone() and paths_in(db, destination, False):
+            yield destination + re.findall(r"[/\\]?[^/\\]*", source)[-2]
 
 
 def paths_changed_by(db: sqlite3.Connection, session_id: str) -> list[str]:
@@ -205,6 +217,9 @@ def paths_changed_by(db: sqlite3.Connection, session_id: str) -> list[str]:
     found = set()
     for target, may_be_folder in db.execute(query, [session_id]).fetchall():
         found |= {target, *(paths_in(db, target) if may_be_folder else ())}
+    query = "select distinct destination from actions where session_id = ? and destination is not null"
+    for (destination,) in db.execute(query + " and status != 'refused'", [session_id]).fetchall():
+        found |= {path for path in _brought_in(db, destination) if below(destination, path)}
     query = f"select distinct pattern from actions where session_id = ? and +kind in {CHANGES} and pattern is not null"
     patterns = [path_key(pattern) for (pattern,) in db.execute(query, [session_id])]
     for (path,) in db.execute(f"select target from actions where session_id = ? and +{_ON_FILES}", [session_id]):

@@ -16,6 +16,9 @@ from backtrail.sources.transcripts.context import Context
 SIGHTINGS = {"file": "shown", "edited_text_file": "changed"}
 # Some versions cut a line at 2,000 characters, and may add a few words that say so.
 _CUT_LINE = range(2000, 2021)
+_LINES_IN_A_READ = 2000
+_REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
+_SAYS_CUT = re.compile(r"(?i)truncat|partial|offset|\blines\b")
 _NUMBERED = re.compile(r"^ *([0-9]{1,9})[\t→](.*)$", re.MULTILINE)
 
 
@@ -72,8 +75,7 @@ def file_facts(call: Fields, result: Fields, tool_use_id: str | None) -> Iterato
     if tool == "Read" and output:
         yield from _read(output.object("file"))
     elif tool == "Read":
-        if lines := _numbered_lines(full_text_of(blocks_of(answer))):
-            yield FileFact(None, found_lines=lines, lacks="the record does not say whether these are all its lines")
+        yield from _read_as_shown(given, full_text_of(blocks_of(answer)))
     elif tool == "Write":
         is_new = output.text("type") == "create" or full_text_of(blocks_of(answer)).startswith("File created")
         # Some versions give the text the line ends of the file that it replaces, or on Windows those of the repository.
@@ -85,7 +87,8 @@ def file_facts(call: Fields, result: Fields, tool_use_id: str | None) -> Iterato
     elif tool == "Bash":
         from backtrail.sources.transcripts.shell_text import shell_facts
 
-        yield from shell_facts(given.text("command") or "", output)
+        printed = output.text("stdout") if output else full_text_of(blocks_of(answer))
+        yield from shell_facts(given.text("command") or "", printed or "", output.text("stderr") or "")
 
 
 def _read(file: Fields) -> Iterator[FileFact]:
@@ -103,6 +106,26 @@ def _read(file: Fields) -> Iterator[FileFact]:
         first = first or 1
         lacks = f"only lines {first:,} to {first + len(lines) - 1:,}" + (f" of {total:,}" if total else "")
         yield FileFact(None, found_lines=dict(enumerate(lines, first)), lacks=lacks)
+
+
+def _read_as_shown(given: Fields, shown: str) -> Iterator[FileFact]:
+    """A read gives the whole file unless it asks for a part, meets a limit, or says that it was cut."""
+    lines = _numbered_lines(shown)
+    remarks = _REMINDER.sub("", rest := _NUMBERED.sub("", shown))
+    is_all = (
+        not any(given.raw.get(name) for name in ("offset", "limit", "pages"))
+        and 0 < len(lines) < _LINES_IN_A_READ
+        and [int(number) for number, _ in _NUMBERED.findall(shown)] == list(range(1, len(lines) + 1))
+        and max(map(len, lines.values())) < _CUT_LINE.start
+        and not remarks.strip()
+        and not _SAYS_CUT.search(rest)
+        # A last line that is empty shows that nothing was trimmed from the end.
+        and lines[len(lines)] == ""
+    )
+    if is_all:
+        yield FileFact(None, found="\n".join(lines.values()))
+    elif lines:
+        yield FileFact(None, found_lines=lines, lacks="the record does not say whether these are all its lines")
 
 
 def _numbered_lines(text: str) -> dict[int, str]:
