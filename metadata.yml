@@ -3043,7 +3043,7 @@ databases:
           - Steps taken without a skill, and work that one session hands to the next.
           - A skill that only a person may type is never offered to the model, so it can show as not listed.
         looks_at: session_workflows
-        no_data: No skill has been used. Declare the order that you expect in `.claude/skill-chains.yaml` in a project.
+        no_data: No use of a skill is on record. Declare the order that you expect in `.claude/skill-chains.yaml` in a project.
         whole_sessions: true
 
       skill-usage:
@@ -3343,7 +3343,7 @@ databases:
           - An unknown outcome stays unknown. The file that a telemetry record names is never opened.
         looks_at: session_shapes
         no_data: There is no session yet. Run Claude Code, then `backtrail ingest`.
-        empty: No subagent was asked for.
+        empty: No call that asks for a subagent is on record. The `agent-tree` lens also lists those that started without one.
 
       session-shape:
         title: What does a typical session look like?
