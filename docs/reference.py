@@ -16,16 +16,19 @@ from backtrail.lenses.definitions import Lens, built_in_lenses
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
 from backtrail.lenses.questions import contents
 from backtrail.parser.registry import installed_parsers
+from datasette_backtrail.mcp_shim.server import TOOLS
+from datasette_backtrail.mcp_shim.sql_tool import sql
 
 ROOTS = {
     "claude": "A Claude home",
     "codex": "[A Codex home](codex.md#what-is-read)",
     "books": "[A folder of books](books.md#where-books-are-found)",
-    "harness plugins": "[A harness's plugins](harness-lenses.md#what-is-read)",
-    "project skill chains": "[A project's chains](harness-lenses.md#declaring-chains)",
-    "user skill chains": "[Your own chains](harness-lenses.md#declaring-chains)",
+    "harness plugins": "[A harness's plugins](rules.md#declaring-chains)",
+    "project skill chains": "[A project's chains](rules.md#declaring-chains)",
+    "user skill chains": "[Your own chains](rules.md#declaring-chains)",
     "neo": "`~/.neo`, `~/.harnesster`",
     "scope-repo": "[A repo](scope.md#the-repo-file)",
+    "worktree": "[A session's folder](projects.md)",
 }
 PROVENANCE = ("source_id", "source_line", "source_offset")
 
@@ -127,6 +130,18 @@ def claimed_files() -> str:
     ordered = sorted(claims, key=lambda claim: (list(ROOTS).index(claim.root), claim.globs))
     rows = ([ROOTS[c.root], names(c.globs), f"`{c.kind}`", c.change.name.lower()] for c in ordered)
     return page(table(["Below", "Files", "Kind in `sources`", "Changes as a"], rows))
+
+
+def mcp_tools() -> str:
+    rows = (
+        [
+            f"`{tool.__name__}`",
+            names(list(inspect.signature(tool).parameters)[1:]),
+            prose(inspect.getdoc(tool) or ""),
+        ]
+        for tool in (*TOOLS, sql)
+    )
+    return page(table(["Tool", "Parameters", "Gives"], rows))
 
 
 def never_measured() -> str:

@@ -8,14 +8,16 @@ from pathlib import Path
 
 import click
 import pytest
+from click.testing import CliRunner
 
+from backtrail.cli import cli
 from backtrail.lenses.definitions import GRADES, built_in_lenses
 from backtrail.sample import write_sample
 from support.homes import Home, Transcript
 from support.sites import running_site
 
 TOP = Path(__file__).parents[1]
-PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
+PAGES = [TOP / "README.md", TOP / "CHANGELOG.md", *sorted((TOP / "docs").glob("*.md"))]
 REFERENCE = runpy.run_path(str(TOP / "docs" / "reference.py"))
 COMMANDS = {context.command_path: context for context in REFERENCE["command_contexts"]()}
 TABLES = REFERENCE["shown_tables"]()
@@ -71,7 +73,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_options_and_lenses_that_a_page_names_exist(page):
-    for typed in re.findall(r"(?:^|`|&& )(backtrail [a-z-][^`#|&>\n]*)", page.read_text(), re.MULTILINE):
+    for typed in re.findall(r"(?:^|^\$ |`|&& )(backtrail [a-z-][^`#|&>\n]*)", page.read_text(), re.MULTILINE):
         path, *words = typed.split()
         while words and isinstance(COMMANDS[path].command, click.Group) and words[0].islower() and words[0][0] != "-":
             path += f" {words.pop(0)}"
@@ -106,3 +108,46 @@ def test_the_equivalents_of_other_tools_commands_work(tmp_path, monkeypatch):
     with running_site(home.folder) as site:
         for address in re.findall(r"`(/(?:backtrail|-)/[\w/]+)`", page):
             site.get(address)
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", (TOP / "README.md").read_text().partition("## Manual")[2]))
+    assert listed == {page.name for page in (TOP / "docs").glob("*.md")}
+
+
+def comparable(text):
+    """Lines wrap at any width, and the sample's figures depend on the day and the price list."""
+    return re.sub(r"\b\d+[,.][\d,.]*\d\b", "N", " ".join(text.replace("`", "").split()))
+
+
+def test_the_readme_and_the_guide_show_what_their_commands_print(tmp_path, monkeypatch):
+    own = write_sample(tmp_path / "own", datetime.now(UTC)).claude_home
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(own))
+    monkeypatch.chdir(tmp_path)
+
+    def run(program, *words):
+        if program == "export":
+            monkeypatch.setenv(*words[0].replace("$PWD", str(tmp_path)).split("="))
+            return ""
+        if program == "cat":
+            return Path(words[0]).read_text()
+        as_on_a_terminal = ["--format", "table"] if words[0] in ("lens", "request") else []
+        result = CliRunner().invoke(cli, [*words, *as_on_a_terminal], env={"COLUMNS": "100"}, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    def blocks(page):
+        return re.findall(r"```console\n(.*?)```", (TOP / page).read_text(encoding="utf-8"), re.DOTALL)
+
+    set_up, *guide = blocks("docs/incident.md")
+    for step in re.split(r"^\$ ", "".join([set_up, *blocks("README.md"), *guide]), flags=re.MULTILINE)[1:]:
+        typed, _, shown = step.partition("\n")
+        printed = comparable(run(*shlex.split(typed)))
+        for piece in re.split("[…\n]", shown):
+            assert comparable(piece) in printed, typed
+
+    assert "feed-check.example" in Path("report.html").read_text(encoding="utf-8")
+    homes = run("backtrail", "sql", "select distinct home from sessions")
+    assert str(tmp_path / "sample") in homes and str(own) not in homes
+    refused = CliRunner().invoke(cli, ["demo", "--into", "sample"])
+    assert refused.exit_code == 1 and "is not empty" in refused.output

@@ -1,4 +1,9 @@
-"""Runs the real Claude Code CLI against a mock API: cleared environment, throwaway home, loopback only."""
+"""Runs the real Claude Code CLI against a mock API: cleared environment, throwaway home, loopback only.
+
+With the `rig` fixture, a test calls `rig.ask(prompt, *flags, answers=[call("Read", file_path=...), say("Done.")])`.
+`rig.home`, `rig.claude_home` and `rig.data_folder` have the same paths inside and outside the rig. Keep what
+`rig.repo` and `rig.write` make under `rig.home`.
+"""
 
 import json
 import os

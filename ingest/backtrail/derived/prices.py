@@ -54,7 +54,7 @@ _PROVIDERS = ("anthropic", "openai")
 # What `api_calls.speed` can hold, in each provider's words.
 _SPEEDS = {"fast": {"speed": "fast", "service_tier": "priority"}, "flex": {"service_tier": "flex"}}
 
-# What genai-prices lacks; docs/prices.md has the source of each. Where it has a rate of its own, that one is used.
+# What genai-prices lacks; docs/rules.md has the source of each. Where it has a rate of its own, that one is used.
 _PRICED_LIKE = {"claude-mythos-5": "claude-fable-5", "claude-mythos-5-1": "claude-fable-5-1"}
 _LONG_CONTEXT_LIKE = {"claude-sonnet-4": "claude-sonnet-4-5"}
 _FAST_FACTORS = {"claude-opus-4-6": 6, "claude-opus-4-7": 6}

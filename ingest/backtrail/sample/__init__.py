@@ -1,6 +1,6 @@
 """The bundled sample: a few weeks of made-up work, written the way Claude Code writes it.
 
-The story is in `story/`; docs/sample.md explains how to add to it.
+The story is in `story/`; `story.py` explains how to add to it.
 """
 
 import os

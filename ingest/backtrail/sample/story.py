@@ -1,4 +1,26 @@
-"""Load the story and put its sessions on the calendar."""
+"""Load the story and put its sessions on the calendar.
+
+Each file in `story/projects/` holds a project's `files`, `hooks` and `sessions`. The writer works out the rest: diffs
+and search results from the files, hashes from the messages, tokens from the text (3.6 characters each), and cache hits
+from the time between requests. Ids are seeded by the session's name. `story/codex/session.yml` has a simpler form.
+
+A session has a `title`, a `day` (working days ago), a time `at`, and `steps`. With `runs` it is played once for each
+entry, whose values fill the `«name»` blanks in its steps. `«log N»` and `«tests N»` stand for N lines of output.
+
+The steps are:
+
+- `user: TEXT`: a prompt, or a typed skill if it starts with `/`. Takes `paste`, `image` and `after_minutes`.
+- `say`, `think`, and one `Tool: first argument` or a list of `calls`: one API call. Takes `times`, `overloaded`,
+  `served_by`, `cut_off`, `nudge` (a reminder after it) and `stop_hook_objects`.
+- `fail: {status, error, text}`: a call that fails for good.
+- `compact: manual` or `auto`, with `summary`: a compaction.
+- `switch_to: ALIAS`, `fall_back_to: MODEL`: a change of model, by the user or by the client.
+- `queued: TEXT`, `blocked_prompt: TEXT`: a prompt typed in mid-turn; one that a hook blocked.
+- `changed_on_disk: [PATH]`, `agent_reports: true`: reminders of changed files; a background agent's report.
+
+A tool call takes the tool's other arguments by name, and `out`, `exit`, `seconds`, `asks` (seconds spent waiting for
+permission) and `refused` (`person`, `rule`, `hook` or `unattended`). An `Agent` call has `steps` of its own.
+"""
 
 import re
 from dataclasses import dataclass
