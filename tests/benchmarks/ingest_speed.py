@@ -8,6 +8,7 @@ With several sizes, each is set against the first. The peer runs with no network
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -15,6 +16,8 @@ import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+import httpx
 
 CORPUS = Path(__file__).with_name("corpus.py")
 BACKTRAIL = [sys.executable, "-m", "backtrail"]
@@ -56,6 +59,26 @@ def add_ten_lines(transcript):
             print(json.dumps({**record, "message": {"content": "one more prompt"}}), file=file)
 
 
+def first_sight(environment):
+    """Seconds from starting `backtrail` on an empty data folder until a session can be read and searched."""
+    with tempfile.TemporaryDirectory() as store:
+        started = time.perf_counter()
+        command, environment = [*BACKTRAIL, "--no-open", "--port", "0"], {**environment, "BACKTRAIL_HOME": store}
+        with subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        ) as site:
+            try:
+                address = re.search(r"http://[\d.:]+", site.stdout.readline())[0]
+                token = {"Authorization": f"Bearer {Path(store, 'token').read_text().strip()}"}
+                with httpx.Client(base_url=address, headers=token, trust_env=False, verify=False, timeout=60) as client:
+                    while not (hits := client.get("/-/search.json?q=the").raise_for_status().json()["rows"]):
+                        time.sleep(0.1)
+                    client.get(f"/-/session/{hits[0]['session_id']}").raise_for_status()
+                return time.perf_counter() - started
+            finally:
+                site.terminate()
+
+
 def measure(scratch, megabytes, one_file, peer):
     """Costs by step, each a list with ours first."""
     home, store = scratch / ".claude", scratch / "store"
@@ -67,6 +90,7 @@ def measure(scratch, megabytes, one_file, peer):
     def run_each():
         return [cost_of(command, environment) for command in commands]
 
+    print(f"{megabytes} MB: a session can be read and searched after {first_sight(environment):.1f} s")
     costs = {"first ingest": run_each()}
     summary = json.loads(subprocess.check_output([*BACKTRAIL, "summary", "--format", "json"], env=environment))
     assert summary["totals"]["api_calls"] == int(made.split()[0])

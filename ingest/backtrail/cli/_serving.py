@@ -21,7 +21,7 @@ from backtrail.cli._site_options import DEFAULT_PORT
 from backtrail.daemon.processes import DAEMON, SITE, announced, running, running_site
 from backtrail.daemon.scheduler import Scheduler
 from backtrail.errors import BacktrailError
-from backtrail.index.database import read_index
+from backtrail.index.database import get_meta, read_index
 from backtrail.invocation import path_note
 from backtrail.parser import Surroundings
 from backtrail.parser.claims import CLAUDE_HOME, Root
@@ -34,6 +34,8 @@ from datasette_backtrail.server.site import Site
 
 # A first pass that takes longer goes on behind the open site.
 _SECONDS_FOR_FIRST_PASS = 3
+# A pass whose first batch is less than this share of its work is sure to take longer.
+_SHARE_OF_A_LONG_PASS = 0.05
 _SECONDS_BETWEEN_TRIES = 2
 
 
@@ -142,17 +144,17 @@ def _has_archived_something(folder: DataFolder) -> bool:
 
 
 def _wait_for_index(folder: DataFolder, scheduler: Scheduler) -> None:
-    scheduler.first_pass_done.wait(_SECONDS_FOR_FIRST_PASS)
+    deadline = time.monotonic() + _SECONDS_FOR_FIRST_PASS
     while True:
-        is_done = scheduler.first_pass_done.is_set()
+        is_done = scheduler.first_pass_done.wait(0.1)
         try:
             with read_index(folder, even_if_outdated=True) as db:
-                db.execute("select count(*) from meta")
-                return
+                is_long = get_meta(db, "files_waiting") and get_meta(db, "share_read") < _SHARE_OF_A_LONG_PASS
+                if is_done or is_long or time.monotonic() > deadline:
+                    return
         except (BacktrailError, sqlite3.Error) as error:
             if is_done:
                 raise BacktrailError("There is no index to serve.") from error
-        scheduler.first_pass_done.wait(0.2)
 
 
 def _announce(listener: socket.socket, token: str) -> None:
