@@ -162,7 +162,6 @@ create index tool_calls_by_tool on tool_calls (tool, duration_ms);
 create index tool_calls_by_status on tool_calls (status);
 create index tool_calls_by_agent on tool_calls (agent_id, session_id) where agent_id is not null;
 create index tool_calls_by_result on tool_calls (result_id) where result_id is not null;
-create index tool_calls_by_file on tool_calls (file_path) where file_path is not null;
 
 -- The calls that a script made, or only spells out. `tool_use_id` and `occurrence` are those of the script's own call.
 create table inner_calls (

@@ -24,7 +24,7 @@ CORE_TABLES = (
     *AGENT_TABLES,
 )
 # Indexed in every table that has them.
-_COMMON_INDEXES = (("source_id", "source_line"), ("session_id", "timestamp"), ("timestamp",), ("project",), ("home",))
+_COMMON_INDEXES = (("source_id", "source_line"), ("session_id", "timestamp"), ("timestamp",), ("project",))
 
 
 def tables_of(parsers: Parsers) -> list[Table]:

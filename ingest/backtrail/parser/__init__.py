@@ -47,8 +47,8 @@ hookimpl = pluggy.HookimplMarker("backtrail")
 Row = tuple[str, dict[str, Any]]
 """A table's name, and values by column."""
 
-FEW_ROWS = ("timestamp", "project", "home")
-"""As `Table.unindexed`, for a table with a handful of rows in a session. Its page scans it in no time."""
+FEW_ROWS = ("timestamp", "project")
+"""As `Table.unindexed`, for a table with few or short rows. Its page scans it in no time."""
 
 Step = str | Callable[[sqlite3.Connection], None]
 """SQL or a function, run on the index after each batch of files."""
