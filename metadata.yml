@@ -716,7 +716,7 @@ databases:
         description: What each tool call gave back to the model, without the reminders that the harness joined to it.
         label_column: tool_use_id
         sort_desc: timestamp
-        facets: [is_error, project, home]
+        facets: [is_error, project]
         fts_table: tool_results_fts
         columns:
           refusal_basis: "`recorded` if a field says who refused; `wording` if that is inferred from the text."

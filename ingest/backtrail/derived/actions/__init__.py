@@ -58,7 +58,8 @@ create table actions (
     PROVENANCE
 ) strict;
 create index actions_by_session on actions (session_id, sequence);
-create index actions_by_kind on actions (kind, timestamp);
+create index actions_by_kind on actions (kind, tool_call_id, status);
+create index actions_by_project on actions (project);
 create index actions_by_target on actions (target collate nocase) where target is not null;
 create index actions_by_destination on actions (destination collate nocase) where destination is not null;
 """
