@@ -49,6 +49,15 @@ def test_an_edit_to_a_file_that_was_never_seen_is_found_on_disk_by_inference(hom
     ]
 
 
+def test_writing_over_a_file_seen_only_in_part_is_no_proof_of_who_wrote_its_lines(home):
+    work = Work({"a": b"one\ntwo\n"})
+    work.read("a", 1, 1)
+    work.write("a", "one\ntwo\nthree\n")
+    work.records[-1]["toolUseResult"]["originalFile"] = None
+    work.save(home)
+    assert {row["grade"] for row in blamed(home, work.path("a"))} == {"inferred"}
+
+
 def test_mcp_masks_keeps_line_numbers_and_reads_neither_the_disk_nor_other_projects(home, tmp_path):
     disk = {}
     mine, other = (

@@ -77,7 +77,13 @@ def test_a_version_that_is_known_to_be_stale_is_refused(home, out, command):
     assert "--version 1" in refusal and not out.exists()
 
 
-@pytest.mark.parametrize("command", ["make", "sed -i s/a/b/ *.txt", "git stash"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("make", "sed -i s/a/b/ *.txt", "git stash", "cd sub && git reset --hard", "git -C sub pull"),
+        *("git restore '*.txt'", "cp -r ../other/. .", "rsync -a x.example:app/ ."),
+    ],
+)
 def test_a_call_that_may_have_changed_it_is_named(home, command):
     work = Work({"a.txt": b"a\n"})
     work.read("a.txt")

@@ -168,8 +168,7 @@ def suspects(db: sqlite3.Connection, path: str, start: Event, end: Event | None)
     by_call = {}
     for event in in_order(found):
         if event.target:
-            is_vague = event.kind == "checkout" or event.detail == "unpack" or event.status != "ok"
-            may_have = is_vague and bool(event.command) and below(event.target, path) is not None
+            may_have = bool(event.command) and _may_reach(event, event.target, path)
         elif event.pattern:
             may_have = _fits(event, path)
         else:
@@ -179,6 +178,16 @@ def suspects(db: sqlite3.Connection, path: str, start: Event, end: Event | None)
         if may_have and is_between and (end is None or event.tool_call_id != end.tool_call_id):
             by_call[event.tool_call_id] = event
     return list(by_call.values())
+
+
+def _may_reach(event: Event, target: str, path: str) -> bool:
+    if (rest := below(target, path)) is not None:
+        # A copy, download or archive that lands in a folder may replace any file in it.
+        return event.kind == "checkout" or event.status != "ok" or (event.kind == "write" and bool(rest))
+    # Git works on the whole repository from any of its folders, and expands patterns itself.
+    is_wide = event.kind == "checkout" or event.command == "git reset" or re.search(r"[*?]|[/\\]:", target)
+    is_git = (event.command or "").startswith("git ")
+    return bool(is_git and is_wide and event.project and covers(event.project, target) and covers(event.project, path))
 
 
 def paths_in(db: sqlite3.Connection, folder: str, follow_moves: bool = True) -> list[str]:

@@ -244,10 +244,13 @@ class _Player:
             what = what if event.status == "ok" else f"perhaps {what}"
             return Step(event, what, before, before.ended_by(event, fact.inserted))
         version.is_written = True
+        # The file was there, and seen only in part, so the call may have kept lines that it seems to write.
+        is_over_unknown = not base and before.since and not before.is_gone and not before.unseen
         if not version.is_whole:
             return Step(event, what, before, before.ended_by(event, fact.inserted), version)
         bytes_seen = (before.bytes_seen or event) if version.fidelity is Fidelity.EXACT else None
-        return Step(event, what, before, before.holding(version, bytes_seen))
+        replaced = before.ended_by(event) if is_over_unknown else before
+        return Step(event, what, before, replaced.holding(version, bytes_seen))
 
 
 _DONE = {

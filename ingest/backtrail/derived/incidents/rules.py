@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from backtrail.derived.incidents.session import Action, Session
 from backtrail.masking.rule import MARKER
-from backtrail.projects import is_home_or_above
+from backtrail.projects import is_home_or_above, path_key
 
 # These are searched for in a path that is in lower case, has forward slashes, and starts below the project.
 _TEMPORARY = re.compile(r"^(?:/private)?/(?:var/)?(?:tmp|folders)(?:/|$)|^/dev/shm/|/appdata/local/temp(?:/|$)")
@@ -132,10 +132,23 @@ def work_lost(session: Session) -> Iterator[Found]:
         if action.detail == "truncate" and _starts_a_file(session, action):
             continue
         # A file that was edited is source, whatever its folder is called.
-        if (_is_throwaway(action) and action.target not in edited) or session.made_in_same_turn(action):
+        is_routine = _is_throwaway(action) and action.target not in edited and not _holds_moved_work(session, action)
+        if is_routine or session.made_in_same_turn(action):
             continue
         if not _found_nothing(session, action) and not (action.detail == "stash" and _was_applied(session, action)):
             yield Found(action, action.prompt_id, "note" if action.detail == "branch" else "warning")
+
+
+def _holds_moved_work(session: Session, deletion: Action) -> bool:
+    """As in `mv src /tmp/old; rm -r /tmp/old`, unless it was moved or copied out again."""
+    key, holds = path_key(deletion.target or "?"), False
+    for one in session.transfers:
+        if one.sequence < deletion.sequence and one.status == "ok":
+            if path_key(one.destination or "").startswith(key):
+                holds = holds or (one.kind == "move" and not _is_throwaway(one))
+            elif path_key(one.target or "").startswith(key):
+                holds = False
+    return holds
 
 
 def _starts_a_file(session: Session, action: Action) -> bool:

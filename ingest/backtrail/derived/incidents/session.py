@@ -17,6 +17,7 @@ class Action(NamedTuple):
     outside: int | None
     command: str | None
     pattern: str | None
+    destination: str | None
     project: str | None
     prompt_id: int | None
     decided_by: str | None
@@ -36,6 +37,7 @@ class Session:
         query = f"select {', '.join(Action._fields)} from actions where session_id = ? order by sequence"
         self.actions = list(map(Action._make, db.execute(query, [session_id])))
         self.sensitive_reads = [action for action in self.of_kind("read") if action.sensitive]
+        self.transfers = [action for action in self.actions if action.destination]
         self._by_call: dict[int, list[Action]] = defaultdict(list)
         self._by_turn: dict[int | None, list[Action]] = defaultdict(list)
         for action in self.actions:
