@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from backtrail.cli import cli
+from backtrail.index.database import read_index
 from backtrail.lenses.definitions import GRADES, built_in_lenses
 from backtrail.sample import write_sample
 from support.homes import Home, Transcript
@@ -151,3 +152,9 @@ def test_the_readme_and_the_guide_show_what_their_commands_print(tmp_path, monke
     assert str(tmp_path / "sample") in homes and str(own) not in homes
     refused = CliRunner().invoke(cli, ["demo", "--into", "sample"])
     assert refused.exit_code == 1 and "is not empty" in refused.output
+
+
+def test_the_sql_in_the_manual_finds_rows_in_the_sample(sample_site):
+    queries = [query for page in PAGES for query in re.findall(r"```sql\n(.*?)```", page.read_text(), re.DOTALL)]
+    with read_index(sample_site.state.folder) as db:
+        assert queries and [query for query in queries if not db.execute(query).fetchone()] == []
