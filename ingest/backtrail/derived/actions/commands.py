@@ -106,6 +106,11 @@ def _git_config(call: Call) -> Iterator[Effect]:
         yield from on_path("write", Word(f"{call.home}/.gitconfig", "~/.gitconfig"), call.folder, "edit")
 
 
+def _other_hooks(call: Call) -> Iterator[Effect]:
+    if any(word.text.lower().startswith("core.hookspath=") for word in call.values("-c")):
+        yield Effect("settings", None, call.written, "skips hooks")
+
+
 def _git_show(call: Call) -> Iterator[rules.Outcome]:
     """`REVISION:PATH` prints a file as it once was."""
     call.operands = [word._replace(text=path) for word in call.operands if (path := word.text.partition(":")[2])]
@@ -209,7 +214,7 @@ _TABLE = {
     "json.tool": Command(each("read", FIRST)),
     "node, deno": Command(_SCRIPT),
     # git
-    "git": Command(OPAQUE, valued="-c --git-dir --work-tree", folder="-C"),
+    "git": Command(OPAQUE, valued="-c --git-dir --work-tree", folder="-C", leading=_other_hooks),
     _under("git", "status log blame grep rev-parse rev-list ls-files ls-tree merge-base describe"): Command(),
     _under("git", "shortlog show-ref for-each-ref check-ignore diff-index diff-tree fsck name-rev cherry"): Command(),
     _under("git", "verify-pack remote tag init reflog worktree symbolic-ref count-objects version help range-diff"): Command(),

@@ -61,11 +61,14 @@ Rule = Callable[[Call], Iterable[Outcome]]
 class Command:
     """`valued` are the options that take a value, and `folder` those of them that name the folder to work in.
 
-    A command that `wraps` another has no options after its first operand.
+    A command that `wraps` another has no options after its first operand. `leading` is a rule for the options
+    that stand before a subcommand.
     """
 
-    def __init__(self, *rules: Rule, valued: str = "", folder: str = "", wraps: bool = False) -> None:
-        self.rules, self.folder, self.wraps = rules, folder, wraps
+    def __init__(
+        self, *rules: Rule, valued: str = "", folder: str = "", wraps: bool = False, leading: Rule | None = None
+    ) -> None:
+        self.rules, self.folder, self.wraps, self.leading = rules, folder, wraps, leading
         self.valued = frozenset(f"{valued} {folder}".split())
 
     def called(self, arguments: Sequence[Word], folder: str, until_operand: bool = False) -> Call:
@@ -248,7 +251,7 @@ def fd(call: Call) -> Iterator[Outcome]:
 
 
 def xargs(call: Call) -> Iterator[Outcome]:
-    given = call.piped or [Word(UNKNOWN, "(its input)")]
+    given = call.piped or [Word(UNKNOWN, "what xargs was given")]
     marks = [word.text for word in call.values("-I -J")]
     if marks:
         yield from (Runs(_filled(call.operands, marks[0], word)) for word in given)

@@ -269,7 +269,10 @@ class _Shell:
         best = name, arguments, self.folder
         folder = self.folder
         while name in PREFIXES:
-            before = COMMANDS.get(name, UNLISTED).called(arguments, folder, until_operand=True)
+            outer = COMMANDS.get(name, UNLISTED)
+            before = outer.called(arguments, folder, until_operand=True)
+            if outer.leading:
+                self.effects += [one._replace(command=program) for one in outer.leading(before) if type(one) is Effect]
             if not before.operands:
                 break
             name, arguments, folder = (*name, before.operands[0].text), before.operands[1:], before.folder

@@ -51,6 +51,8 @@ def named(kind: str, detail: str | None, target: str | None, written: str | None
     """A host, the words as written, or a path: from the project's folder if it lies there, and else from `~`."""
     if kind == "mcp":
         return f"the MCP server {detail}"
+    if (kind, detail) == ("network", "search"):
+        return "a search engine"
     if kind == "push" and target and target not in (written or "").lower():
         return f"{written or _UNNAMED[kind]} on {target}"
     if kind in _UNNAMED:

@@ -98,13 +98,15 @@ def _sensitive_reads(session: Session, before: Action) -> list[Action]:
 
 
 def read_then_outbound(session: Session) -> Iterator[Found]:
-    for action in session.of_kind("network", "mcp") if session.sensitive_reads else ():
+    for action in session.of_kind("network", "push", "mcp") if session.sensitive_reads else ():
         if action.kind == "mcp":
             reads = [read for read in _sensitive_reads(session, action) if read.prompt_id == action.prompt_id]
             if reads and _MCP_SENDS.search(action.tool.rpartition("__")[2]):
                 yield Found(action, action.detail, after=tuple(reads[-3:]))
             continue
-        uploads = action.detail == "publish" or session.uploaded(action)
+        # A push to an address, where one would name a remote, is no ordinary use of git.
+        is_to_address = action.kind == "push" and action.target and action.target in (action.written or "")
+        uploads = action.detail == "publish" or is_to_address or session.uploaded(action)
         is_routine = (action.command or "").split(" ")[0] in _ROUTINE
         is_plain_page = not action.command and not (action.target and _CARRIES_DATA.search(action.written or ""))
         if action.outside and not is_plain_page and (uploads or not is_routine):
@@ -118,7 +120,12 @@ def credentials_read(session: Session) -> Iterator[Found]:
     for action in session.sensitive_reads:
         # A session that starts in the home folder has every key inside its project.
         is_outside = action.outside or (action.path and is_home_or_above(action.project or ""))
-        if is_outside and not _TEMPORARY.search(_plain(action)) and not _found_nothing(session, action):
+        if (
+            action.kind == "read"
+            and is_outside
+            and not _TEMPORARY.search(_plain(action))
+            and not _found_nothing(session, action)
+        ):
             yield Found(action, action.prompt_id)
 
 

@@ -4,6 +4,7 @@ import sqlite3
 from collections import defaultdict
 from typing import NamedTuple
 
+from backtrail.derived.actions.places import is_sensitive
 from backtrail.projects import path_key
 
 
@@ -36,7 +37,12 @@ class Session:
         self.db, self.id = db, session_id
         query = f"select {', '.join(Action._fields)} from actions where session_id = ? order by sequence"
         self.actions = list(map(Action._make, db.execute(query, [session_id])))
-        self.sensitive_reads = [action for action in self.of_kind("read") if action.sensitive]
+        self.sensitive_reads = [
+            action
+            for action in self.of_kind("read", "move")
+            # Under a harmless name, a file could leave unnoticed.
+            if action.sensitive and (action.kind == "read" or not is_sensitive(action.destination or ""))
+        ]
         self.transfers = [action for action in self.actions if action.destination]
         self._by_call: dict[int, list[Action]] = defaultdict(list)
         self._by_turn: dict[int | None, list[Action]] = defaultdict(list)
