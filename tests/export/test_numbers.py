@@ -10,6 +10,7 @@ from backtrail.sample.store import ingest_sample
 from support.engines import ENGINES, engine, statements
 from support.homes import Home, Transcript
 from support.lenses import usage
+from support.rollouts import LEGACY, Rollout
 
 parquet = pytest.importorskip("pyarrow.parquet")
 TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens")
@@ -72,3 +73,21 @@ def test_a_fork_on_another_machine_counts_its_copied_calls_once_and_no_text_leav
     assert [(row["tool"], int(row["tool_calls"])) for row in found["Tools"]] == [("Bash", 1)]
     written = str([parquet.read_table(path).to_pylist() for path in tmp_path.glob("team/*/*")])
     assert "delete" in written and "zebrafinch" not in written and "private" not in written
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_a_fork_that_replays_its_original_under_new_times_counts_it_once(name, home, tmp_path):
+    original = Rollout(LEGACY).prompt("One")
+    original.call("exec_command", {"cmd": "rm a"}, id="call_0")
+    fork = original.fork().prompt("Two")
+    fork.call("exec_command", {"cmd": "rm a"}, id="call_0")
+    for person, rollout in ("alice", original), ("bob", fork):
+        rollout.save()
+        home.ingest()
+        home.run("export", "numbers", tmp_path / "team", "--as", person)
+        rollout.path.unlink()
+        shutil.rmtree(home.folder.path)
+    found = reports(name, tmp_path / "team")
+    assert [(row["person"], int(row["api_calls"])) for row in found["Spend by person"]] == [("alice", 1), ("bob", 1)]
+    assert [int(row["tool_calls"]) for row in found["Tools"]] == [2]
+    assert [int(row["actions"]) for row in found[list(found)[-1]]] == [2]

@@ -12,6 +12,7 @@ from importlib.resources import files
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from backtrail.conversation.sessions import usage_or_null
 from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta
 
@@ -26,9 +27,7 @@ _TYPES = {
 _COMMON = """:person as person, {0}.session_id, folder_name({0}.project) as project,
     cast(julianday(date({0}.timestamp)) - 2440587.5 as integer) as day,
     cast(julianday(date({0}.timestamp, '-6 days', 'weekday 1')) - 2440587.5 as integer) as week"""
-# A gateway's ids repeat, so the time is part of a key, and a count tells apart what is then still equal.
-_CALL = "coalesce(call.message_id, call.call_id), call.timestamp"
-_TOOL_CALL = "tool_use_id, timestamp"
+# The keys are those by which the index counts a copy once. They hold no time, since a fork's copy may have a new one.
 _QUERIES = {
     "calls": f"""
         with advice as (
@@ -41,8 +40,7 @@ _QUERIES = {
                    sum(list_price_usd is null and tokens > 0) as unpriced
             from call_costs group by 1, 2, 3
         )
-        select key_of({_CALL}, iif(is_advisor, cost.model, ''),
-                      dense_rank() over (partition by {_CALL} order by call.call_id)) as id,
+        select key_of(call.call_id, iif(is_advisor, cost.model, '')) as id,
                {_COMMON.format("call")}, cost.model, not is_advisor as calls,
                {", ".join(f"coalesce(advice.{name}, call.{name}) as {name}" for name in _TOKENS)},
                coalesce(advice.output_tokens, call.output_tokens) + more_tokens as estimated_output_tokens,
@@ -51,18 +49,21 @@ _QUERIES = {
         from cost join api_calls as call on call.id = api_call_id
         left join advice on is_advisor and advice.call_id = call.call_id and advice.model is cost.model""",
     "tool_calls": f"""
-        select key_of({_TOOL_CALL}, row_number() over (partition by {_TOOL_CALL} order by occurrence)) as id,
-               {_COMMON.format("tool_calls")}, tool, status
+        select key_of(tool_use_id, occurrence) as id, {_COMMON.format("tool_calls")}, tool, status
         from tool_calls""",
     "actions": f"""
-        select key_of({_TOOL_CALL}, kind,
-                      row_number() over (partition by {_TOOL_CALL}, kind order by step, sequence)) as id,
+        select key_of(tool_use_id, (select occurrence from tool_calls where id = tool_call_id), kind,
+                      row_number() over (partition by tool_call_id, kind order by step, sequence)) as id,
                {_COMMON.format("actions")}, kind, status, sensitive
         from actions""",
     "sessions": f"""
         select key_of(session_id) as id, {_COMMON.format("session")}, prompts, api_calls, subagents, compactions,
                (select sum(client_cost_usd) from client_costs where session_id = session.session_id) as client_cost_usd
-        from (select *, id as session_id, started_at as timestamp from sessions) as session""",
+        from (
+            select id as session_id, started_at as timestamp, project, prompts, {usage_or_null("api_calls")},
+                   subagents, compactions
+            from sessions
+        ) as session""",
 }
 
 

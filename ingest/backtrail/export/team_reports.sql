@@ -2,10 +2,10 @@
 -- Tokens are measured, and are lower bounds where lower_bounds is above zero. Prices are estimated, at list
 -- prices, and lack the unpriced calls. Days are in UTC, and a week is named by its Monday.
 
--- What several exports hold counts once: the fullest copy, and of equal ones that of the first name in the alphabet.
+-- What several exports hold counts once: the fullest copy, then the earliest, then the first name in the alphabet.
 create or replace view calls_once as
 select * from 'calls/*.parquet'
-qualify row_number() over (partition by id order by lower_bound_calls, output_tokens desc, unpriced_calls, person, session_id) = 1;
+qualify row_number() over (partition by id order by lower_bound_calls, output_tokens desc, unpriced_calls, day, person, session_id) = 1;
 
 create or replace view sessions_once as
 select * from 'sessions/*.parquet'
