@@ -48,7 +48,7 @@ def restore(
     if version and all(file.version != version for file in files):
         raise BacktrailError(f"None of these files has a version {version}.")
     homes = parsers.homes
-    if session and any(file.root == str(destination.resolve()) for file in files):
+    if (session or home) and any(file.root == str(destination.resolve()) for file in files):
         # It goes back where it came from.
         homes = {kind: replace(each, restored_under="") for kind, each in homes.items()}
     for name, versions in _versions_by_name(files, homes).items():
@@ -78,6 +78,11 @@ def _of_session(archive: Archive, parsers: Parsers, files: list[File], wanted: s
         raise BacktrailError(f"{len(matches) or 'No'} archived sessions have an id that starts with {wanted}.")
     (session,) = matches
     files = [file for file in sessions if sessions[file] == session]
+    # A subagent's subagent may name only its parent. The list grows as it is walked.
+    for parent in files:
+        with suppress(DamagedChunk, sqlite3.DatabaseError):
+            if agent := whose[parent].agent(line for _, _, line in archive.lines(parent)):
+                files += [file for file in sessions if sessions[file] == agent and file not in files]
     advice = {parsers.homes[file.root_kind].how_to_resume for file in files if whose[file].role is Role.CONVERSATION}
     restored.how_to_resume = {text.format(session=shlex.quote(session)) for text in advice if text}
     return files

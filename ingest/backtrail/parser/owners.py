@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 from backtrail.parser import Fields, Source
@@ -48,6 +49,10 @@ class Ownership:
     def session(self, lines: Iterable[bytes]) -> str | None:
         """The first that the name or a record gives. `lines` is read no further than needed."""
         return next((owner.session for owner in self._owners(lines) if owner.session), None)
+
+    def agent(self, lines: Iterable[bytes]) -> str | None:
+        """The subagent that the name or the first record gives."""
+        return next((owner.agent for owner in self._owners(islice(lines, 1)) if owner.agent), None)
 
     def project(self, lines: Iterable[bytes]) -> str | None:
         return next((owner.project for owner in self._owners(lines) if owner.project), None)

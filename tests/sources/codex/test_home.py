@@ -161,3 +161,38 @@ def test_a_secret_is_masked_in_json_within_json_and_in_a_script(home):
     assert TOKEN[4:] not in everything
     assert "Xk29-plum" not in everything
     assert len(home.lens("secrets").rows) == 2
+
+
+def test_a_restored_session_has_the_subagents_of_its_subagents(home, tmp_path):
+    session = Rollout(LEGACY).prompt("One").save()
+    child = session.subagent(replays=False).prompt("Help").save()
+    grandchild = child.subagent(replays=False).prompt("Help more").save()
+    Rollout().prompt("Unrelated").save()
+    home.ingest()
+    home.run("restore", tmp_path / "out", "--session", session.id)
+    assert {path.name for path in tmp_path.glob("out/**/*.jsonl")} == {
+        rollout.path.name for rollout in (session, child, grandchild)
+    }
+
+
+def test_a_whole_home_is_restored_in_place(home):
+    session = Rollout().prompt("One").save()
+    home.ingest()
+    session.path.unlink()
+    home.run("restore", codex_home(), "--home", codex_home())
+    assert session.path.read_bytes() == session.bytes
+
+
+def test_usage_that_was_never_recorded_is_not_given_as_zero(home):
+    old, unanswered = Rollout(OLDEST).prompt("Go").answer("Done").save(), Rollout().prompt("Go").save()
+    home.ingest()
+    listed = json.loads(home.run("sessions", "--format", "json").stdout)["rows"]
+    assert {row["id"]: (row["api_calls"], row["output_tokens"]) for row in listed} == {
+        old.id: (None, None),
+        unanswered.id: (0, 0),
+    }
+    assert "| unknown |" in home.run("sessions", "--format", "md").stdout
+    facts = json.loads(home.run("read", old.id, "--format", "json").stdout)["facts"]
+    assert (facts["Calls"], facts["Tokens"], facts.get("List price")) == ("0 tool calls", "not recorded", None)
+    asked = Asker(home.folder, FOLDER).rows("query_sessions")
+    assert {row["session_id"]: row.get("input_tokens") for row in asked} == {old.id: None, unanswered.id: 0}

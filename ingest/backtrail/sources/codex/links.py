@@ -18,6 +18,14 @@ where source_id in ({_TOUCHED}) and +role = 'assistant' and message_id is null;
 
 update tool_calls as it set message_id = {_CALL_OF_ROW} where source_id in ({_TOUCHED}) and message_id is null;
 
+delete from injections
+where source_id in ({_TOUCHED}) and carrier = 'user message'
+  and (session_id, (select text from injected_texts where digest = injections.digest)) in (
+      select session_id, text from messages
+      where session_id in (select session_id from injections where source_id in ({_TOUCHED}))
+        and +kind in ('prompt', 'agent_prompt')
+  );
+
 update api_calls set purpose = 'compact'
 where call_id in (select uuid from compactions where source_id in ({_TOUCHED}));
 """

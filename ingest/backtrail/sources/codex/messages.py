@@ -84,16 +84,26 @@ def message_rows(line: Line) -> Iterator[Row]:
             if line.is_bare and kind == "environment_context":
                 line.memory["mode"] = permission_mode(between(text, "sandbox_mode"), between(text, "approval_policy"))
             skill = between(text, "name") if kind == "skill_body" else None
-            yield from injection(line, kind, f"{role} message", text, number, skill)
+            name = _instruction_files(text) if kind == "instructions" else skill
+            yield from injection(line, kind, f"{role} message", text, number, name)
             if skill:
                 use = {"skill": skill, "via": "typed", "identity": identity(line.uuid, number)}
                 yield "skill_uses", {**line.columns, **use}
         else:
             typed.append(text)
-    # Unlabelled text may be Codex's own, so the event that follows a real prompt is waited for. It has no images.
+    # The event that goes with a prompt has no images.
     images = count_images(blocks)
     if role == "user" and (images or (typed and (labels or line.is_bare))):
         yield from _prompt_rows(line, "\n".join(typed), images)
+    elif typed:
+        # Unlabelled text may be Codex's own. It stands as injected until an event says that it was typed: see links.py.
+        yield from injection(line, "untyped_user_text", "user message", "\n".join(typed), len(blocks))
+
+
+def _instruction_files(text: str) -> str:
+    """One text joins the user's own file and those on the way down to a folder, and names only that folder."""
+    folder = re.match(r"# AGENTS\.md instructions( for [^\n]+)", text)
+    return f"AGENTS.md{folder[1] if folder else ''}"
 
 
 def _injected_kind(text: str, is_certain: bool) -> str | None:

@@ -15,7 +15,8 @@ from backtrail.sources.codex.patches import headings_of
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
 # Strings and comments are matched only to be stepped over.
-_CALL = re.compile(rf"{_STRING}|//[^\n]*|\btools\.(exec_command|shell_command|apply_patch|mcp__\w+)\s*\(\s*", re.DOTALL)
+_TOOL = r"exec_command|shell_command|write_stdin|apply_patch|mcp__\w+"
+_CALL = re.compile(rf"{_STRING}|//[^\n]*|\btools\.({_TOOL})\s*\(\s*", re.DOTALL)
 _WHOLE_ARGUMENT = re.compile(rf"({_STRING})\s*\)", re.DOTALL)
 _FIELD = re.compile(rf"""\s*[{{,]\s*["']?(\w+)["']?\s*:\s*(?:({_STRING})|[\w.]+|\[[^\]]*\])(?=\s*[,}}])""", re.DOTALL)
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.DOTALL)
@@ -34,7 +35,9 @@ def calls_in(code: str) -> Iterator[tuple[str, dict[str, Any]]]:
         tool, given = call[1], _arguments(code, call.end())
         if tool == "shell_command":
             tool, given = "exec_command", {"cmd" if name == "command" else name: text for name, text in given.items()}
-        yield tool, given
+        # Without characters, it only waits for more output.
+        if tool != "write_stdin" or given.get("chars"):
+            yield tool, given
 
 
 def written_rows(line: Line, script: dict[str, Any], calls: list[tuple[str, dict[str, Any]]]) -> Iterator[Row]:
