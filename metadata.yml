@@ -187,8 +187,8 @@ plugins:
         sql: >-
           select count(*) as n from sessions
           where api_calls = 0 and exists (select 1 from messages where session_id = sessions.id and timestamp is null)
-        text: "{n:,} sessions record when they began, and no later time. A filter on days leaves their turns out."
-        one: One session records when it began, and no later time. A filter on days leaves its turns out.
+        text: "{n:,} sessions record when they began, and no later time. Their durations are unknown, and a filter on days leaves their turns out."
+        one: One session records when it began, and no later time. Its duration is unknown, and a filter on days leaves its turns out.
       echoed_calls:
         about: [api_calls, usage_rollup, spend, call_costs, agents, tool_calls, agent_branches]
         sql: select count(*) as n from api_calls where echoed = 1
@@ -553,6 +553,7 @@ plugins:
         sql: >-
           select count(*) as n from sessions
           where id not in (select session_id from listings where kind = 'instruction files' and session_id is not null)
+            and not exists (select 1 from injections where session_id = sessions.id and +kind = 'instructions' and name is not null)
         text: >-
           {n:,} sessions recorded no instruction file at their start. They had none, inherited them as forks, or ran on a
           version that does not write them down.
@@ -1658,25 +1659,32 @@ databases:
 
       instructions:
         title: Which instructions were loaded?
-        only_for: claude
         essential: [timestamp, session_id, path, loaded, chars]
         answer: >-
           {files:instruction file} reached the model, in {sessions:session}. The largest has {largest_chars:character}.
         description: >-
           For each session, the CLAUDE.md, rule and memory files that reached the model: when first, how large, and how
           often. A file is sent again after a compaction, and to subagents. One whose size changed has a row for each size.
+          Codex joins the AGENTS.md files that apply to a folder into one text, which is one row.
         sql: |-
+          with sent as (
+            select timestamp, session_id, agent_id, project, kind, name, entry.chars - 1 as chars, source_id, source_line
+            from listings cross join listing_entries as entry using (digest)
+            where kind in ('instruction files', 'late instruction files') and entry.chars is not null
+            union all
+            select timestamp, session_id, agent_id, project, 'instruction files', name, chars, source_id, source_line
+            from injections where kind = 'instructions' and name is not null and carrier != 'attachment'
+          )
           select min(timestamp) as timestamp, session_id, project, name as path,
                  case when agent_id is not null then 'by a subagent' when kind = 'instruction files' then 'up front'
                       else 'on demand' end as loaded,
-                 entry.chars - 1 as chars, count(*) as times, count(distinct agent_id) as subagents, source_id, source_line
-          from listings cross join listing_entries as entry using (digest)
-          where kind in ('instruction files', 'late instruction files') and entry.chars is not null
-            and (:project = '' or project = :project)
+                 chars, count(*) as times, count(distinct agent_id) as subagents, source_id, source_line
+          from sent
+          where (:project = '' or project = :project)
             and (:since = '' or date(timestamp, 'localtime') >= :since)
             and (:until = '' or date(timestamp, 'localtime') <= :until)
             and (:session = '' or instr(session_id, :session) = 1)
-          group by session_id, name, entry.chars
+          group by session_id, name, chars
           order by max(min(timestamp)) over (partition by session_id) desc, session_id, 1, path, chars
         totals: select count(distinct session_id) as sessions, count(distinct path) as files, max(chars) as largest_chars from lens
         headings:
@@ -1704,7 +1712,7 @@ databases:
           - Whether the model followed them.
           - Files that the agent opened with a tool. Those are in `actions`.
         about: [listing_entries]
-        looks_at: listings where kind in ('instruction files', 'late instruction files')
+        looks_at: injections where kind in ('instructions', 'nested_memory') and (carrier = 'attachment' or name is not null)
         no_data: No instruction file is recorded. Older versions of Claude Code sent them without writing that down.
 
       injected:
@@ -1849,7 +1857,9 @@ databases:
           reading, so how close you are is unknown. `backtrail statusline install` records readings.][ At this pace, a
           limit is reached at {soonest_at}.]
         answer_from: >-
-          select replace(limit_type, '_', '-') as fullest, printf('%.0f%%', used_pct) as used, read_at, (select
+          select coalesce((select program || ' ' from sessions where home = lens.home
+          and (select count(distinct program) from sessions) > 1), '') || replace(limit_type, '_', '-') as fullest,
+          printf('%.0f%%', used_pct) as used, read_at, (select
           min(full_at) from lens) as soonest_at from lens where state = 'open' and used_pct is not null order by
           used_pct desc limit 1
         description: >-
@@ -3732,7 +3742,9 @@ databases:
           with session as (
             select *, tools_ms + iif(:include_self = '', 0, own_calls_ms) as in_tools
             from state_times
-            where (:project = '' or project = :project)
+            where (started_at is not ended_at
+                   or not exists (select 1 from messages where session_id = state_times.session_id and timestamp is null))
+              and (:project = '' or project = :project)
               and (:since = '' or date(ended_at, 'localtime') >= :since)
               and (:until = '' or date(started_at, 'localtime') <= :until)
               and (:session = '' or instr(session_id, :session) = 1)

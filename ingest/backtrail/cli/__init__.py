@@ -72,7 +72,7 @@ class Commands(click.Group):
 @no_open_option
 @click.pass_context
 def cli(ctx: click.Context, port: int, no_open: bool) -> None:
-    """Local, read-only forensics for Claude Code.
+    """Local, read-only forensics for Claude Code and Codex.
 
     Without a command, it reads your history and opens it in the browser. `backtrail COMMAND --help` describes a
     command, with an example.

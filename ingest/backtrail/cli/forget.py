@@ -115,7 +115,7 @@ def _say_leftovers(plan: "Plan", left: "Leftovers") -> None:
     say_heading("This will be left")
     if left.on_disk:
         _say_left("The sources on disk, which Backtrail never changes and will not read back", left.on_disk)
-    say("- Whatever Claude Code keeps that is not archived (such as debug logs), and your backups and exports.")
+    say("- Whatever the agent keeps that is not archived (such as debug logs), and your backups and exports.")
     if left.trace_records:
         say(f"- {counted(left.trace_records, 'chained trace record')}: removing one would break the chain.")
     if left.twins:

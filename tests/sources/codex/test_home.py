@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 import zstandard
@@ -196,3 +197,30 @@ def test_usage_that_was_never_recorded_is_not_given_as_zero(home):
     assert (facts["Calls"], facts["Tokens"], facts.get("List price")) == ("0 tool calls", "not recorded", None)
     asked = Asker(home.folder, FOLDER).rows("query_sessions")
     assert {row["session_id"]: row.get("input_tokens") for row in asked} == {old.id: None, unanswered.id: 0}
+
+
+def test_agents_md_is_among_the_instructions_that_were_loaded(home):
+    text = f"# AGENTS.md instructions for {FOLDER}\n\n<INSTRUCTIONS>\nBe brief.\n</INSTRUCTIONS>"
+    Rollout().message("user", text).prompt("Go").save()
+    home.ingest()
+    report = home.lens("instructions")
+    assert [(row["path"], row["chars"]) for row in report.rows] == [(f"AGENTS.md for {FOLDER}", len(text))]
+    assert not any("no instruction file" in gap.text for gap in report.not_measured)
+
+
+def test_a_session_whose_lines_have_no_times_is_not_said_to_have_taken_none(home):
+    Rollout(OLDEST).prompt("Go").answer("Done").save()
+    timed = Rollout().prompt("Go").answer("Done").save()
+    home.ingest()
+    report = home.lens("states")
+    assert [row["session_id"] for row in report.rows] == [timed.id]
+    assert any("duration is unknown" in gap.text for gap in report.not_measured)
+
+
+def test_of_two_programs_the_answer_says_whose_limit_is_fullest(home):
+    claude, codex = Transcript(), Rollout().prompt("Go")
+    claude.prompt("Go")
+    window = {"used_percent": 65, "window_minutes": 300, "resets_at": int(time.time()) + 3600}
+    codex.add("event_msg", type="token_count", rate_limits={"primary": window}).save()
+    home.ingest(claude)
+    assert "codex five-hour limit" in home.run("lens", "limits").stdout
