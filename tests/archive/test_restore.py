@@ -152,4 +152,4 @@ def test_set_aside_copies_uploads_and_inboxes_go_with_their_session(home, tmp_pa
     assert tree(tmp_path / "left") == {other.name: other.bytes}
     excluding = Home(home.path, DataFolder(tmp_path / "excluding"))
     excluding.ingest(exclude=(transcript.cwd,))
-    assert excluding.sql("select path from sources") == [(str(home.path / other.name),)]
+    assert excluding.sql("select path from sources") == [(f"{home.path}/{other.name}",)]

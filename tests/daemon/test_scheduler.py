@@ -58,7 +58,10 @@ def test_a_failure_is_told_and_then_outlived(home):
     assert home.sql("select title from sessions") == [("hello",)]
 
 
-@pytest.mark.parametrize("how", ["appears", "is made again", "is swapped"])
+@pytest.mark.parametrize(
+    "how",
+    ["appears", pytest.param("is made again", marks=pytest.mark.posix("to remove a watched folder")), "is swapped"],
+)
 def test_a_home_that_appears_or_is_replaced_is_read_and_watched(home, tmp_path, how):
     def passes_at_rest():
         time.sleep(1)

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from datetime import timedelta
 
@@ -83,6 +84,9 @@ def test_mcp_masks_keeps_line_numbers_and_reads_neither_the_disk_nor_other_proje
 
 @pytest.fixture
 def commit(tmp_path, monkeypatch):
+    if not shutil.which("git"):
+        pytest.skip("needs git")
+
     def make(work):
         for name, data in work.disk.items():
             (tmp_path / name).write_bytes(data)

@@ -1,4 +1,3 @@
-import time
 from contextlib import closing
 
 import pytest
@@ -8,7 +7,7 @@ from backtrail.cli import cli
 from backtrail.hooks import recorder
 from backtrail.hooks.follow import Follower
 from backtrail.places import DataFolder
-from support.recorded import fire, payload, sink, trace
+from support.recorded import NOON, fire, payload, sink, trace
 
 
 @pytest.fixture
@@ -46,7 +45,7 @@ def test_tail_shows_each_event_once_and_as_text(state):
     fire(state, "PreToolUse", "other", second=2)
     backtrail("record", "gate_pass", "--hook", "lint", "--session", "s1", "--note", "a\x1b[2J\nb")
     start, gate = backtrail("tail", "--no-follow", "-n", "2", "--session", "s").output.splitlines()
-    assert start.split() == ["2026-03-02", "12:00:01", time.tzname[0], "s1", "SessionStart", "startup"]
+    assert start.split() == ["2026-03-02", "12:00:01", f"{NOON.astimezone():%Z}", "s1", "SessionStart", "startup"]
     assert gate.split()[-3:] == ["gate_pass", "lint", "a\\u001b[2J\\nb"]
 
 

@@ -24,7 +24,9 @@ ODD_VALUES = [None, True, -1, 2**70, 1.5, "", "text", "\ud83d\0", [], [None, 1, 
 
 
 def tree(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()}
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()
+    }
 
 
 @pytest.fixture(scope="module")

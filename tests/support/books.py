@@ -16,7 +16,7 @@ CASES = json.loads((DATA / "cases.json").read_text())
 def harness_book(case):
     """{"trace/NAME": bytes, "telemetry/NAME": bytes}"""
     base = harness_book(CASES[case]["derived_from"]) if "derived_from" in CASES[case] else {}
-    own = {str(path.relative_to(DATA / case)): path.read_bytes() for path in (DATA / case).glob("*/*")}
+    own = {path.relative_to(DATA / case).as_posix(): path.read_bytes() for path in (DATA / case).glob("*/*")}
     return {name: data for name, data in (base | own).items() if name not in CASES[case].get("removed", [])}
 
 
@@ -88,7 +88,7 @@ def judge(*states, harness=True):
 def lay(folder, files):
     """Make the folder's books exactly these files."""
     for path in folder.glob("t*/*"):
-        if str(path.relative_to(folder)) not in files:
+        if path.relative_to(folder).as_posix() not in files:
             path.unlink()
     for name, data in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -96,7 +96,7 @@ class History:
         try:
             name = parse_repo_file(self._text(repo_file))
             found = replace(found, name=name)
-            path = f"{home}/{PROFILES}/{name}.json"
+            path = f"{home}/{PROFILES.as_posix()}/{name}.json"
             if file := self._version(path, time):
                 is_certain = found.is_certain and _was_still_there(file, time, ingested_at)
                 found = replace(found, profile_file=file, is_certain=is_certain)

@@ -10,7 +10,7 @@ from backtrail.scope.history import REPO_ROOT
 
 # Read from the archive as bytes: Backtrail's usual reading forgives faults for which the Mod refuses a file.
 CLAIMS = (
-    Claim("scope-profile", (f"{PROFILES}/*.json",), Change.SNAPSHOT, Unit.BYTES),
+    Claim("scope-profile", (f"{PROFILES.as_posix()}/*.json",), Change.SNAPSHOT, Unit.BYTES),
     Claim(
         "scope-repo-file",
         (REPO_FILE.as_posix(),),
