@@ -238,7 +238,7 @@ def write_archive(folder: DataFolder) -> Iterator[Archive]:
     # Closing any descriptor of the file would drop the locks that SQLite holds on it for this process's readers.
     if not folder.archive.exists():
         os.close(os.open(folder.archive, os.O_RDONLY | os.O_CREAT, 0o600))
-    with closing(sqlite3.connect(folder.archive, isolation_level=None, timeout=60)) as db:
+    with closing(sqlite3.connect(folder.archive, isolation_level=None, timeout=60, check_same_thread=False)) as db:
         found = _format_of(db, folder.archive)
         # The index must never hold what a power cut took from the archive.
         make_durable(db)

@@ -5,6 +5,7 @@ Rows are written so that the result is the same in whatever order, and however o
 
 import sqlite3
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import chain
 from typing import Any, NamedTuple
@@ -73,13 +74,13 @@ class Loader:
         self, archiving: Iterator[int], expected_bytes: int, on_read: Callable[[int], None], may_defer: bool
     ) -> None:
         """`archiving` adds more files to the archive with each step, and says how many are left."""
-        with ExitStack() as running:
+        with ThreadPoolExecutor(1) as thread, ExitStack() as running:
             if expected_bytes > READ_AHEAD_ABOVE:
                 self._worker = running.enter_context(start_worker(self.archive.folder, self._layout, self._read_here))
             self.db.execute("begin immediate")
             group = self._begin_group(set(), self.bytes_read)
+            files_left = next(archiving, 0)
             while True:
-                files_left = next(archiving, 0)
                 # Begun first, so that it is read while this one is written.
                 following = self._begin_group(group.source_ids, self.bytes_read + group.size)
                 is_last = not (following.source_ids or files_left)
@@ -87,9 +88,12 @@ class Loader:
                 if is_last:
                     # Settling a very long session needs the memory that the second process holds.
                     running.close()
+                # Until the result is taken, the archive is that thread's alone.
+                next_step = thread.submit(next, archiving, 0)
                 self._settle(may_defer)
                 self._note_progress(files_left, expected_bytes)
                 self.db.execute("commit")
+                files_left = next_step.result()
                 if is_last:
                     return
                 self.db.execute("begin immediate")
