@@ -35,7 +35,7 @@ def test_a_session_goes_from_every_kind_of_file_and_stays_gone(home):
     places = home.sql("select source_line, source_offset from prompt_history where text = 'otter'")
 
     output = home.run("forget", "--session", "session-arb", input="y\n").output
-    assert "1 chained trace record" in output and str(home.path / "history.jsonl") in output
+    assert "1 chained trace record" in output and f"{home.path}/history.jsonl" in output
     assert is_gone(home, "zebra")
 
     zebra.prompt("zebra resumed")
@@ -146,9 +146,9 @@ def test_a_project_goes_with_its_memory_and_its_later_work_is_archived(home):
 def test_a_project_with_the_same_folder_name_keeps_its_sessions_and_the_shared_memory(home):
     work(home, "zebra", SHOP)
     work(home, "otter", "/home/dev/my/shop")
-    memory = home.write("projects/-home-dev-my-shop/memory/MEMORY.md", "otter")
+    home.write(memory := "projects/-home-dev-my-shop/memory/MEMORY.md", "otter")
     home.ingest()
-    assert str(memory) in home.run("forget", "--project", SHOP, "--yes").output
+    assert f"{home.path}/{memory}" in home.run("forget", "--project", SHOP, "--yes").output
     assert is_gone(home, "zebra")
     assert len(archived_with(home, "otter")) == FILES_OF_A_SESSION + 1
 

@@ -34,11 +34,11 @@ def sample_site(tmp_path_factory):
 @pytest.fixture(scope="module")
 def chromium():
     """For one module only, since Playwright's event loop stands in the way of other tests' own."""
-    from playwright.sync_api import sync_playwright
-
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if program is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
         yield browser
