@@ -145,3 +145,10 @@ def test_the_readers_button_saves_a_page_that_opens_from_disk_alone(home, sessio
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
         page.close()
     assert events == [] and len(backgrounds) == 2
+
+
+def test_a_title_that_sums_up_later_turns_is_not_in_a_file_of_the_first(home, session):
+    session.state("ai-title", aiTitle="Removing the ptarmigan")
+    home.ingest(session)
+    assert "ptarmigan" in exported(home, "s.md")
+    assert "ptarmigan" not in exported(home, "s.md", "--turns", "1-2")

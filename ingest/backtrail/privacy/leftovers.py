@@ -1,10 +1,11 @@
 """What forgetting leaves behind, so that the user can be told."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 
 from backtrail.archive.store import Archive, DamagedChunk, File
-from backtrail.parser.claims import Role, Unit
+from backtrail.parser.claims import COMPRESSED, Role, Unit
 from backtrail.parser.owners import Ownership
 from backtrail.parser.registry import Parsers
 from backtrail.privacy.forget_plan import Plan, Session
@@ -39,7 +40,7 @@ def leftovers_of(plan: Plan, archive: Archive, parsers: Parsers) -> Leftovers:
     recorded = set(map(str, own_logs(archive.folder)))
     sources = [file for file in [*plan.files, *plan.lines] if file.path not in recorded]
     return Leftovers(
-        on_disk=sorted({file.path for file in sources if not file.replaced_at and not file.gone_at}),
+        on_disk=sorted({_as_on_disk(file.path) for file in sources if not file.replaced_at and not file.gone_at}),
         trace_records=_trace_records(plan, archive, chained),
         twins=[session for session in plan.spared if session.id in plan.twins],
         straddling=[
@@ -79,3 +80,7 @@ def _is_memory_left(plan: Plan, archive: Archive, file: File, whose: Ownership) 
     with suppress(DamagedChunk):
         return whose.session([archive.read(file)]) in plan.tombstones.sessions
     return False
+
+
+def _as_on_disk(path: str) -> str:
+    return path + COMPRESSED if not os.path.exists(path) and os.path.exists(path + COMPRESSED) else path

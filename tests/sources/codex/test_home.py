@@ -93,13 +93,14 @@ def test_a_forged_line_shows_also_if_the_file_moved_and_the_first_wording_counts
 
 def test_forget_reaches_subagents_logs_and_the_copies_in_earlier_and_later_forks(home, tmp_path):
     parent = Rollout(LEGACY).prompt("About zebras").answer("Zebras are striped").save()
-    compress(parent.subagent().prompt("Count zebras").answer("Two").save())
+    packed = compress(parent.subagent().prompt("Count zebras").answer("Two").save())
     fork = parent.fork().prompt("About tea").answer("Green", sent=2000)
     fork.add("compacted", message="We spoke of zebras").save()
     (codex_home() / "history.jsonl").write_text(json.dumps({"session_id": parent.id, "ts": 1, "text": "zebras"}) + "\n")
     (codex_home() / "session_index.jsonl").write_text(json.dumps({"id": parent.id, "thread_name": "zebras"}) + "\n")
     home.ingest()
-    home.run("forget", "--session", parent.id, "--yes")
+    assert packed.name in home.run("forget", "--session", parent.id, "--yes").stdout
+    assert "ebras" not in repr(content_of(home.folder))
     later = parent.fork().prompt("About cups").answer("China", sent=3000).save()
     compress(later)
     archive_away(parent)
