@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from backtrail.cli._output import say, say_gaps, say_heading, say_json, say_wrapped
+from backtrail.cli._output import say, say_gaps, say_heading, say_wrapped
+from backtrail.cli._reading import say_rows
 from backtrail.evidence import open_evidence
 from backtrail.files.contents import Contents
 from backtrail.files.history import History, history_of
@@ -49,7 +50,7 @@ def report(
 ) -> None:
     gaps = [*gaps, *fixed_gaps()]
     if form == "json":
-        say_json({**about, "rows": rows, "not_measured": [gap.as_json() for gap in gaps]})
+        say_rows(form, columns, rows, gaps, **about)
         return
     columns = [column for column in columns if any(row[column] not in (None, "") for row in rows)]
     headings = [_HEADINGS.get(column) or heading(column) for column in columns]

@@ -143,10 +143,15 @@ def say_rows(form: str, columns: Sequence[str], rows: list[dict[str, Any]], gaps
     if form == "json":
         say_json({**more, "rows": rows, "not_measured": [gap.as_json() for gap in gaps]})
     elif form == "csv":
-        table = csv_text(columns, ([row.get(column) for column in columns] for row in rows))
-        click.echo("\r\n".join(map(printable, table.split("\r\n"))).encode(), nl=False)
-        # CSV has no room for it, and a saved file must stay one table.
-        say(markdown_gaps(gaps), err=True)
+        say_csv(csv_text(columns, ([row.get(column) for column in columns] for row in rows)), gaps)
     else:
         cells = ([shown(column, row.get(column)) for column in columns] for row in rows)
         say(f"{markdown_table(list(map(heading, columns)), cells)}\n\n{markdown_gaps(gaps)}")
+
+
+def say_csv(table: str, gaps: "list[Gap]") -> None:
+    from backtrail.lenses.exports import markdown_gaps
+
+    click.echo("\r\n".join(map(printable, table.split("\r\n"))).encode(), nl=False)
+    # CSV has no room for it, and a saved file must stay one table.
+    say(markdown_gaps(gaps), err=True)

@@ -3,7 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from backtrail.cli._output import default_format, say, say_gaps, say_heading, say_json, say_wrapped
+from backtrail.cli._output import say, say_gaps, say_heading, say_json, say_wrapped
+from backtrail.cli._reading import filter_options, format_option, say_csv
 from backtrail.errors import BacktrailError
 from backtrail.lenses.display import printable
 
@@ -60,14 +61,8 @@ class _LensCommand(click.Command):
 
 @click.command("lens", cls=_LensCommand)
 @click.argument("name", required=False)
-@click.option("--format", "form", type=click.Choice(["table", "md", "json", "csv"]), default=default_format)
-@click.option("--project", help="A project's path, or the end of it.")
-@click.option("--session", metavar="ID", help="A session's id, or the start of it.")
-@click.option("--home", metavar="DIR", help="The path of a Claude or Codex home, or the end of it.")
-@click.option("--program", metavar="NAME", help="One program's sessions only: claude or codex.")
-@click.option("--since", metavar="DAY", help="The first day, such as 2026-03-01.")
-@click.option("--until", metavar="DAY", help="The last day.")
-@click.option("--days", metavar="N", help="The last N days only.")
+@format_option
+@filter_options
 @click.option(
     "--by", metavar="WHAT", help="One row for each: usage takes day, week, month, project, model, session, home."
 )
@@ -173,9 +168,7 @@ def _print(reports: "list[Report]", form: str, faults: list[str], tabs: "list[Le
         answers = [report.as_json() for report in reports]
         say_json({"lenses": answers, "not_measured": [gap.as_json() for gap in gaps]} if several else answers[0])
     elif form == "csv":
-        click.echo("\r\n".join(map(printable, exports.as_csv(reports[0]).split("\r\n"))), nl=False)
-        # CSV has no room for it, and a saved file must stay one table.
-        say(exports.markdown_gaps(gaps), err=True)
+        say_csv(exports.as_csv(reports[0]), gaps)
     elif form == "md":
         say("\n\n".join([*map(exports.markdown_section, reports), exports.markdown_gaps(gaps)]))
     else:
