@@ -14,7 +14,7 @@ from backtrail.errors import BacktrailError
 from backtrail.lenses.definitions import Lens, all_lenses, find_lens
 from backtrail.lenses.display import BLOCK_COLUMNS
 from backtrail.lenses.exports import as_csv
-from backtrail.lenses.filters import first_of_last_days
+from backtrail.lenses.filters import first_day
 from backtrail.lenses.gaps import Gap
 from backtrail.lenses.in_view import OF_SESSIONS
 from backtrail.lenses.metadata import DATABASE
@@ -126,9 +126,8 @@ def _csv(visit: Visit, report: Report) -> Response:
 def _page(visit: Visit, report: Report) -> Context:
     lens, request = report.lens, visit.request
     labels = Labels(visit.site, visit.db, Selection.of(request))
-    applied = Selection(*(report.filters.get(name, "") for name in ("project", "since", "until")))
-    if "days" in report.filters:
-        applied = applied.but(since=max(applied.since, first_of_last_days(int(report.filters["days"]))))
+    applied = Selection(report.filters.get("project", ""), first_day(report.filters), report.filters.get("until", ""))
+
     last = max(math.ceil(len(report.rows) / PAGE_ROWS), 1)
     number = min(max(_whole_number(visit, "_page", 1), 1), last)
     first_row = (number - 1) * PAGE_ROWS

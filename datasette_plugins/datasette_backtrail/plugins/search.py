@@ -1,6 +1,7 @@
 """The search page."""
 
 from itertools import groupby
+from typing import Any
 from urllib.parse import urlencode
 
 from datasette import Response
@@ -9,6 +10,7 @@ from backtrail.conversation.sessions import TEXT_TABLES
 from backtrail.index.rows import rows
 from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.gaps import not_measured
+from backtrail.lenses.in_view import FILTERS
 from backtrail.search import AREAS, NOT_SEARCHED, search
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 
@@ -16,22 +18,9 @@ from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 @page("search.html")
 def results(visit: Visit) -> Context | Response:
     text, where, order, after = map(visit.argument, ("q", "where", "order", "after"))
-    filters = checked_filters(
-        visit.db, {name: visit.argument(name) for name in ("project", "since", "until", "session", "home", "program")}
-    )
-    found = search(
-        visit.db,
-        text,
-        where=where.split(",") if where else (),
-        order=order or "relevance",
-        after=after,
-        project=filters.get("project", ""),
-        since=filters.get("since", ""),
-        until=filters.get("until", ""),
-        session=filters.get("session", ""),
-        home=filters.get("home", ""),
-        program=filters.get("program", ""),
-    )
+    filters: dict[str, Any] = checked_filters(visit.db, {name: visit.argument(name) for name in FILTERS})
+    areas = where.split(",") if where else ()
+    found = search(visit.db, text, where=areas, order=order or "relevance", after=after, **filters)
     gaps = [*found.gaps, NOT_SEARCHED]
     if visit.part("json"):
         gaps += not_measured(visit.db, TEXT_TABLES, filters)

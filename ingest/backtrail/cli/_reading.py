@@ -66,11 +66,12 @@ def filter_options(command: Command) -> Command:
 
 def chosen_filters(db: sqlite3.Connection, given: dict[str, str | None]) -> dict[str, str]:
     """Checked, and with `days` as a first day."""
-    from backtrail.lenses.filters import checked_filters, first_of_last_days
+    from backtrail.lenses.filters import checked_filters, first_day
 
     filters = checked_filters(db, {name: value for name, value in given.items() if value})
-    if days := filters.pop("days", None):
-        filters["since"] = max(first_of_last_days(int(days)), filters.get("since", ""))
+    if "days" in filters:
+        filters["since"] = first_day(filters)
+        del filters["days"]
     return filters
 
 

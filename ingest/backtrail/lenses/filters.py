@@ -38,10 +38,8 @@ def checked_filters(db: sqlite3.Connection, given: Mapping[str, str]) -> dict[st
     for name in "days", "hours", "top":
         if name in filters and not (filters[name].isdecimal() and 0 < float(filters[name]) <= 100_000):
             raise BacktrailError(f"{name} must be a whole number from 1 to 100000, not {filters[name]}.")
-    if "until" in filters:
-        first = max(filters.get("since", ""), first_of_last_days(int(filters["days"])) if "days" in filters else "")
-        if first > filters["until"]:
-            raise BacktrailError(f"The first day, {first}, is after the last, {filters['until']}.")
+    if "until" in filters and (first := first_day(filters)) > filters["until"]:
+        raise BacktrailError(f"The first day, {first}, is after the last, {filters['until']}.")
     return filters
 
 
@@ -69,6 +67,11 @@ def _find_trait(db: sqlite3.Connection, trait: str, name: str) -> str:
         fault = f"More than one {trait} ends in" if matches else f"The index has no {trait} called"
         raise BacktrailError(f"{fault} {name}. It has: {', '.join(known) or 'none'}.")
     return matches.pop()
+
+
+def first_day(filters: Mapping[str, str]) -> str:
+    """The later of what `since` and `days` give. Empty if there is neither."""
+    return max(filters.get("since", ""), first_of_last_days(int(filters["days"])) if "days" in filters else "")
 
 
 def first_of_last_days(days: int) -> str:

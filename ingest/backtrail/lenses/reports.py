@@ -16,7 +16,7 @@ from backtrail.index.own_calls import IS_OWN_CALL
 from backtrail.lenses.answers import FIRST, figures_named, filled_in
 from backtrail.lenses.definitions import Lens
 from backtrail.lenses.display import counted
-from backtrail.lenses.filters import checked_filters, first_of_last_days
+from backtrail.lenses.filters import checked_filters, first_day
 from backtrail.lenses.gaps import NEVER_FOLDED, OF_THE_METHOD, Gap, by_weight, not_measured
 from backtrail.lenses.in_view import FILTERS, bound, narrowed
 from backtrail.lenses.lower_bounds import is_lower_bound, is_too_low_in_sum
@@ -107,7 +107,8 @@ def run_lens(
     filters = checked_filters(db, given or {})
     lens = lens.grouped(filters.get("by", ""))
     if "days" in filters and "days" not in lens.parameters:
-        filters["since"] = max(first_of_last_days(int(filters.pop("days"))), filters.get("since", ""))
+        filters["since"] = first_day(filters)
+        del filters["days"]
     if "top" in filters and "top" not in lens.parameters:
         top = int(filters.pop("top"))
         cap = min(cap or top, top)
