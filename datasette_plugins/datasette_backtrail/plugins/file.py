@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import re
 from typing import Any
 
 from datasette import NotFound
@@ -17,6 +16,7 @@ from backtrail.index.rows import rows
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page
 from datasette_backtrail.reader.commands import recover_command
 from datasette_backtrail.reader.diffs import diff_texts
+from datasette_backtrail.rendering.formats import last_name
 
 _MOST_LINES, _MOST_STEPS, _MOST_FILES = 5000, 400, 1000
 _TITLES = "select id, title from sessions where id in (select value from json_each(?))"
@@ -80,7 +80,7 @@ def _version(history: History, typed: str) -> Version | None:
 
 
 def _shown(visit: Visit, history: History, version: Version) -> Context:
-    name = re.split(r"[/\\]", history.path)[-1]
+    name = last_name(history.path)
     context: dict[str, Any] = {
         "version": version,
         "origin": listing.origin(version),

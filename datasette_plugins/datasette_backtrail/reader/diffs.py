@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from markupsafe import Markup, escape
 
 from backtrail.conversation.markup import visible
+from backtrail.files.history import lines_of
 
 CONTEXT = 3
 # Beyond this many pairs of lines, the shortest diff can take minutes to find.
@@ -46,10 +47,6 @@ def steps(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Step]:
         else:
             yield from (("removed", index, new_start) for index in range(old_start, old_end))
             yield from (("added", old_end, index) for index in range(new_start, new_end))
-
-
-def lines_of(text: str) -> list[str]:
-    return text.removesuffix("\n").split("\n") if text else []
 
 
 def diff_texts(old: str, new: str, most_rows: int = 3000) -> Diff:

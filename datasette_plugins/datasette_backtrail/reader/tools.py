@@ -10,8 +10,9 @@ from markupsafe import Markup, escape
 
 from backtrail.conversation.markup import highlighted, markdown, visible
 from backtrail.conversation.tool_calls import edits_of, input_of
+from backtrail.files.history import lines_of
 from backtrail.lenses.display import counted
-from datasette_backtrail.reader.diffs import diff_texts, lines_of, steps
+from datasette_backtrail.reader.diffs import diff_texts, steps
 
 LONGEST_SHOWN = 1_000_000
 LONGEST_MARKDOWN = 100_000

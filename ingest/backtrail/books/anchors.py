@@ -7,11 +7,12 @@ from datetime import UTC, datetime
 
 from backtrail.books import writer_faults
 from backtrail.books.checkpoints import daily_name, line_at
-from backtrail.books.findings import Finding, counted
+from backtrail.books.findings import Finding
 from backtrail.books.records import TRACE_NAME, TraceLine, read_lines
 from backtrail.books.verifier import History
 from backtrail.books.witness import witnessed
 from backtrail.errors import BacktrailError
+from backtrail.lenses.display import counted
 
 _OURS = re.compile(r"\bbt1:(?P<day>[0-9]{8}):(?P<counts>[0-9]{1,12}(?:\.[0-9]{1,12})*):(?P<digest>[0-9a-f]{32})\b")
 _HARNESS_FIELDS = {"date": "[0-9]{8}", "count": "[0-9]{1,12}", "final_hash": "[0-9a-f]{64}"}
@@ -80,7 +81,7 @@ def _check_harness_anchor(
 
 
 def _too_short(anchor: str, name: str, lines: Sequence[TraceLine], count: int) -> Finding:
-    detail = f"The anchor covers {counted(count)} of this file, and it has {len(lines):,}."
+    detail = f"The anchor covers {counted(count, 'record')} of this file, and it has {len(lines):,}."
     return Finding("anchor_mismatch", name, line_at(lines, len(lines)), detail, anchor).show(
         lines, len(lines), len(lines)
     )

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from backtrail.books import writer_faults
-from backtrail.books.findings import Finding, counted, fingerprint
+from backtrail.books.findings import Finding, fingerprint
 from backtrail.books.records import TraceLine, parse_time
+from backtrail.lenses.display import counted
 
 MOST_FINDINGS = 20
 _RACE = "Likely cause: several writers opened this file together, and each took it for new."

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from backtrail.books import writer_faults
-from backtrail.books.findings import Finding, counted, fingerprint
+from backtrail.books.findings import Finding, fingerprint
 from backtrail.books.records import TraceLine, Unreadable, is_hash, parse_time, read_object
+from backtrail.lenses.display import counted
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def compare(day: str, lines: Sequence[TraceLine], checkpoint: Checkpoint, harnes
         return None
 
     kind, start, stop = "checkpoint_mismatch", max(len(lines) - 1, 0), len(lines)
-    sizes = f"The day was closed with {counted(count)}, and the file has {len(lines):,}."
+    sizes = f"The day was closed with {counted(count, 'record')}, and the file has {len(lines):,}."
     if count < len(lines) and _ends_in(lines[:count], final_hash, harness):
         start, detail = count, f"{sizes} The rest were added afterwards."
         if harness and all(_at_midnight(line, day) for line in lines[count:]):

@@ -106,10 +106,6 @@ def fingerprint(lines: Iterable[TraceLine]) -> str:
     return hashlib.sha256(b"\n".join(line.identity for line in lines)).hexdigest()[:16]
 
 
-def counted(number: int, noun: str = "record") -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
-
-
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return min(verdicts, key=WORST_FIRST.index, default="empty")
 

@@ -7,8 +7,9 @@ from dataclasses import asdict, dataclass, field, replace
 from backtrail.books import checkpoints, witness
 from backtrail.books.chain import Link, Walk
 from backtrail.books.checkpoints import Checkpoint, checkpoint_name, daily_name
-from backtrail.books.findings import KINDS, Excerpt, Finding, as_text, counted
+from backtrail.books.findings import KINDS, Excerpt, Finding, as_text
 from backtrail.books.records import CHECKPOINT_NAME, TRACE_NAME, TraceLine, Unreadable, digest, read_lines, session_tag
+from backtrail.lenses.display import counted
 
 NO_CHECKPOINT = "the day before has no checkpoint, because writing it failed"
 
@@ -89,7 +90,7 @@ def backdated(checks: Sequence[FileCheck], prefix: Mapping[str, int]) -> Iterato
     for check in checks:
         added = check.prefix - prefix.get(check.name, 0)
         if added > 0 and not any(finding.was_version for finding in check.findings):
-            detail = f"This file has gained {counted(added)} without a hash since the chain was first seen."
+            detail = f"This file has gained {counted(added, 'record')} without a hash since the chain was first seen."
             line = prefix.get(check.name, 0) + 1
             yield Finding("backdated", check.name, line, detail, f"backdated:{check.prefix}", added)
 
@@ -106,7 +107,8 @@ def _check(check: FileCheck, trace: History | None, closing: History | None, sta
     in_file, check.end = walk.findings(), walk.end
     if checkpoint:
         if not trace:
-            detail = f"Its checkpoint says that this day had {counted(checkpoint.record_count)}, but there is no file."
+            records = counted(checkpoint.record_count, "record")
+            detail = f"Its checkpoint says that this day had {records}, but there is no file."
             in_file.append(Finding("file_missing", check.name, 1, detail, "day", checkpoint.record_count))
         elif mismatch := checkpoints.compare(check.day, lines, checkpoint, harness):
             in_file.append(mismatch)

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from backtrail.books import writer_faults
 from backtrail.books.chain import MOST_FINDINGS
 from backtrail.books.checkpoints import line_at
-from backtrail.books.findings import Finding, counted, excerpt
+from backtrail.books.findings import Finding, excerpt
 from backtrail.books.records import TraceLine
+from backtrail.lenses.display import counted
 
 # Aligning is quadratic at worst. A longer stretch of differences is reported as one.
 LONGEST_ALIGNED = 2000
@@ -135,7 +136,7 @@ def _overlap(start: int, stop: int, other_start: int, other_stop: int) -> bool:
 
 
 def deletion(name: str, last_seen: Sequence[TraceLine], version: int) -> Finding:
-    detail = f"This file was archived with {counted(len(last_seen))} and is no longer on disk."
+    detail = f"This file was archived with {counted(len(last_seen), 'record')} and is no longer on disk."
     key = f"deleted:{version}:{len(last_seen)}"
     return Finding("file_deleted", name, 1, detail, key, len(last_seen), was_version=version, was=excerpt(last_seen))
 
@@ -162,7 +163,8 @@ def _differences(
             "rehashed",
             name,
             new[now].number,
-            f"From here on, the file has {counted(len(rehashed))} with the content that was archived, but {what}.",
+            f"From here on, the file has {counted(len(rehashed), 'record')} "
+            f"with the content that was archived, but {what}.",
             key="rehashed",
             records=len(rehashed),
             expected_hash=old[was].stored_hash,
@@ -243,20 +245,20 @@ def _edit(name: str, old: Sequence[TraceLine], new: Sequence[TraceLine], stretch
         kind, line, detail = (
             "removed",
             was[0].number,
-            f"The archive holds {counted(records)} since removed from {where}.",
+            f"The archive holds {counted(records, 'record')} since removed from {where}.",
         )
     elif not was:
         records = len(now)
         kind, detail = (
             "inserted",
-            f"The file has gained {counted(records)} here, ahead of records already archived.",
+            f"The file has gained {counted(records, 'record')} here, ahead of records already archived.",
         )
     elif Counter(line.content for line in was) == Counter(line.content for line in now):
         kind, detail = "reordered", f"These {records:,} records were archived in another order."
     elif stretch.old_stop == len(old) and len(was) != len(now):
         kind, detail = (
             "changed",
-            f"The file no longer has the last {counted(records)} archived; others stand there.",
+            f"The file no longer has the last {counted(records, 'record')} archived; others stand there.",
         )
     else:
         kind, detail = "changed", _change_detail(was, now)
@@ -269,4 +271,4 @@ def _edit(name: str, old: Sequence[TraceLine], new: Sequence[TraceLine], stretch
 def _change_detail(was: Sequence[TraceLine], now: Sequence[TraceLine]) -> str:
     if len(was) == len(now) == 1:
         return "This line differs from the one that was archived."
-    return f"Where the archive holds {counted(len(was))}, the file now has {counted(len(now), 'other line')}."
+    return f"Where the archive holds {counted(len(was), 'record')}, the file now has {counted(len(now), 'other line')}."

@@ -15,10 +15,10 @@ from typing import Any
 from backtrail.conversation.sessions import usage_or_null
 from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta
+from backtrail.lenses.totals import TOKEN_COLUMNS
 
 REPORTS = "team_reports.sql"
 _BATCH_ROWS = 50_000
-_TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens")
 _TYPES = {
     **dict.fromkeys(("person", "session_id", "project", "model", "tool", "kind", "status"), "string"),
     **dict.fromkeys(("day", "week"), "date32"),
@@ -31,7 +31,7 @@ _COMMON = """:person as person, {0}.session_id, folder_name({0}.project) as proj
 _QUERIES = {
     "calls": f"""
         with advice as (
-            select call_id, model, {", ".join(f"sum({name}) as {name}" for name in _TOKENS)}
+            select call_id, model, {", ".join(f"sum({name}) as {name}" for name in TOKEN_COLUMNS)}
             from advisor_calls group by 1, 2
         ),
         cost as materialized (
@@ -42,7 +42,7 @@ _QUERIES = {
         )
         select key_of(call.call_id, iif(is_advisor, cost.model, '')) as id,
                {_COMMON.format("call")}, cost.model, not is_advisor as calls,
-               {", ".join(f"coalesce(advice.{name}, call.{name}) as {name}" for name in _TOKENS)},
+               {", ".join(f"coalesce(advice.{name}, call.{name}) as {name}" for name in TOKEN_COLUMNS)},
                coalesce(advice.output_tokens, call.output_tokens) + more_tokens as estimated_output_tokens,
                usd as list_price_usd, likely_usd as estimated_price_usd,
                output_is_lower_bound and not is_advisor as lower_bound_calls, unpriced as unpriced_calls

@@ -119,8 +119,12 @@ def is_file_name(name: str) -> bool:
     return bool(name) and not re.search(r"[*?|^$\\\[\]()+]", name)
 
 
+def settings_of(claude_home: Path | None) -> SettingsFile:
+    return SettingsFile.read((claude_home or claude_home_candidates()[0]) / "settings.json")
+
+
 def read_settings(claude_home: Path | None) -> SettingsFile:
-    file = SettingsFile.read((claude_home or claude_home_candidates()[0]) / "settings.json")
+    file = settings_of(claude_home)
     table = file.settings.get("hooks", {})
     if not isinstance(table, dict):
         raise BacktrailError(f'"hooks" in {file.path} is not an object. The file was left as it is.')

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from backtrail.errors import BacktrailError
 from backtrail.hooks import installer
 from backtrail.hooks.settings_file import SettingsFile
-from backtrail.places import DataFolder, claude_home_candidates
+from backtrail.places import DataFolder
 
 SCRIPT_NAME = "backtrail-statusline.py"
 
@@ -24,7 +24,7 @@ class Change(NamedTuple):
 def install(folder: DataFolder | None = None, claude_home: Path | None = None, *, dry_run: bool = False) -> Change:
     installer.refuse_on_windows()
     folder = folder or DataFolder.default()
-    file = _read(claude_home)
+    file = installer.settings_of(claude_home)
     setting = file.settings.setdefault("statusLine", {"type": "command", "command": status_command(folder)})
     if not _runs_a_command(setting):
         raise BacktrailError(f'"statusLine" in {file.path} names no command. The file was left as it is.')
@@ -38,7 +38,7 @@ def install(folder: DataFolder | None = None, claude_home: Path | None = None, *
 
 
 def uninstall(claude_home: Path | None = None, *, dry_run: bool = False) -> Change:
-    file = _read(claude_home)
+    file = installer.settings_of(claude_home)
     setting, users_own = file.settings.get("statusLine", {}), None
     if _runs_a_command(setting):
         if (users_own := _users_own(setting["command"], file)) is None:
@@ -56,10 +56,6 @@ def status_command(folder: DataFolder, users_own: str | None = None) -> str:
         return f"{script}; {ours} 2>/dev/null; exit 0"
     feed = "printf '%s\\n' \"$status_input\" |"
     return f"{script}; status_input=$(cat); {feed} {ours} >/dev/null 2>&1; {feed} eval {shlex.quote(users_own)}"
-
-
-def _read(claude_home: Path | None) -> SettingsFile:
-    return SettingsFile.read((claude_home or claude_home_candidates()[0]) / "settings.json")
 
 
 def _runs_a_command(setting: Any) -> bool:

@@ -2,14 +2,14 @@
 
 import sqlite3
 
-_TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens")
+TOKEN_COLUMNS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens")
 # The tables whose NOT measured lines bear on the totals.
 TABLES_COUNTED = ("sessions", "api_calls", "usage_rollup", "cost_rollup", "tool_calls", "agents", "compactions")
 _IS_HELPER = "coalesce(agent_type, tool_use_id, 'warm-up') in ('warm-up', 'compaction', 'prompt suggestion')"
 _COUNTS = {
     "sessions": "select count(*) from sessions",
     "api_calls": "select count(*) from api_calls",
-    **{name: f"select coalesce(sum({name}), 0) from usage_rollup" for name in _TOKENS},
+    **{name: f"select coalesce(sum({name}), 0) from usage_rollup" for name in TOKEN_COLUMNS},
     "tool_calls": "select count(*) from tool_calls",
     "tool_errors": "select count(*) from tool_results where is_error = 1",
     "subagents": "select count(*) from agents",
