@@ -12,7 +12,7 @@ from backtrail.archive.store import read_archive
 from backtrail.errors import BacktrailError
 from backtrail.ingest import forget as forgetting
 from backtrail.ingest.one_pass import Progress
-from backtrail.privacy.forget_plan import Selection
+from backtrail.privacy.selection import Selection
 from support.homes import START, Transcript, as_lines
 from support.leaks import append, archived_with, backdate, history_line, hook_events, packed_chunks, stores_with, work
 

@@ -9,7 +9,7 @@ import pytest
 from backtrail.archive.store import read_archive
 from backtrail.ingest.forget import forget, preview
 from backtrail.ingest.one_pass import Progress
-from backtrail.privacy.forget_plan import Selection
+from backtrail.privacy.selection import Selection
 from support.leaks import archived_with, packed_chunks, stores_with, work
 
 pytestmark = pytest.mark.posix("fork")

@@ -11,8 +11,9 @@ from backtrail.errors import BacktrailError
 from backtrail.lenses.display import counted, local_time, size
 
 if TYPE_CHECKING:
-    from backtrail.privacy.forget_plan import Plan, Session
+    from backtrail.privacy.forget_plan import Plan
     from backtrail.privacy.leftovers import Leftovers
+    from backtrail.privacy.selection import Session
 
 _LISTED = 20
 _LISTED_LEFTOVERS = 5
@@ -42,7 +43,7 @@ def command(sessions: tuple[str, ...], project: str | None, before: datetime | N
     from backtrail.cli._projects import archived_projects, project_path
     from backtrail.ingest.forget import forget, preview
     from backtrail.places import DataFolder
-    from backtrail.privacy.forget_plan import Selection
+    from backtrail.privacy.selection import Selection
     from backtrail.times import stored_time
 
     if not sessions and project is None and before is None:

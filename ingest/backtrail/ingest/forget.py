@@ -9,8 +9,9 @@ from backtrail.ingest.one_pass import Progress, Request, ingest_locked, writing
 from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder
 from backtrail.privacy.erase import erase, scrub
-from backtrail.privacy.forget_plan import Plan, Selection, make_plan
+from backtrail.privacy.forget_plan import Plan, make_plan
 from backtrail.privacy.leftovers import Leftovers, leftovers_of
+from backtrail.privacy.selection import Selection
 
 # How long a page or a query that is reading an old state of a store is given to finish.
 READER_WAIT_SECONDS = 20

@@ -1,63 +1,25 @@
-"""Working out which sessions a request to forget means, and exactly which files and lines go. It changes nothing."""
+"""Working out exactly which files and lines go with the sessions that are to be forgotten. It changes nothing."""
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from backtrail.archive.store import Archive, DamagedChunk, File
-from backtrail.errors import BacktrailError
 from backtrail.index.dismissals import DISMISSED
 from backtrail.index.projects import known_worktrees
 from backtrail.parser.claims import DIALOGUE_ROLES, SESSION_ROLES, UNKNOWN_SESSION, Lineage, Role, Unit
 from backtrail.parser.owners import LineOwner, Ownership
 from backtrail.parser.registry import Parsers
 from backtrail.privacy.copies import EXAMINED, INHERITED, RECORD, TITLE, forgotten_lines, traced_lines
-from backtrail.privacy.exclusions import holds_own_books
 from backtrail.privacy.filter import entries_in
 from backtrail.privacy.own_files import own_logs, settings_backups
+from backtrail.privacy.selection import Selection, Session, chosen_sessions, known_sessions
 from backtrail.privacy.tombstones import PROJECT_NOTE, Span, Tombstones
 from backtrail.privacy.typed_prompts import prompts_without_session
-from backtrail.projects import NO_WORKTREES, Worktrees, covers
-
-
-class Selection(NamedTuple):
-    """What is given must all hold. `sessions` are ids or their beginnings, and `before` is a stored time."""
-
-    sessions: tuple[str, ...] = ()
-    project: str | None = None
-    before: str | None = None
-    worktrees: Worktrees = NO_WORKTREES
-
-    def covers(self, project: str | None, time: str | None) -> bool:
-        """For what belongs to no session."""
-        return not self.sessions and self.allows(project, time)
-
-    def allows(self, project: str | None, time: str | None) -> bool:
-        in_project = self.project is None or covers(self.project, project, self.worktrees)
-        return in_project and (self.before is None or (time is not None and time < self.before))
-
-    def has_root_of(self, file: File, whose: Ownership) -> bool:
-        """Whether the file was read from the project's own folder."""
-        return bool(self.project and not whose.home and holds_own_books(self.project, file.root, self.worktrees))
-
-
-@dataclass
-class Session:
-    id: str
-    # None if only prompt history, hook events or the like remain of it.
-    title: str | None = None
-    project: str | None = None
-    first_time: str | None = None
-    last_time: str | None = None
-
-    def saw(self, project: str | None, *times: str | None) -> None:
-        self.project = self.project or project
-        known = [time for time in (self.first_time, self.last_time, *times) if time]
-        self.first_time, self.last_time = min(known, default=None), max(known, default=None)
 
 
 @dataclass
@@ -110,9 +72,9 @@ class _Planner:
 
     def run(self) -> Plan:
         owners = (self._owner(file, line) for file in self.mixed for _, line in self._lines(file))
-        sessions = _known_sessions(self.index, owners)
+        sessions = known_sessions(self.index, owners)
         sessions.pop(UNKNOWN_SESSION, None)
-        self.plan.sessions = _chosen_sessions(sessions, self.selection, Tombstones.read(self.archive).sessions)
+        self.plan.sessions = chosen_sessions(sessions, self.selection, Tombstones.read(self.archive).sessions)
         for session in self.plan.sessions:
             self.tombstones.add_session(session.id, session.last_time if self.selection.before else None)
         self.plan.spared = [session for id, session in sessions.items() if id not in self.tombstones.sessions]
@@ -372,45 +334,3 @@ class _Planner:
                     self.plan.shared.add(file.path)
                 else:
                     self._take(file)
-
-
-def _known_sessions(index: sqlite3.Connection, owners_of_lines: Iterable[LineOwner]) -> dict[str, Session]:
-    sessions = {id: Session(id, title) for id, title in index.execute("select id, title from sessions")}
-    files = index.execute(
-        """select session_id, folder, modified_at,
-                  (select min(timestamp) from records where source_id = sources.id),
-                  (select max(timestamp) from records where source_id = sources.id)
-           from sources where session_id is not null order by rank"""
-    ).fetchall()
-    for id, project, _, first, last in files:
-        sessions.setdefault(id, Session(id)).saw(project, first, last)
-    for owner in owners_of_lines:
-        for id in owner.sessions:
-            sessions.setdefault(id, Session(id)).saw(owner.project, owner.time)
-    # Of these, only the copies in forks are left.
-    for (id,) in index.execute("select distinct copied_from from records where copied_from is not null"):
-        sessions.setdefault(id, Session(id))
-    # A file's date says when it was copied, so it counts only where no record has a time.
-    undated = {id for id, session in sessions.items() if session.last_time is None}
-    for id, _, modified_at, _, _ in files:
-        if id in undated:
-            sessions[id].saw(None, modified_at)
-    return sessions
-
-
-def _chosen_sessions(sessions: dict[str, Session], selection: Selection, forgotten: set[str]) -> list[Session]:
-    candidates: Iterable[Session] = sessions.values()
-    if selection.sessions:
-        ids = {_full_id(start, {*sessions, *forgotten}) for start in selection.sessions}
-        candidates = [sessions[id] for id in ids if id in sessions]
-    chosen = [session for session in candidates if selection.allows(session.project, session.last_time)]
-    return sorted(chosen, key=lambda session: (session.last_time or "", session.id), reverse=True)
-
-
-def _full_id(start: str, ids: set[str]) -> str:
-    matches = [start] if start in ids else sorted(id for id in ids if id.startswith(start))
-    if not matches:
-        raise BacktrailError(f"No archived session has an id that starts with {start}.")
-    if len(matches) > 1:
-        raise BacktrailError(f"{len(matches)} sessions have an id that starts with {start}. Give more of it.")
-    return matches[0]

@@ -8,8 +8,9 @@ from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.parser.claims import COMPRESSED, Role, Unit
 from backtrail.parser.owners import Ownership
 from backtrail.parser.registry import Parsers
-from backtrail.privacy.forget_plan import Plan, Session
+from backtrail.privacy.forget_plan import Plan
 from backtrail.privacy.own_files import own_logs, settings_backups
+from backtrail.privacy.selection import Session
 
 
 @dataclass
