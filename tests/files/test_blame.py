@@ -124,3 +124,13 @@ def test_a_commit_is_tied_to_the_call_that_made_it_or_to_the_edits_in_it(home, t
     assert blamed(home, loud)[0]["pull_requests"] == "https://example.com/app/pull/7"
     assert [row["session_id"] for row in blamed(home, "https://example.com/app/pull/7/files")] == ["s1"]
     assert "No recorded call" in home.run("blame", "abcdef0", exit_code=1).output
+
+
+def test_sessions_that_begin_alike_are_told_apart(home):
+    # Codex's ids start with the time, so those of one minute share eight characters.
+    for session_id, name in ("019a0000-1aaa", "a"), ("019a0000-2bbb", "b"):
+        work = Work(session=session_id)
+        work.write(name, "text\n")
+        work.save(home)
+    for command in "blame", "recover":
+        assert "| 019a0000-2 |" in home.run(command, work.path("b"), "--format", "md").stdout

@@ -1,12 +1,14 @@
 """What `recover` and `blame` share. They import this when they run."""
 
 import os
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from backtrail.cli._output import say, say_gaps, say_heading, say_wrapped
 from backtrail.cli._reading import say_rows
+from backtrail.conversation.ids import short_id
 from backtrail.evidence import open_evidence
 from backtrail.files.contents import Contents
 from backtrail.files.history import History, history_of
@@ -40,6 +42,7 @@ def find_history(contents: Contents, typed: str) -> History:
 
 
 def report(
+    db: sqlite3.Connection,
     form: str,
     title: str,
     about: dict[str, Any],
@@ -54,7 +57,7 @@ def report(
         return
     columns = [column for column in columns if any(row[column] not in (None, "") for row in rows)]
     headings = [_HEADINGS.get(column) or heading(column) for column in columns]
-    cells = [[cell(column, row[column]) for column in columns] for row in rows]
+    cells = [[cell(db, column, row[column]) for column in columns] for row in rows]
     if form == "md":
         table = [markdown_table(headings, cells)] if rows else []
         say("\n\n".join([f"# {markdown_text(title)}", *table, markdown_text(closing), markdown_gaps(gaps)]))
@@ -70,5 +73,5 @@ def report(
     say_gaps(gaps)
 
 
-def cell(column: str, value: Any) -> str:
-    return "" if value is None else value[:8] if column == "session_id" else shown(column, value)
+def cell(db: sqlite3.Connection, column: str, value: Any) -> str:
+    return "" if value is None else short_id(db, value) if column == "session_id" else shown(column, value)

@@ -47,7 +47,7 @@ def command(typed: str, number: int | None, form: str) -> None:
             closing = f"Grades: {GRADE}." if rows else "No recorded call made it, or wrote a line that it adds."
             columns = "did", "grade", "path", "lines", *_CALL_COLUMNS, "pull_requests"
             name = commit.id if commit else typed
-            report(form, f"Commit {name}", {"commit": name, "grades": GRADE}, rows, columns, closing, gaps)
+            report(contents.db, form, f"Commit {name}", {"commit": name, "grades": GRADE}, rows, columns, closing, gaps)
         else:
             raise UnknownFile(contents, typed, history.path)
 
@@ -67,7 +67,16 @@ def _blame_file(contents: "Contents", history: "History", number: int | None, fo
     title, closing = f"{history.path}, {shown}", blame.summary(rows)
     about = {"path": history.path, "shown": shown, "grades": blame.GRADE}
     if form != "table":
-        report(form, title, about, rows, ("line", "text", "grade", "perhaps_by", *_CALL_COLUMNS), closing, gaps)
+        report(
+            contents.db,
+            form,
+            title,
+            about,
+            rows,
+            ("line", "text", "grade", "perhaps_by", *_CALL_COLUMNS),
+            closing,
+            gaps,
+        )
         return
     calls = blame.numbered_calls(rows)
     say_heading(title)
@@ -76,12 +85,12 @@ def _blame_file(contents: "Contents", history: "History", number: int | None, fo
         say(f"{mark:>5} {row['line']:>5}  {row['text']}")
     say()
     for call in calls:
-        facts = (cell(name, call[name]) for name in ("timestamp", "session_id", "model", "tool_use_id"))
+        facts = (cell(contents.db, name, call[name]) for name in ("timestamp", "session_id", "model", "tool_use_id"))
         say(f"{'#' + str(call['call']):>5} {'  '.join(facts)}")
         say(f"      {one_line(call['prompt'] or '', 72)}")
     if any(row["grade"] == "inferred" for row in rows):
         closing += " A ? marks a line that is put down to its call by inference."
-    report(form, "", about, [], (), closing, gaps)
+    report(contents.db, form, "", about, [], (), closing, gaps)
 
 
 def _on_disk(path: str) -> bytes | None:
@@ -109,4 +118,4 @@ def _blame_pull_request(contents: "Contents", address: str, form: str) -> None:
     found = rows(contents.db, query, address.partition("#")[0].partition("?")[0])
     closing = "" if found else "No session is linked to this pull request."
     gaps = [Gap("Pull requests that the agent did not link to its session, as older versions never did.")]
-    report(form, address, {}, found, ("timestamp", "session_id", "title"), closing, gaps)
+    report(contents.db, form, address, {}, found, ("timestamp", "session_id", "title"), closing, gaps)

@@ -147,7 +147,7 @@ class _Job:
             columns = [column for column in columns if not is_narrow or column not in ("bytes", "ended_by")]
         closing = verdict + (" Add -o FILE to write it." if choice.version else "")
         gaps = recovery.gaps(self.contents, history.missing_backups)
-        report(self.form, history.path, about, rows, columns, closing, gaps)
+        report(self.contents.db, self.form, history.path, about, rows, columns, closing, gaps)
         return bool(written) or not output
 
     def many_files(self, paths: list[str], folder: str | None, output: Path | None) -> bool:
@@ -183,7 +183,7 @@ class _Job:
             closing += " For the rest, --best-effort writes an older version or a part, if there is one."
         columns = "file", "version", "fidelity", "note"
         gaps = recovery.gaps(self.contents, missing_backups)
-        report(self.form, folder or "", {"folder": folder}, rows, columns, closing, gaps)
+        report(self.contents.db, self.form, folder or "", {"folder": folder}, rows, columns, closing, gaps)
         return not output or whole > 0 or any(row["written"] for row in rows)
 
 
