@@ -1,9 +1,13 @@
 """What a record says about one of the user's files. `backtrail.files` puts a file's history together from these."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from backtrail.parser.fields import Fields
+
+# How `apply_patch` names a file: the change, the path, and where it moves to.
+PATCH_HEADING = re.compile(r"(?m)^\*\*\* (Add|Update|Delete) File: (.+?)\r?$(?:\n\*\*\* Move to: (.+?)\r?$)?")
 
 
 class FileFact(NamedTuple):

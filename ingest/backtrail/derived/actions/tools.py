@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from backtrail.derived.actions.places import Effect, Word, host_of, joined, on_path
-
-_PATCH_HEAD = re.compile(r"(?m)^\*\*\* (Add|Update|Delete) File: (.+?)\r?$(?:\n\*\*\* Move to: (.+?)\r?$)?")
+from backtrail.parser.file_facts import PATCH_HEADING
 
 _PATCH_AS_COMMAND = re.compile(
     r"""\s*(?:cd (['"]?)(?P<folder>[^\n'"&;|$]+?)\1 *&& *)?apply_?patch *<<-? *['"]?(?P<end>\w+)['"]?\n"""
@@ -71,7 +70,7 @@ def patch(*fields: str) -> Meaning:
 
 
 def _patched(call: ToolCall, text: str) -> Iterator[Effect]:
-    for change, path, moved_to in _PATCH_HEAD.findall(text):
+    for change, path, moved_to in PATCH_HEADING.findall(text):
         kind, detail = "delete" if change == "Delete" else "write", "edit" if change == "Update" else None
         changed = on_path(kind, call.path(moved_to or path), call.folder, detail)
         for moved in on_path("move", call.path(path), call.folder) if moved_to and changed else ():

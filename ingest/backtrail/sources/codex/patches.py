@@ -10,15 +10,14 @@ from functools import partial
 
 from backtrail.parser import Fields
 from backtrail.parser.decoding import decode_record
-from backtrail.parser.file_facts import FileFact
+from backtrail.parser.file_facts import PATCH_HEADING, FileFact
 from backtrail.sources.codex.claims import opened
 
-_HEADING = re.compile(r"(?m)^\*\*\* (Add|Update|Delete) File: (.+?)\r?$(?:\n\*\*\* Move to: (.+?)\r?$)?")
 _HUNK = re.compile(r"(?m)^@@ -(\d{1,9})(?:,(\d+))? \+[\d,]+ @@.*\n")
 
 
 def patched_paths(patch: str) -> list[str]:
-    return [path for _, path, _ in _HEADING.findall(patch)]
+    return [path for _, path, _ in PATCH_HEADING.findall(patch)]
 
 
 def headings_of(changes: Fields) -> str:
@@ -82,7 +81,7 @@ def _patch_in(call: Fields) -> str | None:
 
 
 def _asked_for(patch: str) -> Iterator[FileFact]:
-    _, *parts = _HEADING.split(patch.replace("\r\n", "\n").partition("\n*** End Patch")[0])
+    _, *parts = PATCH_HEADING.split(patch.replace("\r\n", "\n").partition("\n*** End Patch")[0])
     for change, path, moved_to, text in zip(parts[::4], parts[1::4], parts[2::4], parts[3::4], strict=True):
         path, text = (moved_to or path).removeprefix("./"), text.removeprefix("\n").removesuffix("\n")
         if change == "Add":
