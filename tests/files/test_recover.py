@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from backtrail.files import writing
 from backtrail.parser.file_facts import FileFact
 from backtrail.parser.registry import Parsers
 from support.homes import START
@@ -274,3 +275,22 @@ def test_backups_of_an_excluded_project_stay_out(home):
         work.write("a", "b")
         work.save(home)
     assert [path.split("/")[-2] for (path,) in home.sql("select path from sources where kind = 'backup'")] == ["s1"]
+
+
+def test_a_file_that_could_not_be_written_is_closed_and_then_removed(tmp_path, monkeypatch):
+    opened, unlink = [], writing.os.unlink
+
+    def noting_open(*arguments, **options):
+        opened.append(open(*arguments, **options))  # noqa: SIM115
+        return opened[-1]
+
+    def unlink_as_on_windows(path):
+        if not opened[0].closed:
+            raise PermissionError(13, "It is in use")
+        unlink(path)
+
+    with monkeypatch.context() as patched, pytest.raises(TypeError):
+        patched.setattr(writing, "open", noting_open, raising=False)
+        patched.setattr(writing.os, "unlink", unlink_as_on_windows)
+        writing.write_new(tmp_path / "half", "no bytes, so the write fails")
+    assert not (tmp_path / "half").exists()

@@ -12,13 +12,14 @@ def write_new(target: Path, data: bytes) -> None:
     """It never overwrites and follows no link. The file is for its owner alone, since nothing in it is masked."""
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
-            try:
+        out = open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+        try:
+            with out:
                 out.write(data)
-                out.flush()
-            except BaseException:
-                os.unlink(target)
-                raise
+        except BaseException:
+            # Only once it is closed will Windows remove it.
+            os.unlink(target)
+            raise
     except OSError as error:
         if os.path.lexists(target) and isinstance(error, FileExistsError | PermissionError):
             raise BacktrailError(f"{target} exists, and was left as it is.") from error
