@@ -52,7 +52,8 @@ def test_a_rollout_that_is_compressed_moved_and_resumed_stays_one_file(home, tmp
     archive_away(session)
     compress(session)
     home.ingest()
-    assert home.sql("select path, version, state from sources") == [(str(session.path), 1, "on disk")]
+    path = f"{codex_home()}/archived_sessions/{session.path.name}"
+    assert home.sql("select path, version, state from sources") == [(path, 1, "on disk")]
     assert home.totals()["api_calls"] == 2
     assert restored(home, tmp_path) == {f"codex/archived_sessions/{session.path.name}": session.bytes}
 
