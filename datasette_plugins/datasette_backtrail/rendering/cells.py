@@ -8,7 +8,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from backtrail.conversation.what_it_did import file_of
-from backtrail.lenses.display import short_project_names, shown
+from backtrail.lenses.display import is_time, short_project_names, shown
 from backtrail.lenses.filters import known_projects
 from backtrail.lenses.lower_bounds import is_lower_bound
 from datasette_backtrail.rendering.addresses import file_url, reader_url, request_url, session_url, turn_url
@@ -17,7 +17,6 @@ from datasette_backtrail.rendering.selection import Selection
 from datasette_backtrail.server.site import Site
 
 Row = Mapping[str, Any]
-TIME_COLUMNS = ("timestamp", "at", "counting_since")
 _SESSION_COLUMNS = ("session_id", "fork_parent", "copied_from")
 _AGENT_COLUMNS = ("agent_id", "parent_agent_id")
 _STATE_COLUMNS = ("status", "verdict", "outcome", "state")
@@ -68,10 +67,6 @@ class Labels:
             [agent_id, session_id],
         ).fetchone()
         return row
-
-
-def is_time(column: str) -> bool:
-    return column in TIME_COLUMNS or column.endswith(("_at", "_seen"))
 
 
 def link(address: str, content: object, **attributes: str) -> Markup:

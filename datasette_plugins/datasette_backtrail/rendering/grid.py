@@ -12,10 +12,10 @@ from datasette import Request
 from datasette.utils import tilde_encode
 from markupsafe import Markup
 
-from backtrail.lenses.display import heading
+from backtrail.lenses.display import heading, is_time
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
 from datasette_backtrail.rendering.addresses import evidence_url, rows_url, session_url
-from datasette_backtrail.rendering.cells import Labels, Row, cell, is_time, link, text_cell
+from datasette_backtrail.rendering.cells import Labels, Row, cell, link, text_cell
 from datasette_backtrail.server.datasette_internals import path_from_row_pks, path_with_replaced_args
 
 PROVENANCE = ("source_id", "source_line", "source_offset")

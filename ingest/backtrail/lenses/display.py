@@ -12,14 +12,17 @@ BLOCK_COLUMNS = ("diff", "full_text")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def is_time(column: str) -> bool:
+    return column in ("timestamp", "at", "counting_since") or column.endswith(("_at", "_seen"))
+
+
 def shown(column: str, value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, bytes):
         return f"({len(value):,} bytes)"
     if not isinstance(value, int | float):
-        is_time = column == "timestamp" or column.endswith(("_at", "_seen"))
-        return local_time(str(value)) if is_time else str(value)
+        return local_time(str(value)) if is_time(column) else str(value)
     if column.endswith("_ms"):
         return duration(value)
     if column.endswith("_usd"):
