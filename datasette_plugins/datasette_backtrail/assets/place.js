@@ -33,7 +33,7 @@
 
   addEventListener("load", async () => {
     const left = JSON.parse(sessionStorage[key()] ?? "null");
-    if (!left || performance.getEntriesByType("navigation")[0].type !== "back_forward") return;
+    if (!left || performance.getEntriesByType("navigation")[0]?.type !== "back_forward") return;
     await reopen(main, left.folds);
     stops()[left.focused]?.focus({ preventScroll: true });
     scrollTo({ top: left.top, behavior: "instant" });

@@ -136,7 +136,7 @@ const sought = JSON.parse(conversation.dataset.sought);
 if (here && sought.length) markSought(here, sought);
 // After the browser's own jump to #here, which would undo this one.
 addEventListener("load", () => {
-  if (!here || performance.getEntriesByType("navigation")[0].type === "back_forward") return;
+  if (!here || performance.getEntriesByType("navigation")[0]?.type === "back_forward") return;
   requestAnimationFrame(() => {
     here.closest(".turn").focus({ preventScroll: true });
     here.scrollIntoView();
