@@ -117,6 +117,7 @@ def test_launchd_gets_an_agent(home, programs, daemon):
     assert agent["EnvironmentVariables"] == {
         "BACKTRAIL_HOME": str(home.folder.path),
         "CLAUDE_CONFIG_DIR": str(home.path),
+        "CODEX_HOME": str(Path.home() / ".codex"),
     }
     assert programs.calls[-1] == f"launchctl bootstrap gui/{os.getuid()} {file}"
     home.run("service", "uninstall")

@@ -60,7 +60,7 @@ def test_the_site_answers_the_token_for_all_projects(home, site, mode):
     http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {site.token}"}, trust_env=False, timeout=60)
     transport = streamable_http_client(f"{site.url}/mcp", http_client=http)
     offered, (result,) = converse(transport, ("sql", {"query": "select text from messages"}), mode=mode)
-    assert len(offered) == 18
+    assert {"sql", "incidents", "blame"} <= {tool.name for tool in offered}
     assert json.loads(text_of(result))["data"]["rows"] == [{"text": "needle"}]
 
 

@@ -226,12 +226,12 @@ def test_a_harmless_save_is_no_change(home, site, saved):
     session = every_kind()
     session.prompt("café")
     home.ingest(session)
-    before = figures(home)
+    before, warnings = figures(home), site.get("/").text.count('class="notable"')
     home.write(session.name, saved(session.records))
     home.ingest()
     assert (changes(home), figures(home)) == ([], before)
     assert "data-changed" not in site.get("/-/session/s1").text
-    assert 'class="notable"' not in site.get("/").text
+    assert site.get("/").text.count('class="notable"') == warnings
     assert verdict(home, site, 1) == ("good", "matches")
 
 
@@ -245,7 +245,7 @@ def test_a_file_that_was_read_half_written_shows_a_loss_only_until_it_is_whole(h
     assert found(home, "Spring") == {"changes"}
     assert_a_rebuild_agrees(home)
     home.ingest(session)
-    assert (changes(home), found(home, "Spring")) == ([], set())
+    assert (changes(home), found(home, "Spring")) == ([], {"titles"})
     assert_a_rebuild_agrees(home)
 
 

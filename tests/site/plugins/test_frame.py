@@ -44,6 +44,7 @@ def test_projects_of_one_name_are_told_apart_on_every_page(home, site):
     sessions = [Transcript(owner, cwd=f"/home/{owner}/shop") for owner in ("work", "play")]
     for session in sessions:
         session.prompt("hello")
+        session.answer()
     home.ingest(*sessions)
     for path in "/", "/-/session/work", "/-/search?q=hello":
         assert "play/shop ·" in plain(site.get(path).text), path
