@@ -140,9 +140,11 @@ def _subagent_swarms(db: sqlite3.Connection) -> Iterator[list[Event]]:
                   source_id, source_line, source_offset, tool_use_id || occurrence, 0
            from tool_calls as call
            where session_id in touched_sessions and +tool in ('Agent', 'Task') and +status in ('ok', 'no result')
-             and not exists (
-                 select 1 from agents where session_id = call.session_id
-                   and coalesce(parent_call_id = call.id, coalesce(agent_type, '') not in {HOUSEKEEPING_AGENTS})
+             and not exists (select 1 from agents where parent_call_id = call.id and +session_id = call.session_id)
+             -- An agent whose call is unknown may be that of any call.
+             and session_id not in (
+                 select session_id from agents where session_id in touched_sessions and +parent_call_id is null
+                   and coalesce(agent_type, '') not in {HOUSEKEEPING_AGENTS}
              )""",
         tie_break="identity",
     )
