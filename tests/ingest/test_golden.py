@@ -19,14 +19,18 @@ import pytest
 from backtrail.archive.store import write_archive
 from backtrail.index.database import connect_for_writing, get_meta, remove_database
 from backtrail.index.schema import LOADING_VERSION, recipe
+from backtrail.ingest import one_pass
 from backtrail.ingest.loader import Loader
 from backtrail.ingest.one_pass import Request, begin_index, ingest
+from backtrail.ingest.roots import other_roots
 from backtrail.masking import MASKING_VERSION, mask_json
 from backtrail.parser import Parser
 from backtrail.parser.claims import CLAUDE_HOME, Root
 from backtrail.parser.registry import Parsers, built_in_parsers
 from backtrail.places import DataFolder
 from backtrail.sample.store import ingest_sample
+from backtrail.sources import worktrees
+from backtrail.sources.codex.claims import CODEX_HOME
 from masking.test_masking import HARMLESS, NAMED, TOKENS
 from support.credentials import private_key_lines
 from support.homes import as_lines
@@ -38,6 +42,33 @@ NEO_LOG = [
     {"timestamp": "2026-03-02T09:00:00Z", "event_type": "pretool", "data": {"session_id": "n", "tool_name": "Bash"}},
     {"timestamp": "2026-03-02T09:00:01Z", "event_type": "error", "error": "disk full"},
 ]
+SESSION, THREAD = "00000000-0000-4000-8000-00000000aaaa", "00000000-0000-7000-8000-00000000bbbb"
+WORKTREE = "/made-up/shop-fix"
+GIT_FILE = b"gitdir: /made-up/shop/.git/worktrees/shop-fix\n"
+WORKTREE_SESSION = [
+    {
+        "type": "user",
+        "sessionId": SESSION,
+        "uuid": "in-a-worktree",
+        "timestamp": "2026-03-02T10:00:00Z",
+        "cwd": WORKTREE,
+        "message": {"role": "user", "content": "Fix the cart."},
+    },
+    {
+        "type": "worktree-state",
+        "sessionId": SESSION,
+        "worktreeSession": {"worktreePath": WORKTREE, "originalCwd": "/made-up/shop"},
+    },
+]
+CODEX_HISTORY = [{"session_id": THREAD, "ts": 1772449200, "text": "Sort the prices."}]
+CODEX_NAMES = [{"id": THREAD, "thread_name": "Prices", "updated_at": "2026-03-02T11:00:05Z"}]
+MADE_UP_FILES = {
+    ".neo/harness_log.jsonl": as_lines(NEO_LOG),
+    "shop-fix/.git": GIT_FILE,
+    f"made-up-claude/projects/-made-up-shop-fix/{SESSION}.jsonl": as_lines(WORKTREE_SESSION),
+    "made-up-codex/history.jsonl": as_lines(CODEX_HISTORY),
+    "made-up-codex/session_index.jsonl": as_lines(CODEX_NAMES),
+}
 PARSERS = Parsers(built_in_parsers(), {})
 # For each output: what an index keeps of the versions behind it, and which to raise.
 VERSIONS = {
@@ -54,12 +85,17 @@ VERSIONS = {
 def sample_and_cases(scratch):
     folder = ingest_sample(scratch, datetime(2026, 3, 20, 17, tzinfo=UTC))
     homes = tuple(Root(CLAUDE_HOME, projects.parent) for projects in sorted(DATA.glob("cases/**/projects")))
-    (scratch / ".neo").mkdir()
-    (scratch / ".neo" / "harness_log.jsonl").write_bytes(as_lines(NEO_LOG))
+    homes += Root(CLAUDE_HOME, scratch / "made-up-claude"), Root(CODEX_HOME, scratch / "made-up-codex")
+    for name, content in MADE_UP_FILES.items():
+        (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / name).write_bytes(content)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(scratch))
         patch.setenv("USERPROFILE", str(scratch))
         patch.setenv("CLAUDE_CONFIG_DIR", str(scratch / "absent"))
+        # Found from a transcript, the worktree would put the scratch folder into that transcript's bytes.
+        worktree = Root(worktrees.GIT_FILE.root, scratch / "shop-fix")
+        patch.setattr(one_pass, "other_roots", lambda *given: [*other_roots(*given), worktree])
         ingest(folder, Request(homes))
     # What differs from run to run.
     with closing(sqlite3.connect(folder.archive)) as db, db:

@@ -13,7 +13,7 @@ from backtrail.parser import FEW_ROWS, Table, sql_beside
 from backtrail.parser.registry import Parsers
 
 # Raise it when the same bytes would give other parsed rows or search tables, and no one parser is the cause.
-LOADING_VERSION = 1
+LOADING_VERSION = 2
 PROVENANCE = "source_id integer references sources (id), source_line integer, source_offset integer"
 CORE_SCHEMA = "".join(sql_beside(__file__, name) for name in ("schema.sql", "agent_tables.sql", "line_changes.sql"))
 AGENT_LINKS = sql_beside(__file__, "agent_links.sql")

@@ -9,6 +9,6 @@ from backtrail.masking.rule import MARKER, Secret
 from backtrail.masking.text import mask_text, may_hold_secret
 
 # Raise this when a change alters what is masked: indexes are then rebuilt.
-MASKING_VERSION = 2
+MASKING_VERSION = 3
 
 __all__ = ["MARKER", "MASKING_VERSION", "Secret", "mask_json", "mask_text", "may_hold_secret"]
