@@ -1,3 +1,4 @@
+import re
 from contextlib import closing
 
 import pytest
@@ -47,7 +48,9 @@ def test_projects_of_one_name_are_told_apart_on_every_page(home, site):
         session.answer()
     home.ingest(*sessions)
     for path in "/", "/-/session/work", "/-/search?q=hello":
-        assert "play/shop ·" in plain(site.get(path).text), path
+        # The list of projects to pick from names it in any case.
+        page = re.sub(r"(?s)<select.*?</select>|<details class=\"picker.*?</details>", "", site.get(path).text)
+        assert "play/shop" in plain(page), path
 
 
 def test_search_is_a_key_away_and_the_theme_is_kept(sample_site, browse):
