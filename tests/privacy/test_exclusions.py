@@ -55,6 +55,15 @@ def test_what_names_only_a_session_stays_out_after_its_transcript_is_gone(home):
     assert '"verdict": "intact"' in home.run("verify", "--format", "json").output
 
 
+def test_a_fork_or_a_resumed_session_stays_out_if_it_ever_ran_in_the_project(home):
+    original, started, resumed = Transcript("one", CLIENT), Transcript("two", APP), Transcript("two", CLIENT)
+    for transcript in original, started, resumed:
+        transcript.prompt("zebra")
+    home.write("projects/-home-dev-app/fork.jsonl", original.bytes)
+    home.ingest(original, started, resumed, exclude=(CLIENT,))
+    assert archived_with(home, "zebra") == set()
+
+
 def test_a_transcript_that_has_not_said_where_it_runs_waits(home):
     home.run("ingest", "--exclude", CLIENT)
     ours, theirs = Transcript("ours", CLIENT), Transcript("theirs", SAME_FOLDER_NAME)

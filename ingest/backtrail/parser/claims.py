@@ -80,6 +80,8 @@ class Owner(NamedTuple):
     folder: str | None = None
     # If a record says that the session runs in a worktree, the repository that it belongs to.
     repository: str | None = None
+    # The session that this one was forked from.
+    original: str | None = None
 
 
 class Lineage(NamedTuple):
@@ -129,6 +131,8 @@ class Claim:
     may_move: bool = False
     # NAME.zst stands in for a missing NAME, and is archived unpacked under that name.
     may_be_compressed: bool = False
+    # If one file can hold work in several projects, bytes that stand in every line whose owner names one.
+    project_mark: bytes | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

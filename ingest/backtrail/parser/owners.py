@@ -60,6 +60,11 @@ class Ownership:
     def repository(self, lines: Iterable[bytes]) -> str | None:
         return next((owner.repository for owner in self._owners(lines) if owner.repository), None)
 
+    def marked(self, lines: Iterable[bytes]) -> list[Owner]:
+        """The owners of all the lines with the claim's `project_mark`."""
+        mark = self.claim.project_mark if self.claim else None
+        return list(self._owners(line for line in lines if mark in line)) if mark else []
+
     def lineage(self, line: bytes, memory: dict[str, Any] | None = None) -> Lineage:
         """Whoever asks for all of a file's lines in order passes one `memory` with them."""
         record = _decoded(line)

@@ -65,8 +65,11 @@ class Exclusions:
     def have_attachment(self, key: str) -> bool:
         return any(key in exclusion.plans for exclusion in self.by_project.values())
 
-    def trace_sessions(self, sessions: dict[str, tuple[list[str], str | None]]) -> None:
-        """Remember those that an exclusion covers, of sessions given with their paths and their folder of the home."""
+    def trace_sessions(self, sessions: dict[str, tuple[set[str], str | None]], forks: set[tuple[str, str]]) -> None:
+        """Remember those that an exclusion covers, of sessions given with their paths and their folder of the home.
+
+        `forks` pairs originals with their forks, which repeat them wherever they run.
+        """
         for exclusion in self.all():
             covered = {
                 session: folder
@@ -76,6 +79,8 @@ class Exclusions:
             self._note(
                 exclusion, sessions=set(covered), folders=set(filter(None, covered.values())) - exclusion.folders
             )
+            while later := {fork for original, fork in forks if original in exclusion.sessions} - exclusion.sessions:
+                self._note(exclusion, sessions=later)
 
     def trace_attachments(self, keys_by_session: dict[str, set[str]]) -> None:
         for exclusion in self.all():

@@ -150,16 +150,19 @@ class _FileJudge:
         self._mentioned_by_withheld = cache(self._read_mentions_by_withheld)
 
     def trace_sessions(self) -> None:
-        sessions: dict[str, tuple[list[str], str | None]] = {}
+        sessions: dict[str, tuple[set[str], str | None]] = {}
+        forks: set[tuple[str, str]] = set()
         for found in self.changed:
             session = self._session_in(found) if found.claim.role in DIALOGUE_ROLES else None
             if session and not self.withheld.has_session(session) and (project := self._project_of(found, session)):
                 whose = self._whose(found)
                 is_main = whose.role is Role.CONVERSATION
                 repository = whose.repository(islice(_lines(found), _OPENING_LINES)) if is_main else None
-                paths, _ = sessions.setdefault(session, ([], whose.named.folder))
-                paths += [project, repository or project]
-        self.exclusions.trace_sessions(sessions)
+                later = whose.marked(_lines(found))
+                paths, _ = sessions.setdefault(session, (set(), whose.named.folder))
+                paths.update(filter(None, (project, repository, *(owner.project for owner in later))))
+                forks.update((owner.original, session) for owner in later if owner.original)
+        self.exclusions.trace_sessions(sessions, forks)
 
     def stays_out(self, found: Found) -> bool:
         whose, digests = self._whose(found), self.tombstones.digests

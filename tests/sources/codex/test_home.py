@@ -124,6 +124,34 @@ def test_an_excluded_project_stays_out(home, tmp_path, form):
     assert b"zebras" not in b"".join(restored(home, tmp_path).values())
 
 
+@pytest.mark.parametrize("form", [OLDEST, LEGACY, PAGINATED])
+def test_a_session_stays_out_once_it_is_resumed_in_an_excluded_project(home, tmp_path, form):
+    session = Rollout(form, cwd="/work/other").prompt("About tea")
+    session.call("exec_command", {"cmd": "ls", "workdir": FOLDER}, json.dumps({"cwd": FOLDER}))
+    session.save()
+    home.ingest(exclude=(FOLDER,))
+    session.cwd = FOLDER
+    session.prompt("About zebras").save()
+    (codex_home() / "history.jsonl").write_text(json.dumps({"session_id": session.id, "text": "zebras"}) + "\n")
+    home.ingest()
+    kept = b"".join(restored(home, tmp_path).values())
+    assert (b"About tea" in kept, b"zebras" in kept) == (True, False)
+
+
+def test_the_forks_of_an_excluded_session_stay_out_wherever_they_run(home, tmp_path):
+    hidden = Rollout(LEGACY).prompt("About zebras").save()
+    hidden.cwd = "/work/other"
+    hidden.fork(forked_from_id=None).prompt("Go on").save()
+    # A recent fork copies nothing until it is compacted.
+    recent = Rollout(cwd="/work/other", forked_from_id=hidden.id).add("compacted", message="zebras").save()
+    Rollout(cwd="/work/other", forked_from_id=recent.id).add("compacted", message="zebras").save()
+    kept = Rollout(cwd="/work/other").prompt("About tea").save()
+    home.ingest(exclude=(FOLDER,))
+    Rollout(cwd="/work/other", forked_from_id=recent.id).add("compacted", message="zebras").save()
+    home.ingest()
+    assert list(restored(home, tmp_path).values()) == [kept.bytes]
+
+
 def test_the_program_is_a_filter(home):
     claude = Transcript()
     claude.prompt("About tea")

@@ -51,7 +51,8 @@ def _owner_of_rollout(record: Fields, source: Source) -> Owner:
     """The name gives the thread, which for a subagent is not the session. It serves where the header is damaged."""
     kind, body = opened(record)
     if kind == "session_meta" and (thread := thread_of(body)):
-        return Owner(thread.session, body.text("cwd"), None if source.session_id else thread.agent)
+        agent, original = None if source.session_id else thread.agent, body.text("forked_from_id")
+        return Owner(thread.session, body.text("cwd"), agent, original=original)
     named = UUID.search(source.name) if source.line or kind == "turn_context" else None
     folder = body.text("cwd") if kind == "turn_context" else None
     if body.raw.get("role") == "user":
@@ -77,6 +78,7 @@ ROLLOUT = Claim(
     file_facts=imported_on_use("backtrail.sources.codex.patches:file_facts"),
     may_move=True,
     may_be_compressed=True,
+    project_mark=b"cwd",
 )
 HISTORY = Claim("codex-history", ("history.jsonl",), root=CODEX_HOME, role=Role.SHARED_LOG, owner=_owner_of_entry)
 NAMES = Claim("codex-names", ("session_index.jsonl",), root=CODEX_HOME, role=Role.SHARED_LOG, owner=_owner_of_entry)
