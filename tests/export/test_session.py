@@ -7,6 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from support.homes import Transcript
+from support.rollouts import Rollout
 
 TOKEN = "ghp_" + "aB3dE5fG7h" * 3 + "Zz9Yy8"
 HOSTILE = (
@@ -80,7 +81,8 @@ def test_what_is_left_out_is_nowhere_in_the_file(home, session, name):
 @pytest.mark.parametrize(
     ("cwd", "text"),
     [
-        ("/home/ada/app", "-I/home/ada/app /Users/bob.k/x /root/y -home-ada-app /home/ada"),
+        ("/home/ada/app", "-I/home/ada/app /Users/bob.k/x -home-ada-app /home/ada"),
+        ("/root/app", "/root/y /root -root-app /home/ada"),
         ("C:\\Users\\Ada King\\app", 'C:\\Users\\Ada King\\app "C:\\\\Users\\\\Ada King" C--Users-Ada-King-app'),
         ("/var/home/ada.king/app", "/var/home/ada.king/app -var-home-ada-king-app"),
     ],
@@ -90,7 +92,17 @@ def test_home_paths_of_every_system_are_hidden(home, cwd, text):
     session.prompt(text)
     home.ingest(session)
     page = exported(home, "s.md", "--hide-home").lower()
-    assert not any(name in page for name in ("ada/", "ada-", "/ada", "king", "bob", "/root"))
+    assert not any(name in page for name in ("ada/", "ada-", "/ada", "king", "bob", "/root", "-root"))
+
+
+@pytest.mark.parametrize("user_home", ["/home/ada", "/root"])
+def test_a_subagent_s_name_is_not_taken_for_a_home_path(home, user_home):
+    session = Rollout(cwd=f"{user_home}/app").prompt(f"Ask /root/cart_0 about <root>{user_home}/app</root>").save()
+    source = {"subagent": {"thread_spawn": {"parent_thread_id": session.id}}}
+    Rollout(cwd=session.cwd, source=source, agent_path="/root/cart_0").prompt("Look").answer("Done").save()
+    home.ingest()
+    home.run("export", "session", session.id, "-o", home.path / "s.md", "--hide-home")
+    assert "Ask /root/cart_0 about <root>~/app</root>" in (home.path / "s.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", ["s.html", "s.md"])
