@@ -117,15 +117,16 @@ def test_the_outcome_of_a_call_is_read_from_its_wording(home, output, outcome):
     assert home.sql("select status, refused_by from tool_calls") == [outcome]
 
 
-def test_a_script_is_one_call_with_the_actions_of_what_it_ran_and_tried(home):
-    def ran(code, **more):
-        return {
-            "type": "CommandExecution",
-            "command": ["/bin/bash", "-lc", code],
-            "cwd": "file:///work/my%20shop",
-            **more,
-        }
+def ran(code, **more):
+    return {
+        "type": "CommandExecution",
+        "command": ["/bin/bash", "-lc", code],
+        "cwd": "file:///work/my%20shop",
+        **more,
+    }
 
+
+def test_a_script_is_one_call_with_the_actions_of_what_it_ran_and_tried(home):
     session = Rollout().prompt("Tidy up")
     script = """// tools.exec_command({cmd: "rm comment"})
         await tools.exec_command({cmd: 'touch /etc/stopped', yield_time_ms: 10});
@@ -170,6 +171,53 @@ def test_recover_gives_what_the_patches_hold(home, tmp_path, how):
     if how in ("with events", "in a script"):
         home.run("recover", path, "-o", tmp_path / "last")
         assert (tmp_path / "last").read_text() == "one\n2\nthree\nby hand\n"
+
+
+def shown(session, how, code, output, exit_code=0):
+    if how == "shell":
+        wrapped = json.dumps({"output": output, "metadata": {"exit_code": exit_code}})
+        return session.call("shell", {"command": ["bash", "-lc", code]}, wrapped)
+    if how == "script":
+        event = ran(code, cwd=FOLDER, exit_code=0, aggregated_output=output)
+        return session.call("exec", "run()", "Script completed", [event])
+    ending = "running with session ID 1" if exit_code is None else f"exited with code {exit_code}"
+    return session.call("exec_command", {"cmd": code}, f"Process {ending}\nOutput:\n{output}")
+
+
+@pytest.mark.parametrize("how", ["shell", "exec_command", "script"])
+def test_a_file_that_cat_showed_or_wrote_is_known_whole(home, tmp_path, how):
+    session = Rollout().prompt("Edit")
+    shown(session, how, "cat a.py", "\none\ntwo\n\n")
+    patch = session.call("apply_patch", "*** Begin Patch\n*** Update File: a.py\n-two\n+2\n*** End Patch", "Success.")
+    shown(session, how, "cat > b.py <<'END'\nnew\nEND", "")
+    session.save()
+    home.ingest()
+    rows = json.loads(home.run("blame", f"{FOLDER}/a.py", "--format", "json").stdout)["rows"]
+    assert [(row["text"], row["tool_use_id"]) for row in rows] == [("", None), ("one", None), ("2", patch), ("", None)]
+    home.run("recover", FOLDER, "-o", tmp_path / "out")
+    assert {path.name: path.read_bytes() for path in tmp_path.glob("out/**/*.py")} == {
+        "a.py": b"\none\n2\n\n",
+        "b.py": b"new\n",
+    }
+
+
+def test_output_that_may_not_be_the_file_is_not_given_as_the_file(home, tmp_path):
+    session = Rollout().prompt("Look")
+    shown(session, "exec_command", "cat a", "one\n…900 tokens truncated…\nlast\n")
+    shown(session, "script", "cat b", "one\n…900 chars truncated…\nlast\n")
+    shown(session, "shell", "cat c", "one\n[... omitted 9 of 265 lines ...]\nlast\n")
+    shown(session, "shell", "cat d", "line\n" * 256)
+    shown(session, "exec_command", "cat e", "one\n", exit_code=None)
+    shown(session, "exec_command", "cat f", "/etc/profile: line 3: nvm: command not found\none\n")
+    shown(session, "exec_command", "cat g h", "one\ntwo\n")
+    shown(session, "exec_command", "cat i | head", "one\n")
+    shown(session, "exec_command", "cat {j,k}", "one\ntwo\n")
+    shown(session, "script", "cat l", "one\r\n")
+    session.save()
+    home.ingest()
+    for name in "abcdefghijkl":
+        home.run("recover", f"{FOLDER}/{name}", "-o", tmp_path / name, exit_code=1)
+        assert not (tmp_path / name).exists()
 
 
 def test_limits_are_known_by_the_length_of_their_window(home):

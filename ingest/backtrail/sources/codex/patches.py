@@ -9,9 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from backtrail.parser import Fields
-from backtrail.parser.decoding import decode_record
 from backtrail.parser.file_facts import PATCH_HEADING, FileFact
-from backtrail.sources.codex.claims import opened
 
 _HUNK = re.compile(r"(?m)^@@ -(\d{1,9})(?:,(\d+))? \+[\d,]+ @@.*\n")
 
@@ -30,17 +28,7 @@ def headings_of(changes: Fields) -> str:
     return "\n".join(lines)
 
 
-def file_facts(call: Fields, result: Fields, tool_use_id: str | None) -> Iterator[FileFact]:
-    bodies = [opened(record)[1] for record in (call, result)]
-    for body in bodies:
-        if changes := (body.object_if_any("item") or body).object_if_any("changes"):
-            yield from (_applied(path, changes.object(path)) for path in changes.raw)
-            return
-    if patch := _patch_in(bodies[0]):
-        yield from _asked_for(patch)
-
-
-def _applied(path: str, change: Fields) -> FileFact:
+def applied(path: str, change: Fields) -> FileFact:
     if change.text("type") == "add":
         return FileFact(path, left=change.text("content"), verbatim=True)
     if change.text("type") == "delete":
@@ -68,19 +56,7 @@ def _with_diff(diff: str, before: str) -> str | None:
     return "".join(after + lines[done:])
 
 
-def _patch_in(call: Fields) -> str | None:
-    given = Fields(decode_record((call.text("arguments") or "").encode())[0] or {}, [])
-    if call.text("name") == "apply_patch":
-        return call.text("input") or given.text("input")
-    words = given.texts("command")
-    if words[:1] == ["apply_patch"]:
-        return words[-1]
-    # A shell would expand what stands in a here-document, but Codex takes such a command for a patch and runs no shell.
-    code = words[-1] if words else given.text("cmd") or given.text("command") or ""
-    return code if re.match(r"\s*(?:cd [^\n]*&& *)?apply_?patch *<<", code) else None
-
-
-def _asked_for(patch: str) -> Iterator[FileFact]:
+def asked_for(patch: str) -> Iterator[FileFact]:
     _, *parts = PATCH_HEADING.split(patch.replace("\r\n", "\n").partition("\n*** End Patch")[0])
     for change, path, moved_to, text in zip(parts[::4], parts[1::4], parts[2::4], parts[3::4], strict=True):
         path, text = (moved_to or path).removeprefix("./"), text.removeprefix("\n").removesuffix("\n")

@@ -31,7 +31,7 @@ _REFUSALS = (
 
 def call_rows(line: Line) -> Iterator[Row]:
     call, memory = line.body, line.memory
-    tool, given = _tool_and_input(call, line.kind)
+    tool, given = tool_and_input(call, line.kind)
     has_id = call.text("call_id") or call.text("id")
     id = has_id or f"unnamed-{line.name(call.json())}"
     if len(id) < _UNIQUE_ID_CHARS:
@@ -64,7 +64,7 @@ def call_rows(line: Line) -> Iterator[Row]:
         yield _result(line, id, "", is_error=call.text("status") == "failed")
 
 
-def _tool_and_input(call: Fields, kind: str) -> tuple[str, dict[str, Any]]:
+def tool_and_input(call: Fields, kind: str) -> tuple[str, dict[str, Any]]:
     name, namespace = call.text("name") or kind.removesuffix("_call"), call.text("namespace") or ""
     if namespace.startswith("mcp__"):
         name = f"{namespace.removesuffix('__')}__{name}"
@@ -100,12 +100,8 @@ def result_rows(line: Line) -> Iterator[Row]:
     text = output if type(output) is str else text_of(blocks) or ""
     if type(output) not in (str, list):
         text = line.body.json("output") or line.body.json("tools") or ""
-    wrapped = Fields((decode_record(text.encode())[0] if text.startswith("{") else None) or {}, [])
-    exit_code = wrapped.object("metadata").whole("exit_code")
-    if exit_code is not None:
-        text = wrapped.text("output") or ""
-    elif stated := _EXIT_CODE.search(text.partition("Output:\n")[0]):
-        exit_code, text = int(stated[1][:9]), text.split("Output:\n", 1)[-1]
+    spawned = noted.get("spawned") or _wrapped(text).text("agent_id")
+    exit_code, text = exit_code_and_output(text)
     if exit_code:
         text = f"Exit code {exit_code}\n{text}"
     # What a command printed says nothing about who refused it.
@@ -115,9 +111,21 @@ def result_rows(line: Line) -> Iterator[Row]:
     has_failed = noted.get("status") == "failed" or (
         exit_code is None and not noted.get("ran") and _FAILURE.match(text)
     )
-    spawned = noted.get("spawned") or wrapped.text("agent_id")
     is_error = bool(exit_code or refused_by or has_failed)
     yield _result(line, id, text, is_error, refused_by, spawned, count_images(blocks))
+
+
+def exit_code_and_output(text: str) -> tuple[int | None, str]:
+    wrapped = _wrapped(text)
+    if (exit_code := wrapped.object("metadata").whole("exit_code")) is not None:
+        return exit_code, wrapped.text("output") or ""
+    if stated := _EXIT_CODE.search(text.partition("Output:\n")[0]):
+        return int(stated[1][:9]), text.split("Output:\n", 1)[-1]
+    return None, text
+
+
+def _wrapped(text: str) -> Fields:
+    return Fields((decode_record(text.encode())[0] if text.startswith("{") else None) or {}, [])
 
 
 def _refuser(text: str) -> str | None:

@@ -85,7 +85,7 @@ def file_facts(call: Fields, result: Fields, tool_use_id: str | None) -> Iterato
     elif tool in ("Edit", "MultiEdit"):
         yield _edit(given, output)
     elif tool == "Bash":
-        from backtrail.sources.transcripts.shell_text import shell_facts
+        from backtrail.sources.shell_text import shell_facts
 
         printed = output.text("stdout") if output else full_text_of(blocks_of(answer))
         yield from shell_facts(given.text("command") or "", printed or "", output.text("stderr") or "")

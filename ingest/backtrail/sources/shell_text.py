@@ -13,20 +13,27 @@ _PLAIN_WORDS = ("word", "raw_string", "string")
 # With no option but these, they print nothing unless they fail.
 _SILENT = re.compile(r"(?:cd|mkdir|rm)(?: -[prfR]+)*(?: [^-\s][^\s$`]*)+")
 _COMPLAINT = re.compile(r"(?i)no such file|permission denied|not permitted|read-only|a directory|no space|cannot")
+_OPENING_LINES = 5
 
 
-def shell_facts(command: str, printed: str, errors: str) -> Iterator[FileFact]:
+def shell_facts(command: str, printed: str, errors: str = "", is_all: bool = False) -> Iterator[FileFact]:
+    """`is_all` says that the agent neither cut nor trimmed what was printed."""
     if "cat" not in command:
         return
     source = command.encode(errors="replace")
     top = Parser(Language(tree_sitter_bash.language())).parse(source).root_node
     if top.has_error:
         return
-    printing = [one for statement in top.named_children for one in _in_turn(statement) if not _is_silent(one)]
+    statements = [one for statement in top.named_children for one in _in_turn(statement)]
+    printing = [one for one in statements if not _is_silent(one)]
     parts = printing[0].children if len(printing) == 1 and printing[0].type == "command" else []
     if len(parts) == 2 and _text(parts[0]) == "cat" and parts[1].type in _PLAIN_WORDS and printed:
-        lacks = "the output of `cat`, which loses blank space at its ends and is cut if long"
-        yield FileFact(None, found_lines=dict(enumerate(printed.split("\n"), 1)), lacks=lacks)
+        lines = printed.split("\n")
+        if is_all and statements[-1] == printing[0] and not any(map(_is_from_shell, lines[:_OPENING_LINES])):
+            yield FileFact(None, found=printed)
+        else:
+            lacks = "the output of `cat`, which may be trimmed, cut, or mixed with the shell's messages"
+            yield FileFact(None, found_lines=dict(enumerate(lines, 1)), lacks=lacks)
     # Only the last statement decides whether the call counts as failed.
     if _COMPLAINT.search(printed + errors):
         return
@@ -35,6 +42,11 @@ def shell_facts(command: str, printed: str, errors: str) -> Iterator[FileFact]:
             yield fact
         elif re.search(r"\b(?:exit|exec|return|noclobber)\b|^set -\w*C", _text(statement).partition("\n")[0]):
             return
+
+
+def _is_from_shell(line: str) -> bool:
+    """A login shell's profile, or an earlier command, may complain before `cat` prints."""
+    return bool(_COMPLAINT.search(line) or re.match(r"[^\s#]+: (?:line \d|warning|error|.*not found)|\S+:\d+: ", line))
 
 
 def _in_turn(node: Node) -> list[Node]:
