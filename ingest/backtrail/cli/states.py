@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 import click
 
 from backtrail.cli._output import say, say_gaps, say_heading, say_json, say_wrapped
+from backtrail.cli._reading import filter_options
 
 if TYPE_CHECKING:
     from backtrail.lenses.state_model import StateModel
@@ -10,11 +11,7 @@ if TYPE_CHECKING:
 
 @click.command("states")
 @click.option("--format", "form", type=click.Choice(["text", "mermaid", "json"]), default="text")
-@click.option("--session", metavar="ID", help="A session's id, or the start of it.")
-@click.option("--project", help="A project's path, or the end of it.")
-@click.option("--since", metavar="DAY", help="The first day, such as 2026-03-01.")
-@click.option("--until", metavar="DAY", help="The last day.")
-@click.option("--days", metavar="N", help="The last N days only.")
+@filter_options
 @click.option("--include-self", is_flag=True, help="Count calls to Backtrail's own MCP tools.")
 def command(form: str, include_self: bool, **filters: str | None) -> None:
     """Draw where sessions' time went.
