@@ -175,18 +175,16 @@ plugins:
         weight: 0.7
       sessions_without_usage:
         about: [api_calls, usage_rollup, spend, call_costs, session_sizes, sessions, context_parts, session_shapes]
-        sql: >-
-          select count(*) as n from sessions
-          where api_calls = 0 and exists (select 1 from messages where session_id = sessions.id and +kind = 'answer')
+        sql: select count(*) as n from sessions where api_calls is null
         text: "{n:,} sessions record no usage at all, as the earliest versions of Codex did not. Their calls, tokens and cost are unknown, not zero."
         one: One session records no usage at all, as the earliest versions of Codex did not. Its calls, tokens and cost are unknown, not zero.
-        rows: /backtrail/sessions?api_calls=0&prompts__gt=0
+        rows: /backtrail/sessions?api_calls__isnull=1
         weight: 0.9
       undated_calls:
         about: [tool_calls, messages, actions, judged_incidents, raised_incidents, file_changes, injections, state_times, state_spans]
         sql: >-
           select count(*) as n from sessions
-          where api_calls = 0 and exists (select 1 from messages where session_id = sessions.id and timestamp is null)
+          where not coalesce(api_calls, 0) and exists (select 1 from messages where session_id = sessions.id and timestamp is null)
         text: "{n:,} sessions record when they began, and no later time. Their durations are unknown, and a filter on days leaves their turns out."
         one: One session records when it began, and no later time. Its duration is unknown, and a filter on days leaves its turns out.
       echoed_calls:
@@ -628,6 +626,7 @@ databases:
           project: The repository that it started in, under one spelling of its path. A worktree counts as its repository.
           folder: The directory that it started in, as recorded.
           prompts: Prompts that were typed or sent by a script, those queued mid-turn included.
+          api_calls: Null, like the tokens, if the model answered but no usage was recorded.
           tool_errors: Results marked as errors, refusals included.
           lower_bound_calls: Calls whose final output count was never written.
           reported_cost_usd: Claude Code's own last total. A session made with --fork-session starts from its parent's.

@@ -6,7 +6,6 @@ from typing import Any
 
 import orjson
 
-from backtrail.conversation.sessions import USAGE, usage_or_null
 from backtrail.daemon.health import check_health
 from backtrail.errors import BacktrailError
 from backtrail.hooks.events import NEO_EVENTS
@@ -86,7 +85,7 @@ def query_sessions(call: Call, limit: int = 100, project: str = "", include_self
     own = f"select coalesce(sum(calls), 0) from session_tools where session_id = sessions.id and {IS_OWN_CALL}"
     tool_calls = "tool_calls" if include_self else f"tool_calls - ({own}) as tool_calls"
     columns = f"""id as session_id, title, started_at, ended_at, model, prompts, {tool_calls}, subagents,
-        compactions, {usage_or_null(*USAGE)}"""
+        compactions, api_calls, input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens"""
     page = _page(call, "sessions", columns, _equal(call, project=project), "ended_at desc, id", limit, offset)
     return call.answer(
         {},

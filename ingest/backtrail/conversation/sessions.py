@@ -23,7 +23,6 @@ _LEFT_OUT = (
 _SPENT = """select sum(estimated_output_tokens) as estimated_output_tokens, sum(list_price_usd) as list_price_usd,
                    sum(estimated_price_usd) as estimated_price_usd, sum(unpriced_calls) as unpriced_calls
             from usage_rollup where session_id = ?1 and (?2 is null or agent_id = ?2)"""
-USAGE = ("api_calls", "input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens")
 _OF_SESSION = (
     *("id", "title", "project", "started_at", "ended_at", "prompts", "api_calls", "tool_calls", "tool_errors"),
     *("subagents", "input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens", "lower_bound_calls"),
@@ -32,19 +31,11 @@ _OF_SESSION = (
 LISTED_COLUMNS = (*_OF_SESSION, "list_price_usd", "unpriced_calls", "estimated_output_tokens", "estimated_price_usd")
 
 
-def usage_or_null(*columns: str) -> str:
-    """These columns of `sessions`. If the model spoke and no call is on record, their usage is null in place of 0."""
-    unrecorded = """api_calls = 0 and (
-        tool_calls > 0 or exists (select 1 from messages where session_id = sessions.id and +kind = 'answer')
-    )"""
-    return ", ".join(f"iif({unrecorded}, null, {name}) as {name}" if name in USAGE else name for name in columns)
-
-
 def latest_sessions(db: sqlite3.Connection, filters: Mapping[str, str], top: int) -> tuple[list[dict[str, Any]], int]:
     """Those that were last active first, and how many there are in all. `filters` have been checked."""
     in_view = f"from sessions where {' and '.join(conditions(db, 'sessions', filters).values()) or 'true'}"
     values = bound(filters)
-    query = f"select {usage_or_null(*_OF_SESSION)} {in_view} order by ended_at desc, id limit {top:d}"
+    query = f"select {', '.join(_OF_SESSION)} {in_view} order by ended_at desc, id limit {top:d}"
     found = db.execute(query, values).fetchall()
     (count,) = db.execute(f"select count(*) {in_view}", values).fetchone()
     return [dict(session) | spent_by(db, session["id"]) for session in found], count

@@ -8,15 +8,15 @@ create table sessions (
     started_at text,
     ended_at text,
     prompts integer not null,
-    api_calls integer not null,
+    api_calls integer,
     tool_calls integer not null,
     tool_errors integer not null,
     subagents integer not null,
     compactions integer not null,
-    input_tokens integer not null,
-    output_tokens integer not null,
-    cache_read_tokens integer not null,
-    cache_creation_tokens integer not null,
+    input_tokens integer,
+    output_tokens integer,
+    cache_read_tokens integer,
+    cache_creation_tokens integer,
     lower_bound_calls integer not null,
     reported_cost_usd real,
     model text,
@@ -90,6 +90,12 @@ select file.session_id,
        (select folder from session_extents where session_id = file.session_id), file.root_kind
 from session_files as file left join usage_rollup as spent using (session_id)
 group by file.session_id;
+
+-- If the model spoke and no call is on record, its usage is unknown.
+update sessions
+set (api_calls, input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens) = (null, null, null, null, null)
+where id in touched_sessions and api_calls = 0
+  and (tool_calls > 0 or exists (select 1 from messages where session_id = sessions.id and +kind = 'answer'));
 
 -- The last copied record names the nearest ancestor.
 update sessions

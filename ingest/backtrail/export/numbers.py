@@ -12,7 +12,6 @@ from importlib.resources import files
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from backtrail.conversation.sessions import usage_or_null
 from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta
 from backtrail.lenses.totals import TOKEN_COLUMNS
@@ -59,11 +58,7 @@ _QUERIES = {
     "sessions": f"""
         select key_of(session_id) as id, {_COMMON.format("session")}, prompts, api_calls, subagents, compactions,
                (select sum(client_cost_usd) from client_costs where session_id = session.session_id) as client_cost_usd
-        from (
-            select id as session_id, started_at as timestamp, project, prompts, {usage_or_null("api_calls")},
-                   subagents, compactions
-            from sessions
-        ) as session""",
+        from (select *, id as session_id, started_at as timestamp from sessions) as session""",
 }
 
 

@@ -13,11 +13,9 @@ from backtrail.conversation.passages import Passage, passage_of
 from backtrail.conversation.sessions import (
     NO_SYSTEM_PROMPT,
     TEXT_TABLES,
-    USAGE,
     list_price,
     records_left_out,
     spent_by,
-    usage_or_null,
 )
 from backtrail.conversation.what_it_did import what_it_did
 from backtrail.errors import BacktrailError
@@ -30,7 +28,6 @@ _SPEAKERS = {"agent_prompt": "Task", "queued_prompt": "User, while the model was
 _ROLES = {"user": "User", "assistant": "Assistant", "harness": "Injected", "event": "Event"}
 _NOT_QUOTED = Gap("Images are left out. Of output that was saved to a file, this has the preview that the model got.")
 _INFERRED = Gap("What a shell command did is inferred from its command line, and not observed.")
-_TOTALS = (*USAGE, "title", "project", "branch", "model", "started_at", "ended_at", "tool_calls", "lower_bound_calls")
 _OUTPUTS = ("stray_result", "command_output", "shell_output", "hook")
 
 
@@ -139,8 +136,7 @@ class _Writer:
         numbered = self._numbered(turns[wishes.first_turn - 1 : wishes.last_turn], wishes.first_turn)
         others = [] if agent_id or wishes.is_cut else list(self._subagents(self._unplaced_first()))
         own = [agent for agent in self.conversation.agents if agent["agent_id"] == agent_id]
-        query = f"select {usage_or_null(*_TOTALS)} from sessions where id = ?"
-        totals = next(iter(own if agent_id else rows(self.db, query, session_id)), {})
+        totals = next(iter(own if agent_id else rows(self.db, "select * from sessions where id = ?", session_id)), {})
         # A title can quote or sum up any turn, which a file with only some of them must not give away.
         named = (totals.get("title") or totals.get("description")) if wishes.local or not wishes.is_cut else None
         title = named or (f"Subagent {agent_id}" if agent_id else f"Session {session_id}")

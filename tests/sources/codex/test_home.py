@@ -160,6 +160,9 @@ def test_the_program_is_a_filter(home):
     for command, column in ("sessions", "id"), ("search tea", "session_id"), ("lens usage -p by session", "session_id"):
         rows = json.loads(home.run(*command.split(), "--program", "codex", "--format", "json").stdout)["rows"]
         assert {row[column] for row in rows} == {codex.id}
+    for option in ("--program", "codex"), ("--home", codex_home()):
+        rows = json.loads(home.run("states", *option, "--format", "json").stdout)["states"]["rows"]
+        assert [row["session_id"] for row in rows] == [codex.id]
 
 
 def test_a_lens_that_the_records_cannot_answer_leaves_them_out_and_says_so(home):
@@ -222,6 +225,8 @@ def test_usage_that_was_never_recorded_is_not_given_as_zero(home):
         old.id: (None, None),
         unanswered.id: (0, 0),
     }
+    stored = "select api_calls, input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens from sessions"
+    assert home.sql(f"{stored} order by id") == [(None,) * 5, (0,) * 5]
     assert "| unknown |" in home.run("sessions", "--format", "md").stdout
     facts = json.loads(home.run("read", old.id, "--format", "json").stdout)["facts"]
     assert (facts["Calls"], facts["Tokens"], facts.get("List price")) == ("0 tool calls", "not recorded", None)
