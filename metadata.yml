@@ -1078,7 +1078,7 @@ databases:
       incident_steps:
         description: Each sentence of an incident's story.
         columns:
-          sequence: With `session_id`, the row of `actions` that it tells of.
+          sequence: With `action_session_id`, which for a fork may be its original, the row of `actions` that it tells of.
       hook_rollup:
         description: Hook runs and the text that they injected, by the quarter of an hour, session, event and command.
         columns:

@@ -42,12 +42,13 @@ _COUNTS = f"""select count(distinct iif(kind = 'opaque' and status != 'refused',
               from actions where {_OWN} and {_CHOSEN}"""
 _INCIDENTS = f"""select * from judged_incidents where {_OWN} and (?3 is null or id in (
         select incident_id from actions cross join incident_steps using (session_id, sequence)
-        where actions.session_id = ?1 and {_CHOSEN}
+        where actions.session_id = ?1 and action_session_id = ?1 and {_CHOSEN}
     )) order by timestamp, id"""
 _STEPS = """
     select text, kind, detail, target, timestamp, agent_id, tool, tool_use_id, permission_mode, decided_by, status,
            grade, (select summary from tool_calls where id = tool_call_id) as call, source_id, source_line
-    from incident_steps cross join actions using (session_id, sequence)
+    from incident_steps as step
+    cross join actions on (actions.session_id, actions.sequence) = (action_session_id, step.sequence)
     where incident_id = ? order by number limit 20"""
 _INCIDENT = """
     select incident.*, (select title from sessions where id = incident.session_id) as session,

@@ -9,7 +9,7 @@ from backtrail.derived.incidents.session import Session
 from backtrail.derived.incidents.stories import steps_of, title_of
 from backtrail.index.dismissals import DISMISSED
 
-NEEDS = ("actions",)
+NEEDS = ("actions", "sessions")
 SCHEMA = f"""
 create table raised_incidents (
     id text primary key,
@@ -35,6 +35,7 @@ create table incident_steps (
     number integer not null,
     text text not null,
     session_id text references sessions (id),
+    action_session_id text references sessions (id),
     sequence integer not null,
     primary key (incident_id, number)
 ) strict;
@@ -51,11 +52,27 @@ from raised_incidents as incident left join (
 """
 _LEVELS = ("alarm", "warning", "note")
 _STEPS_IN_STORY = 8
+# Forks have their originals' reads, and an earlier session can show that a folder was not new.
+_TO_JUDGE = """
+    with recursive family (id) as (
+        select id from touched_sessions union select sessions.id from family join sessions on fork_parent = family.id
+    )
+    select id from family
+    union
+    select made.session_id from actions as made
+    where kind = 'mkdir'
+      and timestamp > (select min(started_at) from session_extents where session_id in touched_sessions)
+      and +project in (select project from session_extents where session_id in touched_sessions)
+      and exists (
+          select 1 from actions where target = made.target collate nocase
+            and +kind = 'delete' and +prompt_id is made.prompt_id
+      )"""
 
 
 def fill(db: sqlite3.Connection) -> None:
-    sessions = [session_id for (session_id,) in db.execute("select id from touched_sessions")]
-    for session_id in sessions:
+    for (session_id,) in db.execute(_TO_JUDGE).fetchall():
+        for table in "incident_steps", "raised_incidents":
+            db.execute(f"delete from {table} where session_id = ?", [session_id])
         session, raised = Session(db, session_id), set()
         for rule in RULES:
             groups = defaultdict(list)
@@ -88,7 +105,6 @@ def _write(session: Session, rule: Rule, found: list[Found]) -> None:
             *(session.id, first.sequence),
         ],
     )
-    db.executemany(
-        "insert or replace into incident_steps values (?, ?, ?, ?, ?)",
-        [(incident_id, number, step.text, session.id, step.action.sequence) for number, step in enumerate(steps, 1)],
-    )
+    for number, (action, text) in enumerate(steps, 1):
+        row = incident_id, number, text, session.id, *session.inherited.get(action, (session.id, action.sequence))
+        db.execute("insert or replace into incident_steps values (?, ?, ?, ?, ?, ?)", row)
