@@ -10,6 +10,7 @@ from typing import Any
 
 from backtrail.index.dismissals import DISMISSED
 from backtrail.index.projects import known_worktrees, project_by_folder
+from backtrail.places import own_claude_homes
 from backtrail.projects import checkout_on_disk, covers, is_home_or_above, repository, worktree_on_disk
 
 Row = dict[str, Any]
@@ -86,7 +87,26 @@ class Screen:
         caller = self.caller or ""
         own = repository(caller, {**worktrees, **worktree_on_disk(caller)})
         covered = [folder for folder, project in projects.items() if caller and covers(own, project)]
-        return [folder for folder in covered if not _is_out_of_reach(projects[folder], own)]
+        return [folder for folder in covered if not self._is_out_of_reach(projects[folder], own)]
+
+    def _is_out_of_reach(self, project: str, caller: str) -> bool:
+        """A session in ~ would own everything, and one in ~/code every repository there."""
+        if covers(project, caller):
+            return False
+        # Only the disk tells a subfolder from a repository, and only this machine's Claude home may lead there.
+        if is_home_or_above(caller) or covers(caller, str(Path.home())) or project not in self._local_projects:
+            return True
+        if checkout := checkout_on_disk(project):
+            return not covers(str(checkout), caller)
+        # A repository may have been moved or deleted since.
+        query = "select distinct project from sessions where branch not in ('', 'HEAD')"
+        in_git = [path for (path,) in self._db.execute(query)]
+        return project in in_git and not any(covers(path, caller) for path in in_git)
+
+    @cached_property
+    def _local_projects(self) -> set[str]:
+        query = "select project from sources where home = ?1 union select project from prompt_history where home = ?1"
+        return {path for home in own_claude_homes() for (path,) in self._db.execute(query, [str(home)])}
 
     def owns(self, project: str | None) -> bool:
         return self.caller is None or project in self.projects
@@ -108,15 +128,6 @@ class Screen:
     def _labels(self) -> set[str]:
         queries = (f"select distinct {column} from {table}" for table, columns in LABELS.items() for column in columns)
         return {"", *(value for query in queries for (value,) in self._db.execute(query))}
-
-
-def _is_out_of_reach(project: str, caller: str) -> bool:
-    """A session in ~ would own everything, and one in ~/code every repository there."""
-    if covers(project, caller):
-        return False
-    checkout = checkout_on_disk(project)
-    is_own_repository = checkout is not None and not covers(str(checkout), caller)
-    return is_own_repository or is_home_or_above(caller) or covers(caller, str(Path.home()))
 
 
 def keep_to(db: sqlite3.Connection, projects: Collection[str]) -> None:

@@ -3,18 +3,21 @@
 import json
 import re
 import sqlite3
+from pathlib import Path
 
 import pytest
 
 from backtrail.index.database import read_index
 from backtrail.lenses.definitions import all_lenses
 from backtrail.sources.transcripts.claims import folder_name
+from datasette_backtrail.mcp_shim import screen
 from datasette_backtrail.mcp_shim.screen import keep_to, without_hints
 from datasette_backtrail.mcp_shim.server import TOOLS
 from support.homes import Transcript, as_lines
 from support.leaks import append, history_line
 from support.mcp_clients import Asker, text_of
 from support.recorded import fire
+from support.rollouts import Rollout
 
 MINE, THEIRS = "/home/dev/app", "/home/dev/client"
 
@@ -158,13 +161,21 @@ def test_a_project_has_its_worktrees_and_folders_but_a_home_folder_has_none(home
 def test_a_folder_of_repositories_does_not_own_their_text(home, scratch_home):
     code = scratch_home.resolve() / "code"
     (code / "shop/.git").mkdir(parents=True)
-    transcripts = [Transcript(name, str(code / path)) for name, path in (("api", "shop/api"), ("notes", "notes"))]
+    transcripts = [Transcript(Path(path).name, str(code / path)) for path in ("shop/api", "notes", "deleted")]
     for transcript in transcripts:
-        transcript.prompt("needle")
+        transcript.prompt("needle", gitBranch="HEAD" if transcript.session == "notes" else "main")
     home.ingest(*transcripts)
     for caller, session in (code, "notes"), (code / "shop", "api"):
         hits = Asker(home.folder, str(caller))("search", query="needle")["data"]["hits"]
         assert [hit["session_id"] for hit in hits] == [session]
+
+
+def test_a_folder_that_only_another_home_names_is_neither_probed_nor_given(home, monkeypatch):
+    Rollout(cwd=f"{MINE}/vendor").prompt("needle").save()
+    home.ingest()
+    monkeypatch.setattr(screen, "checkout_on_disk", lambda path: pytest.fail(f"{path} was probed"))
+    assert Asker(home.folder, MINE)("search", query="needle")["data"]["hits"] == []
+    assert len(Asker(home.folder, f"{MINE}/vendor")("search", query="needle")["data"]["hits"]) == 1
 
 
 def test_a_fork_in_this_project_does_not_open_its_original(home):
