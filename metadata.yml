@@ -1417,8 +1417,8 @@ databases:
           ),
           weighed as (
             -- A side that ran and left nothing is unknown, not zero.
-            select *, iif(main_bytes + main_tokens > 0, iif(tokens > 0, main_tokens, main_bytes), null) as main,
-                   iif(subagent_bytes + subagent_tokens = 0 and session_id in (
+            select *, iif(main_bytes > 0 or main_tokens > 0, iif(tokens > 0, main_tokens, main_bytes), null) as main,
+                   iif(subagent_bytes + coalesce(subagent_tokens, 0) = 0 and session_id in (
                      select session_id from tool_calls where tool in ('Agent', 'Task') and +status in ('ok', 'no result')
                    ), null, iif(tokens > 0, subagent_tokens, subagent_bytes)) as subagent
             from session

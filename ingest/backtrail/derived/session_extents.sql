@@ -21,15 +21,19 @@ with spent as not materialized (
     select *, input_tokens + output_tokens + cache_read_tokens + cache_creation_tokens as tokens from usage_rollup
 )
 select session_id, project, home, started_at, ended_at,
-       (select coalesce(sum(tokens), 0) from spent where session_id = own.session_id and agent_id is null) as main_tokens,
-       (select coalesce(sum(tokens), 0) from spent where session_id = own.session_id and agent_id not null) as subagent_tokens,
-       (select coalesce(sum(cache_read_tokens), 0) from spent where session_id = own.session_id) as cached_tokens,
+       (select coalesce(sum(tokens), none) from spent where session_id = own.session_id and agent_id is null) as main_tokens,
+       (select coalesce(sum(tokens), none) from spent where session_id = own.session_id and agent_id not null) as subagent_tokens,
+       (select coalesce(sum(cache_read_tokens), none) from spent where session_id = own.session_id) as cached_tokens,
        main_bytes, subagent_bytes, injected_chars, other_chars,
        (select coalesce(sum(lower_bound_calls), 0) from spent where session_id = own.session_id) as lower_bound_calls,
        (
            select coalesce(sum(lower_bound_calls), 0) from spent where session_id = own.session_id and agent_id not null
        ) as lower_bound_subagent_calls
-from session_extents as own;
+from (
+    -- Where usage was not recorded, no rows do not mean no tokens.
+    select *, iif(exists (select 1 from sessions where id = session_id and api_calls is null), null, 0) as none
+    from session_extents
+) as own;
 
 -- fill:
 insert into session_extents

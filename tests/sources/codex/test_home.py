@@ -217,7 +217,7 @@ def test_a_whole_home_is_restored_in_place(home):
     assert session.path.read_bytes() == session.bytes
 
 
-def test_usage_that_was_never_recorded_is_not_given_as_zero(home):
+def test_usage_that_was_never_recorded_is_not_given_as_zero(home, site):
     old, unanswered = Rollout(OLDEST).prompt("Go").answer("Done").save(), Rollout().prompt("Go").save()
     home.ingest()
     listed = json.loads(home.run("sessions", "--format", "json").stdout)["rows"]
@@ -227,9 +227,13 @@ def test_usage_that_was_never_recorded_is_not_given_as_zero(home):
     }
     stored = "select api_calls, input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens from sessions"
     assert home.sql(f"{stored} order by id") == [(None,) * 5, (0,) * 5]
+    sizes = home.sql("select main_tokens, subagent_tokens, cached_tokens from session_sizes order by session_id")
+    assert sizes == [(None,) * 3, (0,) * 3]
     assert "| unknown |" in home.run("sessions", "--format", "md").stdout
     facts = json.loads(home.run("read", old.id, "--format", "json").stdout)["facts"]
     assert (facts["Calls"], facts["Tokens"], facts.get("List price")) == ("0 tool calls", "not recorded", None)
+    assert "tokens were not recorded" in site.get(f"/-/session/{old.id}").text
+    assert '<span class="num">unknown</span>' in site.get("/").text
     asked = Asker(home.folder, FOLDER).rows("query_sessions")
     assert {row["session_id"]: row.get("input_tokens") for row in asked} == {old.id: None, unanswered.id: 0}
 
