@@ -5,7 +5,7 @@ import os
 import re
 import sqlite3
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -195,6 +195,18 @@ def would_prompt(path: Path) -> bool:
 def is_forbidden_name(name: str) -> bool:
     """Whether no plain file can be called so on this system."""
     return sys.platform == "win32" and _SPECIAL_ON_WINDOWS.fullmatch(name) is not None
+
+
+def write_private(target: Path, parts: Iterable[bytes]) -> None:
+    """A new file for its owner alone, whole or not at all. It never overwrites and follows no link."""
+    out = open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+    try:
+        with out:
+            out.writelines(parts)
+    except BaseException:
+        # Only once it is closed will Windows remove it.
+        os.unlink(target)
+        raise
 
 
 def is_gone(path: Path | str) -> bool:

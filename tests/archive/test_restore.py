@@ -45,7 +45,7 @@ def test_a_cleaned_up_session_comes_back_byte_for_byte(home, tmp_path):
     assert "claude --resume abc-1" in output
     home.run("restore", tmp_path / "all")
     assert tree(tmp_path / "all") == {**files, other.name: other.bytes}
-    assert "2 archived sessions" in home.run("restore", tmp_path / "x", "--session", "ab", exit_code=1).output
+    assert "Several archived sessions" in home.run("restore", tmp_path / "x", "--session", "ab", exit_code=1).output
 
 
 def test_restore_never_overwrites(home):

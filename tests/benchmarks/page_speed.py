@@ -17,7 +17,7 @@ from urllib.parse import quote
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from backtrail.index.database import read_index
-from backtrail.lenses.definitions import all_lenses
+from backtrail.lenses.catalog import all_lenses
 from backtrail.lenses.metadata import DATABASE, bundled_metadata
 from backtrail.places import DataFolder
 from support.sites import running_site

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from backtrail import places
 from backtrail.files import writing
 from backtrail.parser.file_facts import FileFact
 from backtrail.parser.registry import Parsers
@@ -290,7 +291,7 @@ def test_a_file_that_could_not_be_written_is_closed_and_then_removed(tmp_path, m
         unlink(path)
 
     with monkeypatch.context() as patched, pytest.raises(TypeError):
-        patched.setattr(writing, "open", noting_open, raising=False)
+        patched.setattr(places, "open", noting_open, raising=False)
         patched.setattr(writing.os, "unlink", unlink_as_on_windows)
         writing.write_new(tmp_path / "half", "no bytes, so the write fails")
     assert not (tmp_path / "half").exists()

@@ -8,7 +8,8 @@ import pytest
 
 from backtrail.index.database import read_index
 from backtrail.lenses.answers import FIRST, figures_named, filled_in
-from backtrail.lenses.definitions import Lens, built_in_lenses, lens_faults
+from backtrail.lenses.catalog import lens_faults
+from backtrail.lenses.definitions import Lens, built_in_lenses
 from backtrail.lenses.gaps import Gap
 from backtrail.lenses.questions import contents
 from support.homes import Home, Transcript

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from backtrail.lenses import reports
-from backtrail.lenses.definitions import all_lenses, lens_faults
+from backtrail.lenses.catalog import all_lenses, lens_faults
 from support.homes import Transcript
 from support.sites import running_site
 

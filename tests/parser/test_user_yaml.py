@@ -6,7 +6,7 @@ import pytest
 
 from backtrail.errors import BacktrailError
 from backtrail.hooks.settings_file import SettingsFile
-from backtrail.lenses.definitions import lens_faults
+from backtrail.lenses.catalog import lens_faults
 from backtrail.parser.user_yaml import read_yaml
 from support.homes import Transcript
 

@@ -110,8 +110,8 @@ def test_nothing_goes_without_consent(home, arguments, typed, exit_code):
         ((), "Say what to forget"),
         (("--session", ""), "cannot be empty"),
         (("--project", ""), "cannot be empty"),
-        (("--session", "session-"), "2 sessions"),
-        (("--session", "nope"), "No archived session"),
+        (("--session", "session-"), "Several archived"),
+        (("--session", "nope"), "no archived session"),
         (("--before", "March"), "does not match"),
         (("--before", "0001-01-01"), "must be a day"),
     ],
@@ -120,7 +120,7 @@ def test_an_unclear_request_is_refused(home, arguments, message):
     work(home, "zebra", APP)
     work(home, "otter", APP)
     home.ingest()
-    exit_code = 1 if message in ("2 sessions", "No archived session") or "--project" in arguments else 2
+    exit_code = 1 if message in ("Several archived", "no archived session") or "--project" in arguments else 2
     assert message in home.run("forget", *arguments, "--yes", exit_code=exit_code).output
     assert home.totals()["sessions"] == 2
 

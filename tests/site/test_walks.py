@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import Error, expect
 
-from backtrail.lenses.definitions import all_lenses
+from backtrail.lenses.catalog import all_lenses
 from support.homes import Transcript
 
 HOSTILE = "\"'></script></textarea><img src=/planted onerror=alert(1)><script>alert(2)</script>{{7*7}}"

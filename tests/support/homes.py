@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from backtrail.cli import cli
 from backtrail.index.database import read_index
 from backtrail.ingest.one_pass import Request, ingest
-from backtrail.lenses.definitions import find_lens
+from backtrail.lenses.catalog import find_lens
 from backtrail.lenses.reports import run_lens
 from backtrail.lenses.totals import totals
 from backtrail.places import DataFolder

@@ -11,7 +11,8 @@ from markupsafe import Markup
 
 from backtrail.conversation.what_it_did import told_in_full
 from backtrail.errors import BacktrailError
-from backtrail.lenses.definitions import Lens, all_lenses, find_lens
+from backtrail.lenses.catalog import all_lenses, find_lens
+from backtrail.lenses.definitions import Lens
 from backtrail.lenses.display import BLOCK_COLUMNS
 from backtrail.lenses.exports import as_csv
 from backtrail.lenses.filters import first_day

@@ -3,12 +3,12 @@
 from backtrail.derived.actions import KINDS
 from backtrail.errors import BacktrailError
 from backtrail.index.rows import rows
-from backtrail.lenses.definitions import find_lens
+from backtrail.lenses.catalog import find_lens
 from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.gaps import Gap, fixed_gaps
 from datasette_backtrail.mcp_shim.calls import Call, RowPage, clamped
 
-_SESSION = "(?1 = '' or instr(session_id, ?1) = 1)"
+_SESSION = "?1 in ('', session_id)"
 _ACTIONS = f"""
     select timestamp, kind, coalesce(target, pattern) as target, written, detail, status, sensitive, outside, command,
            grade, session_id, agent_id, permission_mode, decided_by, tool_use_id, source_id, source_line

@@ -13,13 +13,11 @@ from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta, read_index
 from backtrail.lenses.display import age
 from backtrail.lenses.gaps import Gap
+from backtrail.parser.claims import DIALOGUE_ROLES, Role
+from backtrail.parser.registry import installed_parsers
 from backtrail.places import DataFolder
 from datasette_backtrail.mcp_shim.screen import WITHHELD, Row, Screen, keep_to
 
-# Files whose path is made of labels alone. A memory file's or a plan's name says what it is about, and so may
-# that of another agent's conversation.
-_PLAINLY_NAMED = """role in ('shared log', 'chained log')
-    or root_kind = 'claude' and role in ('conversation', 'subagent', 'side calls')"""
 _ROOM_FOR_PAGING = 500
 LONGEST = 39_000
 USUAL_CHARS = 1500
@@ -68,11 +66,10 @@ class Call:
     def cited(self, row: Row, is_own: bool = False) -> Row:
         """With `source_id` and `source_line` as a file and a line. `is_own` vouches for a file of no project."""
         rest = {name: value for name, value in row.items() if name not in ("source_id", "source_line")}
-        query = f"select *, {_PLAINLY_NAMED} as plainly_named from sources where id = ?"
-        source = self.db.execute(query, [row.get("source_id")]).fetchone()
+        source = self.db.execute("select * from sources where id = ?", [row.get("source_id")]).fetchone()
         if source is None:
             return row
-        may_name = is_own or source["plainly_named"] or self.screen.owns(source["project"])
+        may_name = is_own or _is_plainly_named(source) or self.screen.owns(source["project"])
         path = source["path"] if may_name else WITHHELD
         archived = source["version"] if source["state"] in ("replaced", "gone") else None
         return {**rest, "file": path, "line": row.get("source_line"), "only_in_archived_version": archived}
@@ -107,6 +104,14 @@ class Call:
             f"Text of other projects. Text comes only from {self.caller}, and other text shows as {WITHHELD}; "
             "counts cover all projects. The user can lift this with `backtrail mcp --all-projects`."
         )
+
+
+def _is_plainly_named(source: sqlite3.Row) -> bool:
+    """Whether its path is made of labels alone. A memory file's or a plan's name says what it is about."""
+    if source["role"] in (*DIALOGUE_ROLES, Role.SIDE_CALLS):
+        home = installed_parsers().homes.get(source["root_kind"])
+        return bool(home and home.has_plain_names)
+    return source["role"] in (Role.SHARED_LOG, Role.CHAINED_LOG)
 
 
 def _without_repeats(rows: Sequence[Row]) -> list[Row]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from backtrail.errors import BacktrailError
 from backtrail.index.projects import projects_under
-from backtrail.lenses.definitions import all_lenses, find_lens, lens_faults
+from backtrail.lenses.catalog import all_lenses, find_lens, lens_faults
 from backtrail.lenses.filters import checked_filters
 from backtrail.lenses.gaps import Gap, fixed_gaps
 from backtrail.lenses.in_view import FILTERS

@@ -3,7 +3,7 @@
 import sqlite3
 
 from backtrail.errors import BacktrailError
-from backtrail.lenses.definitions import all_lenses, lens_faults
+from backtrail.lenses.catalog import all_lenses, lens_faults
 from backtrail.lenses.in_view import OF_SESSIONS
 from backtrail.lenses.questions import contents
 from backtrail.lenses.worth_a_look import worth_a_look

@@ -7,7 +7,7 @@ from typing import Any
 from datasette import Forbidden, Request, Response
 
 from backtrail.errors import BacktrailError
-from backtrail.lenses.definitions import all_lenses
+from backtrail.lenses.catalog import all_lenses
 from backtrail.lenses.gaps import Gap
 from backtrail.lenses.metadata import DATABASE
 from datasette_backtrail.pages import Context, Visit, hookimpl, page

@@ -21,7 +21,7 @@ from backtrail.export.as_text import as_json
 from backtrail.export.files import exported
 from backtrail.export.session import SessionText, Wishes, parse_turns, session_text
 from backtrail.index.rows import rows
-from backtrail.lenses.definitions import all_lenses
+from backtrail.lenses.catalog import all_lenses
 from backtrail.lenses.gaps import OF_THE_METHOD, Gap
 from backtrail.search.query import parse_query
 from datasette_backtrail.pages import Context, Routes, Visit, hookimpl, page

@@ -13,7 +13,7 @@ from datasette.utils import tilde_decode
 
 from backtrail.errors import BacktrailError
 from backtrail.index.projects import projects_under
-from backtrail.lenses.definitions import all_lenses
+from backtrail.lenses.catalog import all_lenses
 from backtrail.lenses.filters import checked_filters, find_project
 from backtrail.lenses.gaps import Gap
 from backtrail.lenses.in_view import FILTERS, OF_SESSIONS, SESSION_TRAITS, bound, conditions

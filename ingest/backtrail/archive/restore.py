@@ -10,9 +10,10 @@ from pathlib import Path
 
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.errors import BacktrailError, is_corruption
+from backtrail.ids import whole_id
 from backtrail.parser.claims import SESSION_ROLES, Change, Claim, Home, Role, Unit
 from backtrail.parser.registry import Parsers
-from backtrail.places import is_forbidden_name
+from backtrail.places import is_forbidden_name, write_private
 
 # Added to the name of a file that holds only the sound parts of a damaged one.
 PARTIAL = ".partial"
@@ -71,12 +72,7 @@ def _of_session(archive: Archive, parsers: Parsers, files: list[File], wanted: s
                 sessions[file] = whose[file].session(line for _, _, line in archive.lines(file))
             except (DamagedChunk, sqlite3.DatabaseError):
                 restored.shortfalls.append(f"The archive's copy of {file.path} is damaged. It may be of this session.")
-    matches = {name for name in sessions.values() if name and name.startswith(wanted)}
-    if wanted in matches:
-        matches = {wanted}
-    if len(matches) != 1:
-        raise BacktrailError(f"{len(matches) or 'No'} archived sessions have an id that starts with {wanted}.")
-    (session,) = matches
+    session = whole_id(wanted, filter(None, sessions.values()), "archived session")
     files = [file for file in sessions if sessions[file] == session]
     # A subagent's subagent may name only its parent. The list grows as it is walked.
     for parent in files:
@@ -200,13 +196,7 @@ class _Choice:
             return
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # The file keeps today's date: with its old one, Claude Code's cleanup would delete it again.
-        target.touch(mode=0o600, exist_ok=False)
-        try:
-            with target.open("wb") as out:
-                out.writelines(parts)
-        except BaseException:
-            target.unlink()
-            raise
+        write_private(target, parts)
         self.restored.written.append(target)
 
 

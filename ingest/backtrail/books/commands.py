@@ -13,6 +13,7 @@ from backtrail.books.archived import ArchivedBook, archived_books
 from backtrail.books.folders import BOOKS, folders_under, holds_books, owner_of
 from backtrail.books.verdicts import update_verdicts
 from backtrail.errors import BacktrailError
+from backtrail.ids import whole_id
 from backtrail.index.database import connect_for_writing, read_index
 from backtrail.ingest.catalog import mirror_journal
 from backtrail.ingest.one_pass import Progress, Request, can_carry_forward, ingest_locked, writing
@@ -69,7 +70,8 @@ def acknowledge(
                 raise BacktrailError("The index is out of date. Run `backtrail verify` first.")
             rows = db.execute("select id, book, reason from findings order by book, file, line").fetchall()
         books = {row["id"]: row["book"] for row in rows}
-        whole = list(dict.fromkeys(_one_finding(start, list(books)) for start in ids))
+        hint = "`backtrail verify` lists each with its id."
+        whole = list(dict.fromkeys(whole_id(start, books, "finding", hint) for start in ids))
         if all_in:
             paths = [book.path for book in _under(all_in.resolve(), list(archived_books(archive).values()))]
             whole += [
@@ -138,15 +140,6 @@ def _update_index(folder: DataFolder, archive: Archive, afresh: Sequence[str] = 
         update_verdicts(archive, db)
         mirror_journal(db, archive)
         db.execute("commit")
-
-
-def _one_finding(start: str, ids: list[str]) -> str:
-    matching = [id for id in ids if start and id.startswith(start)]
-    if not matching:
-        raise BacktrailError(f"There is no finding {start}. `backtrail verify` lists each with its id.")
-    if len(matching) > 1:
-        raise BacktrailError(f"{start} begins the ids of {len(matching)} findings. Give more of it.")
-    return matching[0]
 
 
 def _user() -> str:

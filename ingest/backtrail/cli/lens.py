@@ -35,7 +35,7 @@ class _LensCommand(click.Command):
         return super().parse_args(ctx, args)
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from backtrail.lenses.definitions import all_lenses, find_lens
+        from backtrail.lenses.catalog import all_lenses, find_lens
         from backtrail.lenses.questions import HOW_TO_GET, tabs_of
         from backtrail.places import DataFolder
 
@@ -77,7 +77,7 @@ def command(name: str | None, form: str, params: tuple[tuple[str, str], ...], **
     Example: backtrail lens usage --project shop --days 7
     """
     from backtrail.index.database import read_index
-    from backtrail.lenses.definitions import all_lenses, find_lens, lens_faults
+    from backtrail.lenses.catalog import all_lenses, find_lens, lens_faults
     from backtrail.lenses.questions import tabs_of, without_data
     from backtrail.lenses.reports import run_lens
     from backtrail.places import DataFolder

@@ -22,7 +22,7 @@ def command(form: str, include_self: bool, **filters: str | None) -> None:
     """
     from backtrail.index.database import read_index
     from backtrail.lenses import exports
-    from backtrail.lenses.definitions import find_lens
+    from backtrail.lenses.catalog import find_lens
     from backtrail.lenses.display import counted
     from backtrail.lenses.reports import run_lens
     from backtrail.lenses.state_model import state_model

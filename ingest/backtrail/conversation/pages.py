@@ -13,6 +13,7 @@ from backtrail.conversation.parts import Part, as_json, parts_between
 from backtrail.conversation.thread import SourceLine, Thread, is_known
 from backtrail.conversation.turns import Turn, group_turns
 from backtrail.errors import BacktrailError
+from backtrail.ids import whole_id
 from backtrail.index.rows import rows
 
 PAGE_RECORDS = 400
@@ -197,10 +198,7 @@ class Conversation:
 def _whole_id(db: sqlite3.Connection, given: str) -> str:
     if is_known(db, given):
         return given
-    query = "select session_id from session_sizes where substr(session_id, 1, length(?1)) = ?1 and ?1 != '' limit 2"
-    matches = [row[0] for row in db.execute(query, [given])]
-    if len(matches) > 1:
-        raise UnknownConversation(f"The ids of several sessions start with {given}.")
-    if not matches:
-        raise UnknownConversation(f"The index has no transcript of session {given}.")
-    return str(matches[0])
+    try:
+        return whole_id(given, (id for (id,) in db.execute("select session_id from session_extents")))
+    except BacktrailError as error:
+        raise UnknownConversation(str(error)) from None

@@ -19,7 +19,7 @@ from backtrail.errors import BacktrailError
 from backtrail.hooks.installer import NOT_ON_WINDOWS
 from backtrail.hooks.status import status as hook_status
 from backtrail.index.database import get_meta, read_index
-from backtrail.lenses.definitions import lens_faults
+from backtrail.lenses.catalog import lens_faults
 from backtrail.lenses.display import age, counted, size
 from backtrail.places import DataFolder, claude_home_candidates, is_gone, own_claude_homes, windows_homes_from_wsl
 

@@ -5,21 +5,14 @@ import re
 from pathlib import Path
 
 from backtrail.errors import BacktrailError
-from backtrail.places import is_forbidden_name
+from backtrail.places import is_forbidden_name, write_private
 
 
 def write_new(target: Path, data: bytes) -> None:
-    """It never overwrites and follows no link. The file is for its owner alone, since nothing in it is masked."""
+    """The file is for its owner alone, since nothing in it is masked."""
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        out = open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
-        try:
-            with out:
-                out.write(data)
-        except BaseException:
-            # Only once it is closed will Windows remove it.
-            os.unlink(target)
-            raise
+        write_private(target, [data])
     except OSError as error:
         if os.path.lexists(target) and isinstance(error, FileExistsError | PermissionError):
             raise BacktrailError(f"{target} exists, and was left as it is.") from error

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from backtrail.errors import BacktrailError
+from backtrail.ids import whole_id
 from backtrail.index.database import read_index
 from backtrail.index.dismissals import DISMISSED
 from backtrail.ingest.one_pass import Progress, Request, ingest_locked, writing
@@ -16,14 +16,9 @@ def dismiss(folder: DataFolder, ids: Sequence[str], reason: str | None, progress
     """
     with writing(folder, progress) as archive:
         with read_index(folder) as db:
-            known = db.execute("select id, session_id, steps, title from raised_incidents").fetchall()
-        chosen = []
-        for start in ids:
-            matching = [row for row in known if start and row["id"].startswith(start)]
-            if len(matching) != 1:
-                fault = f"{len(matching)} incidents start with" if matching else "There is no incident"
-                raise BacktrailError(f"{fault} {start}. `backtrail lens incidents` lists each with its id.")
-            chosen += matching
+            known = {row["id"]: row for row in db.execute("select id, session_id, steps, title from raised_incidents")}
+        hint = "`backtrail lens incidents` lists each with its id."
+        chosen = [known[whole_id(start, known, "incident", hint)] for start in ids]
         for row in chosen:
             archive.note(DISMISSED, {name: row[name] for name in ("id", "session_id", "steps")} | {"reason": reason})
         ingest_locked(folder, archive, Request(), progress)

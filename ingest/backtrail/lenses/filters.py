@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import date, timedelta
 
 from backtrail.errors import BacktrailError
+from backtrail.ids import whole_id
 from backtrail.index.projects import folder_called, project_by_folder
 from backtrail.lenses.in_view import SESSION_TRAITS
 from backtrail.projects import ending_in, is_whole_path, only_one, whole_path
@@ -47,12 +48,7 @@ def find_session(db: sqlite3.Connection, start: str) -> str:
     """The whole id of the only session whose id is, or starts with, this."""
     query = """select distinct session_id from {}
                where session_id >= ?1 and session_id < ?1 || char(1114111) order by 1 limit 4"""
-    ids = sorted({row[0] for table in _WITH_SESSIONS for row in db.execute(query.format(table), [start])})
-    if not ids:
-        raise BacktrailError(f"The index has no session {start}.")
-    if len(ids) > 1 and ids[0] != start:
-        raise BacktrailError(f"Several sessions start with {start}, such as {', '.join(ids[:3])}. Give more of the id.")
-    return str(ids[0])
+    return whole_id(start, (row[0] for table in _WITH_SESSIONS for row in db.execute(query.format(table), [start])))
 
 
 def _find_trait(db: sqlite3.Connection, trait: str, name: str) -> str:

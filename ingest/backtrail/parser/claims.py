@@ -153,6 +153,8 @@ class Home:
     # The command that carries a session on, without the id, and the variable that names a home other than `~/.KIND`.
     resume: tuple[str, ...] = ()
     variable: str = ""
+    # Whether a conversation's path holds only ids, times and its project's folder. MCP then gives it to any project.
+    has_plain_names: bool = False
 
     @property
     def called(self) -> str:

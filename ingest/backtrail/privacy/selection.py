@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from backtrail.archive.store import File
-from backtrail.errors import BacktrailError
+from backtrail.ids import whole_id
 from backtrail.parser.owners import LineOwner, Ownership
 from backtrail.privacy.exclusions import holds_own_books
 from backtrail.projects import NO_WORKTREES, Worktrees, covers
@@ -75,16 +75,7 @@ def known_sessions(index: sqlite3.Connection, owners_of_lines: Iterable[LineOwne
 def chosen_sessions(sessions: dict[str, Session], selection: Selection, forgotten: set[str]) -> list[Session]:
     candidates: Iterable[Session] = sessions.values()
     if selection.sessions:
-        ids = {_full_id(start, {*sessions, *forgotten}) for start in selection.sessions}
+        ids = {whole_id(start, {*sessions, *forgotten}, "archived session") for start in selection.sessions}
         candidates = [sessions[id] for id in ids if id in sessions]
     chosen = [session for session in candidates if selection.allows(session.project, session.last_time)]
     return sorted(chosen, key=lambda session: (session.last_time or "", session.id), reverse=True)
-
-
-def _full_id(start: str, ids: set[str]) -> str:
-    matches = [start] if start in ids else sorted(id for id in ids if id.startswith(start))
-    if not matches:
-        raise BacktrailError(f"No archived session has an id that starts with {start}.")
-    if len(matches) > 1:
-        raise BacktrailError(f"{len(matches)} sessions have an id that starts with {start}. Give more of it.")
-    return matches[0]

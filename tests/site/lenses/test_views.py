@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from backtrail.index.database import read_index
-from backtrail.lenses.definitions import all_lenses, find_lens
+from backtrail.lenses.catalog import all_lenses, find_lens
 from backtrail.lenses.reports import run_lens
 from datasette_backtrail.lenses.views import fill_link
 from datasette_backtrail.rendering.selection import Selection

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from backtrail.index.database import read_index
-from backtrail.lenses.definitions import all_lenses
+from backtrail.lenses.catalog import all_lenses
 from backtrail.sources.transcripts.claims import folder_name
 from datasette_backtrail.mcp_shim import screen
 from datasette_backtrail.mcp_shim.screen import keep_to, without_hints

@@ -171,7 +171,7 @@ def test_mistakes_are_named(home, ask):
     assert "must be a day" in ask.refusal("run_lens", name="usage", parameters={"since": "May"})
     assert "no project called nope" in ask.refusal("query_sessions", project="nope")
     assert "no subagent 7" in ask.refusal("query_agents", agent_id=7)
-    assert "no transcript of session" in ask.refusal("read_session", session_id="nope")
+    assert "no session nope" in ask.refusal("read_session", session_id="nope")
 
 
 def test_sql_only_reads_the_index_and_is_stopped(home, tmp_path, monkeypatch):

@@ -182,7 +182,7 @@ def test_a_wrong_address_says_what_is_wrong(home, site, session):
     home.ingest(session)
     assert site.get("/-/session", 302).headers["location"] == "/-/session/s1"
     for path, status, text in [
-        ("session/nobody", 404, "no transcript of session nobody"),
+        ("session/nobody", 404, "no session nobody"),
         ("session/s1?agent=a9", 404, "subagent a9"),
         ("session/s1?page=7", 404, "no page 7"),
         ("session/s1?at=x", 400, "a source and a line"),

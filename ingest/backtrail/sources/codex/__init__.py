@@ -28,6 +28,13 @@ def backtrail_parsers() -> list[Parser]:
         is_record=lambda value: "payload" in value and "timestamp" in value,
         link=(imported_on_use(f"{__name__}.links:link"),),
         find_roots=find_home,
-        home=Home(CODEX_HOME, how_to_resume=resume, program="Codex", resume=("codex", "resume"), variable="CODEX_HOME"),
+        home=Home(
+            CODEX_HOME,
+            how_to_resume=resume,
+            program="Codex",
+            resume=("codex", "resume"),
+            variable="CODEX_HOME",
+            has_plain_names=True,
+        ),
     )
     return [rollouts, Parser("codex-logs", 1, (HISTORY, NAMES), log_rows)]

@@ -95,6 +95,7 @@ HOME = Home(
     program="Claude Code",
     resume=("claude", "--resume"),
     variable="CLAUDE_CONFIG_DIR",
+    has_plain_names=True,
     restored_under="",
     how_to_resume="With that folder as the Claude home, resume it in its project with: claude --resume {session}",
     folder_name=folder_name,
