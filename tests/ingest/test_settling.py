@@ -3,6 +3,7 @@
 import pytest
 
 from backtrail.daemon.scheduler import Pace, Scheduler
+from backtrail.index.database import connect_for_writing
 from backtrail.ingest import one_pass, settling
 from support.homes import Transcript
 from support.indexes import content_of
@@ -87,3 +88,30 @@ def test_a_subagent_that_works_elsewhere_never_passes_for_the_other_project(home
     home.write(long.name.removesuffix(".jsonl") + "/subagents/agent-a1.jsonl", agent.bytes)
     home.ingest(defer=True)
     assert home.sql("select project from messages where text = 'elsewhere'") == [("/home/dev/app",)]
+
+
+def test_a_new_turn_costs_no_more_when_the_other_sessions_are_long(home, monkeypatch):
+    hundreds = []
+
+    def counting(*arguments, **options):
+        db = connect_for_writing(*arguments, **options)
+        db.set_progress_handler(lambda: hundreds.append(1), 100)
+        return db
+
+    monkeypatch.setattr(one_pass, "connect_for_writing", counting)
+    growing, *others = (Transcript(f"s{number}") for number in range(8))
+
+    def instructions(more_turns):
+        for session in others * more_turns:
+            turn(session, "earlier")
+        # With statistics, the planner prefers to read whole tables.
+        monkeypatch.setattr(one_pass, "ANALYZE_AFTER_BYTES", 0)
+        home.ingest(*others)
+        monkeypatch.setattr(one_pass, "ANALYZE_AFTER_BYTES", 1 << 30)
+        turn(growing, "latest")
+        hundreds.clear()
+        home.ingest(growing)
+        return len(hundreds)
+
+    assert instructions(10) * 1.5 > instructions(100)
+    assert home.sql("select count(*) > 0 from sqlite_stat1") == [(1,)]

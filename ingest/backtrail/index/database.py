@@ -108,10 +108,20 @@ def connect_for_writing(path: Path, has_readers: bool = True) -> sqlite3.Connect
             pragma journal_size_limit = 16000000;
             pragma analysis_limit = 1000;
         """)
+        _ignore_statistics(db)
     except BaseException:
         db.close()
         raise
     return db
+
+
+def _ignore_statistics(db: sqlite3.Connection) -> None:
+    """They are for readers. With them, the planner takes any `in touched_sessions` for 25 sessions, and so reads whole
+    tables for each new turn in a history of few, long ones.
+    """
+    if db.execute("select 1 from sqlite_master where name = 'sqlite_stat1'").fetchone():
+        # That `analyze` only loads the statistics, into this connection, where the rollback does not reach.
+        db.executescript("begin; delete from sqlite_stat1; analyze sqlite_master; rollback")
 
 
 def format_of(db: sqlite3.Connection, path: Path) -> int:
