@@ -61,6 +61,15 @@ def test_a_plain_ingest_repairs_once_a_day(home, monkeypatch):
     assert len(home.ingest().repaired) == 1
 
 
+@pytest.mark.parametrize(("days", "thorough", "repairs"), [(1, False, 0), (6, False, 0), (7, False, 1), (1, True, 1)])
+def test_a_pass_that_an_answer_waits_for_checks_only_once_a_week(home, monkeypatch, days, thorough, repairs):
+    monkeypatch.setattr(repair, "now", lambda: "2026-03-10T23:00:00.000Z")
+    home.ingest(large("s1"))
+    damage(home)
+    monkeypatch.setattr(repair, "now", lambda: f"2026-03-{10 + days}T01:00:00.000Z")
+    assert len(home.ingest(stepwise=True, thorough=thorough).repaired) == repairs
+
+
 def test_the_index_regains_what_the_damage_hid(home):
     home.ingest(transcript := large("s1"))
     damage(home)

@@ -21,10 +21,10 @@ REPAIRED = "archive_repaired"
 _CHECKED_ON = "checked_on"
 
 
-def is_check_due(archive: Archive) -> bool:
-    """Once a day, which is long before the cleanup takes the sources."""
-    today = "select 1 from facts where name = ? and value = ?"
-    return archive.db.execute(today, [_CHECKED_ON, now()[:10]]).fetchone() is None
+def is_check_due(archive: Archive, is_awaited: bool) -> bool:
+    """Once a day, or once a week in a pass that an answer waits for. Both are before the cleanup takes the sources."""
+    recent = "select 1 from facts where name = ? and abs(julianday(?) - julianday(value)) < ?"
+    return archive.db.execute(recent, [_CHECKED_ON, now()[:10], 7 if is_awaited else 1]).fetchone() is None
 
 
 def repair(archive: Archive, parsers: Parsers, withheld: Filter, also_gone: bool) -> list[str]:

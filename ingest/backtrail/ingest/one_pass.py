@@ -98,7 +98,8 @@ def ingest_locked(folder: DataFolder, archive: Archive, request: Request, progre
     work = _Pass(folder, archive, installed_parsers(), request, progress)
     # The site asks for a thorough pass whenever it is idle, which is too often to read the whole archive.
     is_asked_for = (request.thorough or request.rebuild) and not request.stepwise
-    if is_asked_for or (not request.defer and is_check_due(archive)):
+    is_awaited = request.stepwise and not request.thorough
+    if is_asked_for or (not request.defer and is_check_due(archive, is_awaited)):
         work.outcome.repaired = repair(archive, work.parsers, PrivacyFilter(archive, work.parsers), is_asked_for)
     exclude(archive, request.exclude)
     for project in request.lift:
