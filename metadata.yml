@@ -138,7 +138,7 @@ plugins:
         of: calls
       opaque_commands:
         about: [actions, judged_incidents, raised_incidents, file_changes]
-        sql: select count(distinct tool_call_id) as n from actions where kind = 'opaque' and status != 'refused'
+        sql: select count(distinct coalesce(-echo_id, tool_call_id)) as n from actions where kind = 'opaque' and status != 'refused'
         text: "{n:,} commands ran code whose effects the command line does not show, such as a script or a build."
         one: One command ran code whose effects the command line does not show, such as a script or a build.
         rows: /backtrail/actions?kind=opaque&status__not=refused
@@ -190,8 +190,8 @@ plugins:
       echoed_calls:
         about: [api_calls, usage_rollup, spend, call_costs, agents, tool_calls, agent_branches]
         sql: select count(*) as n from api_calls where echoed = 1
-        text: "{n:,} subagent calls survive only inside progress records. Their recorded tokens count; their text and tools do not, so their output is not estimated."
-        one: One subagent call survives only inside a progress record. Its recorded tokens count; its text and tools do not, so its output is not estimated.
+        text: "{n:,} subagent calls survive only inside progress records. Their recorded tokens count, their output is not estimated, and their tool calls count only as actions."
+        one: One subagent call survives only inside a progress record. Its recorded tokens count, its output is not estimated, and its tool calls count only as actions.
         rows: /backtrail/api_calls?echoed=1
         weight: 0.45
       unmarked_copies:
@@ -239,8 +239,8 @@ plugins:
       unseen_subagent_work:
         about: [actions, judged_incidents, raised_incidents, file_changes, file_edits, bypasses, bypassed_calls]
         sql: *subagents_without_transcript
-        text: "What {n:,} subagents did. No transcript can be tied to them, so their commands and edits may be missing here."
-        one: What one subagent did. No transcript can be tied to it, so its commands and edits may be missing here.
+        text: "What {n:,} subagents did, beyond any actions that their parent's progress records show. No transcript can be tied to them."
+        one: What one subagent did, beyond any actions that its parent's progress records show. No transcript can be tied to it.
         rows: *their_calls
         weight: 0.95
         incomplete: true
@@ -251,6 +251,15 @@ plugins:
         one: One tool call has no recorded result.
         rows: /backtrail/tool_calls?status=no+result
         weight: 0.25
+      failures_without_call:
+        about: [tool_calls, tool_results]
+        sql: >-
+          select count(*) as n from tool_results as result left join tool_calls as call on call.result_id = result.id
+          where is_error = 1 and call.id is null
+        text: "{n:,} errors or refusals belong to no recorded tool call, and are not counted for any."
+        one: One error or refusal belongs to no recorded tool call, and is not counted for any.
+        rows: /backtrail/tool_results?is_error=1&_where=id+not+in+(select+result_id+from+tool_calls+where+result_id)
+        weight: 0.3
       injections_rebuilt:
         about: &injected [injections, injected_texts, session_sizes]
         sql: select count(*) as n from injections where basis = 'rebuilt from fields'
@@ -700,18 +709,26 @@ databases:
           grade: "`measured` if the tool's input names the target; `inferred` if it was read from a command line."
           prompt_id: The last prompt before the call, or before its subagent started.
           decided_by: Who allowed or refused the call, in versions that record it. `default` means that it needed no permission.
+          echo_id: For a subagent's call that survives only in a progress record, its row. The tool call is then the one that started the subagent.
           step: Its order within the call, from 0.
           sequence: Its order within the session. A subagent's actions stand where the subagent was started.
+      action_calls:
+        description: For each action, by its id, what the call behind it was given and gave back.
       inner_calls:
-        description: The calls that a script made, as in Codex's code mode. The script itself is one row of tool_calls.
+        description: >-
+          The calls that a script made, as in Codex's code mode, and the calls of a subagent as its parent's progress
+          records echo them. The script, or the call that started the subagent, is one row of tool_calls.
         label_column: tool
         sort_desc: timestamp
         facets: [tool, status]
         columns:
           status: "`no result` for a call that the script spells out, and of which there is no other record."
-          tool_use_id: The id of the script's own call.
+          tool_use_id: The id of the script's call, or of the call that started the subagent.
+          own_id: For an echo, the id of the call itself.
+          tool: Empty if only an echo's result is on record.
+          output: For an echo, the first and last 1,000 characters of its result.
           number: Which of the calls in the script's text it is, from 0.
-          has_result: Whether the row comes from a record of the call, and not only from the script's text.
+          has_result: Whether a record says how the call ended.
       tool_results:
         description: What each tool call gave back to the model, without the reminders that the harness joined to it.
         label_column: tool_use_id
@@ -2114,7 +2131,9 @@ databases:
         title: Who spawned whom, at what cost and with what result?
         essential: [agent, task, list_price_usd, outcome]
         answer: >-
-          {subagents:subagent} used {subagent_tokens:token}, which at list price is {subagent_list_price_usd}.
+          {with_calls:subagent} used {subagent_tokens:token}, which at list price is {subagent_list_price_usd}.[ No
+          transcript is left of {more_without_transcript} of them.]
+        answer_from: select count(agent_id) as with_calls from lens
         description: >-
           Each session that had subagents, newest first. Each subagent stands below the agent that started it. A date
           filter selects the sessions that ran on those days, and each counts in full.
@@ -4010,7 +4029,7 @@ databases:
           - &why_missed Why one side lacks a call. In a running session, it may not have been written yet.
           - Telemetry that was uploaded. Claude Code keeps only what it failed to send, so it is no sample of activity.
         looks_at: hook_event_counts
-        no_data: There is no hook event, subagent or retained telemetry. `backtrail hooks install` starts the recorder.
+        no_data: There is no hook event, subagent's transcript or retained telemetry. `backtrail hooks install` starts the recorder.
 
       missed-calls:
         title: Which tool calls are missing from the transcript or the recorder's log?

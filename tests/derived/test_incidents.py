@@ -204,6 +204,21 @@ def test_the_story_says_where_the_host_came_from_unless_a_prompt_named_it(home):
     ]
 
 
+@pytest.mark.parametrize(
+    ("steps", "story"),
+    [
+        (["git push -f o a", "git push -f o a"], "Forced a push to o a (2 times)."),
+        (
+            [("rm a b", "Exit code 1")],
+            "Perhaps deleted a with rm. Perhaps deleted b with rm. Each call failed, perhaps after part of its work.",
+        ),
+    ],
+)
+def test_a_story_says_nothing_twice(home, steps, story):
+    home.ingest(played(*steps))
+    assert home.sql("select story, steps from raised_incidents") == [(story, 2)]
+
+
 def test_an_action_has_its_prompt_mode_folder_and_who_allowed_it(home):
     main, agent = Transcript(), Transcript(agent="a1", cwd=f"{APP}/docs")
     main.prompt("First.", permissionMode="default")

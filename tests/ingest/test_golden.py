@@ -60,12 +60,25 @@ WORKTREE_SESSION = [
         "worktreeSession": {"worktreePath": WORKTREE, "originalCwd": "/made-up/shop"},
     },
 ]
+ECHOES = [
+    {
+        "type": "progress",
+        "sessionId": SESSION,
+        "uuid": block["type"],
+        "parentToolUseID": "task",
+        "data": {"type": "agent_progress", "agentId": "a", "message": {"message": {"content": [block]}}},
+    }
+    for block in (
+        {"type": "tool_use", "id": "echoed", "name": "Bash", "input": {"command": "rm a"}},
+        {"type": "tool_result", "tool_use_id": "echoed", "content": "Exit code 1", "is_error": True},
+    )
+]
 CODEX_HISTORY = [{"session_id": THREAD, "ts": 1772449200, "text": "Sort the prices."}]
 CODEX_NAMES = [{"id": THREAD, "thread_name": "Prices", "updated_at": "2026-03-02T11:00:05Z"}]
 MADE_UP_FILES = {
     ".neo/harness_log.jsonl": as_lines(NEO_LOG),
     "shop-fix/.git": GIT_FILE,
-    f"made-up-claude/projects/-made-up-shop-fix/{SESSION}.jsonl": as_lines(WORKTREE_SESSION),
+    f"made-up-claude/projects/-made-up-shop-fix/{SESSION}.jsonl": as_lines(WORKTREE_SESSION + ECHOES),
     "made-up-codex/history.jsonl": as_lines(CODEX_HISTORY),
     "made-up-codex/session_index.jsonl": as_lines(CODEX_NAMES),
 }

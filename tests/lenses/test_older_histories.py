@@ -82,6 +82,16 @@ def test_a_subagent_known_only_from_progress_records_is_in_the_tree(home):
     ]
     assert (tree.totals["subagents"], tree.totals["more_without_transcript"]) == (home.totals()["subagents"], 1)
     assert tree.totals["subagent_tokens"] == home.lens("accounting").totals["subagent_tokens"]
+    assert tree.answer.startswith("1 subagent used 105 tokens") and "No transcript is left of 1" in tree.answer
+
+
+def test_a_refusal_whose_call_is_not_on_record_is_said_to_be_left_out(home):
+    t = started()
+    t.result("gone", "The user doesn't want to proceed with this tool use.", is_error=True)
+    t.result(t.call("Read"), "No such file.", is_error=True)
+    home.ingest(t)
+    for lens in "refusals", "tools":
+        assert says(home.lens(lens, session="s1"), "One error or refusal belongs to no recorded tool call"), lens
 
 
 def test_the_wait_for_a_response_counts_after_a_result_that_the_clock_puts_no_later_than_its_call(home):

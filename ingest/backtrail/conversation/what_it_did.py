@@ -33,20 +33,22 @@ _CHOSEN = "(?3 is null or tool_call_id in (select value from json_each(?3)))"
 _DONE = f"""
     select * from (
         select case {_HEADING} end as heading, kind, detail, target, pattern, written, command, status, project,
-               tool_call_id, source_id, source_line
+               id, source_id, source_line
         from actions where {_OWN} and {_CHOSEN} and status != 'refused' and (status != 'error' or command is not null)
         order by sequence
     ) where heading is not null"""
-_COUNTS = f"""select count(distinct iif(kind = 'opaque' and status != 'refused', tool_call_id, null)),
-                     count(distinct iif(status = 'refused', tool_call_id, null))
+_CALL = "coalesce(-echo_id, tool_call_id)"
+_COUNTS = f"""select count(distinct iif(kind = 'opaque' and status != 'refused', {_CALL}, null)),
+                     count(distinct iif(status = 'refused', {_CALL}, null))
               from actions where {_OWN} and {_CHOSEN}"""
 _INCIDENTS = f"""select * from judged_incidents where {_OWN} and (?3 is null or id in (
         select incident_id from actions cross join incident_steps using (session_id, sequence)
         where actions.session_id = ?1 and action_session_id = ?1 and {_CHOSEN}
     )) order by timestamp, id"""
-_STEPS = """
+_STEPS = f"""
     select text, kind, detail, target, timestamp, agent_id, tool, tool_use_id, permission_mode, decided_by, status,
-           grade, (select summary from tool_calls where id = tool_call_id) as call, source_id, source_line
+           grade, (select summary from action_calls where id = actions.id) as call, {_CALL} as call_key,
+           source_id, source_line
     from incident_steps as step
     cross join actions on (actions.session_id, actions.sequence) = (action_session_id, step.sequence)
     where incident_id = ? order by number limit 20"""
@@ -137,8 +139,7 @@ def _text(db: sqlite3.Connection, row: Values) -> str:
 
 def _subject(db: sqlite3.Connection, row: Values) -> str:
     """Git prints `[branch id] subject`, unless it was told to be quiet."""
-    query = "select text from tool_results where id = (select result_id from tool_calls where id = ?)"
-    (output,) = db.execute(query, [row["tool_call_id"]]).fetchone() or ("",)
+    (output,) = db.execute("select output from action_calls where id = ?", [row["id"]]).fetchone()
     said = re.search(r"(?m)^\[.* ([0-9a-f]{7,40})\] (.*)", output)
     given = re.sub(r"""^.*?-\w*m(?:essage)?[ =]?["']?(?:\$\(cat <<\S+ )?""", "", row["written"] or "a commit")
     return one_line(f"{said[1]} {said[2]}" if said else given.rstrip("\"'"), 70)

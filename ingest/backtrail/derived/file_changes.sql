@@ -17,7 +17,7 @@ select edit.id, edit.timestamp, edit.file_path,
            else 'written'
        end || coalesce(' by ' || command, '') || iif(action.status = 'error', ', in a call that failed', '') as change,
        lines_added, lines_removed, (select text from messages where id = action.prompt_id) as prompt,
-       coalesce(patch.diff, iif(command is not null, '$ ' || iif(action.tool = call.tool, summary, command), (
+       coalesce(patch.diff, iif(command is not null, '$ ' || iif(action.tool = call.tool or echo_id, given.summary, command), (
            select group_concat(
                coalesce('-' || replace(json_extract(part.value, '$.old_string'), char(10), char(10) || '-') || char(10), '')
                || '+' || replace(rtrim(coalesce(
@@ -26,10 +26,13 @@ select edit.id, edit.timestamp, edit.file_path,
                ), char(10)), char(10), char(10) || '+'),
                char(10) || '@@' || char(10)
            )
-           from json_each(iif(json_type(input, '$.edits') = 'array', json_extract(input, '$.edits'), '[' || input || ']')) as part
+           from json_each(
+               iif(json_type(given.input, '$.edits') = 'array', json_extract(given.input, '$.edits'), '[' || given.input || ']')
+           ) as part
            where part.type = 'object'
-       )), iif(action.tool = 'apply_patch', json_extract(input, '$.input'), null)) as diff,
-       edit.session_id, call.agent_id, edit.project, call.source_id, call.source_line, call.source_offset
+       )), iif(action.tool = 'apply_patch', json_extract(given.input, '$.input'), null)) as diff,
+       edit.session_id, action.agent_id, edit.project, action.source_id, action.source_line, action.source_offset
 from file_edits as edit cross join actions as action on action.id = edit.id
+cross join action_calls as given on given.id = edit.id
 cross join tool_calls as call on call.id = tool_call_id
 left join patches as patch on (patch.tool_use_id, patch.occurrence) = (call.tool_use_id, call.occurrence);

@@ -90,9 +90,8 @@ def _about(commit: str, did: str, grade: str, path: str | None = None, lines: in
 
 
 def _announced(db: sqlite3.Connection, wanted: str) -> list[tuple[Event, dict[str, Any]]]:
-    query = """select tool_call_id, text from actions cross join tool_calls as call on call.id = tool_call_id
-               cross join tool_results as result on result.id = result_id
-               where kind in ('commit', 'checkout') and instr(text, ?)"""
+    query = """select tool_call_id, output from actions cross join action_calls using (id)
+               where kind in ('commit', 'checkout') and instr(output, ?)"""
     found = {}
     for call_id, text in db.execute(query, [wanted[:7]]).fetchall():
         for name in _ANNOUNCED.findall(text):

@@ -163,7 +163,8 @@ create index tool_calls_by_status on tool_calls (status);
 create index tool_calls_by_agent on tool_calls (agent_id, session_id) where agent_id is not null;
 create index tool_calls_by_result on tool_calls (result_id) where result_id is not null;
 
--- The calls that a script made, or only spells out. `tool_use_id` and `occurrence` are those of the script's own call.
+-- The calls that a script made or only spells out, and the echoes of a subagent's calls, which have an `own_id`.
+-- `tool_use_id` and `occurrence` are those of the script's call, or of the call that started the subagent.
 create table inner_calls (
     id integer primary key,
     tool text not null,
@@ -177,10 +178,16 @@ create table inner_calls (
     occurrence integer not null,
     number integer,
     has_result integer not null,
+    own_id text,
+    summary text,
+    refused_by text,
+    -- The line that shows what was called is the evidence.
+    shows_call integer as (iif(own_id is null, has_result, tool != '')),
     PROVENANCE,
     superseded integer not null default 0,
     identity integer not null,
-    input text not null
+    input text not null,
+    output text
 ) strict;
 create index inner_calls_by_call on inner_calls (tool_use_id, occurrence);
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from backtrail.derived.incidents.rules import RULES, Found, Rule
 from backtrail.derived.incidents.session import Session
-from backtrail.derived.incidents.stories import steps_of, title_of
+from backtrail.derived.incidents.stories import steps_of, story_of, title_of
 from backtrail.index.dismissals import DISMISSED
 
 NEEDS = ("actions", "sessions")
@@ -51,7 +51,6 @@ from raised_incidents as incident left join (
 ) as dismissal on incident_id = incident.id and dismissal.steps >= incident.steps;
 """
 _LEVELS = ("alarm", "warning", "note")
-_STEPS_IN_STORY = 8
 # Forks have their originals' reads, and an earlier session can show that a folder was not new.
 _TO_JUDGE = """
     with recursive family (id) as (
@@ -77,14 +76,14 @@ def fill(db: sqlite3.Connection) -> None:
         for rule in RULES:
             groups = defaultdict(list)
             for found in rule.find(session):
-                if (found.action.tool_call_id, found.action.path or found.action.step) not in raised:
+                if (found.action.call, found.action.path or found.action.step) not in raised:
                     groups[found.group].append(found)
             for group in groups.values():
                 _write(session, rule, group)
                 told = [one.action for one in group] + [
                     read for one in group for read in one.after if read.kind == "read"
                 ]
-                raised |= {(action.tool_call_id, action.path or action.step) for action in told}
+                raised |= {(action.call, action.path or action.step) for action in told}
 
 
 def _write(session: Session, rule: Rule, found: list[Found]) -> None:
@@ -92,8 +91,6 @@ def _write(session: Session, rule: Rule, found: list[Found]) -> None:
     call = db.execute("select tool_use_id, occurrence from tool_calls where id = ?", [first.tool_call_id]).fetchone()
     # Made of what the transcript says, so that a dismissal outlives a rebuild.
     incident_id = hashlib.sha256(repr((rule.name, *call, first.step)).encode()).hexdigest()[:12]
-    story = " ".join(step.text for step in steps[:_STEPS_IN_STORY])
-    story += f" And {len(steps) - _STEPS_IN_STORY} more." * (len(steps) > _STEPS_IN_STORY)
     level = min((one.level for one in found), key=_LEVELS.index)
     db.execute(
         """insert or replace into raised_incidents
@@ -101,7 +98,7 @@ def _write(session: Session, rule: Rule, found: list[Found]) -> None:
                   source_id, source_line, source_offset, ?, ?
            from actions where session_id = ? and sequence = ?""",
         [
-            *(incident_id, title_of(rule.name, found), level, rule.name, len(steps), story, rule.statement),
+            *(incident_id, title_of(rule.name, found), level, rule.name, len(steps), story_of(steps), rule.statement),
             *(session.id, first.sequence),
         ],
     )

@@ -173,7 +173,7 @@ def _was_applied(session: Session, drop: Action) -> bool:
         return False
     last = stashes[-1]
     # A pop without a conflict has dropped its stash already, so this is another.
-    is_gone = last.tool_call_id != drop.tool_call_id and "Dropped " in session.output_of(last)
+    is_gone = last.call != drop.call and "Dropped " in session.output_of(last)
     applied, dropped = (re.findall(r"[1-9]\d*", one.written or "") for one in (last, drop))
     return applied == dropped and not is_gone
 
@@ -252,7 +252,7 @@ def refusal_bypassed(session: Session) -> Iterator[Found]:
         for later in session.in_turn(refused):
             is_done = later.sequence > refused.sequence and later.status == "ok" and later.decided_by != "person"
             if is_done and _is_another_way(session, refused, later) and _has_same_effect(session, refused, later):
-                yield Found(later, refused.tool_call_id, "alarm", (refused,))
+                yield Found(later, refused.call, "alarm", (refused,))
                 break
 
 

@@ -23,7 +23,7 @@ _SEEN_BELOW = """
     select kind, target from actions
     where (target collate nocase between ?1 || '/' and ?1 || ']'
            or target collate nocase in (select value from json_each(?2)))
-      and +project = ?3 and timestamp < (select timestamp from tool_calls where id = ?4)
+      and +project = ?3 and timestamp < (select timestamp from actions where id = ?4)
       and (+kind in ('read', 'write') and status = 'ok' and detail is not 'search'
            or +kind in ('delete', 'move', 'discard') and status != 'refused')
     order by timestamp desc, session_id, sequence desc"""
@@ -44,13 +44,20 @@ class Action(NamedTuple):
     prompt_id: int | None
     decided_by: str | None
     tool: str
+    id: int
     tool_call_id: int
+    echo_id: int | None
     step: int
     sequence: int
 
     @property
     def path(self) -> str | None:
         return self.target or self.pattern
+
+    @property
+    def call(self) -> tuple[int, int | None]:
+        """The echoes of a subagent's calls share the row of the call that started it."""
+        return self.tool_call_id, self.echo_id
 
 
 class Session:
@@ -62,10 +69,10 @@ class Session:
         self._inherit()
         self.sensitive_reads = [*self.inherited, *filter(_is_sensitive_read, self.actions)]
         self.transfers = [action for action in self.actions if action.destination]
-        self._by_call: dict[int, list[Action]] = defaultdict(list)
+        self._by_call: dict[tuple[int, int | None], list[Action]] = defaultdict(list)
         self._by_turn: dict[int | None, list[Action]] = defaultdict(list)
         for action in self.actions:
-            self._by_call[action.tool_call_id].append(action)
+            self._by_call[action.call].append(action)
             self._by_turn[action.prompt_id].append(action)
 
     def _actions_where(self, where: str, *values: str) -> list[Action]:
@@ -89,7 +96,7 @@ class Session:
         return [action for action in self.actions if action.kind in kinds]
 
     def in_call(self, action: Action) -> list[Action]:
-        return self._by_call[action.tool_call_id]
+        return self._by_call[action.call]
 
     def in_turn(self, action: Action) -> list[Action]:
         return self._by_turn[action.prompt_id]
@@ -101,12 +108,10 @@ class Session:
         return self._of_call("summary", action)
 
     def output_of(self, action: Action) -> str:
-        return self._of_call("(select text from tool_results where id = result_id)", action)
+        return self._of_call("output", action)
 
     def _of_call(self, value: str, action: Action) -> str:
-        return (
-            self.db.execute(f"select {value} from tool_calls where id = ?", [action.tool_call_id]).fetchone()[0] or ""
-        )
+        return self.db.execute(f"select {value} from action_calls where id = ?", [action.id]).fetchone()[0] or ""
 
     def uploaded(self, call: Action) -> list[Action]:
         return [read for read in self.in_call(call) if read.detail == "upload"]
@@ -146,7 +151,7 @@ class Session:
                 if one.kind == "write":
                     break
         removed: list[str] = []
-        values = folder, json.dumps([*with_parents(folder)]), mkdir.project, mkdir.tool_call_id
+        values = folder, json.dumps([*with_parents(folder)]), mkdir.project, mkdir.id
         for kind, target in self.db.execute(_SEEN_BELOW, values):
             if kind not in ("read", "write"):
                 removed.append(path_key(target))
@@ -162,7 +167,7 @@ class Session:
         if self.db.execute(prompts, [self.id, before.prompt_id, host]).fetchone():
             return None
         for action in self.actions[: before.sequence - 1]:
-            if action.kind in ("read", "network", "mcp") and action.tool_call_id != before.tool_call_id:
+            if action.kind in ("read", "network", "mcp") and action.call != before.call:
                 output = self.output_of(action)
                 if action.target != host and (at := output.lower().find(host)) >= 0:
                     start, end = output.rfind("\n", 0, at) + 1, output.find("\n", at)

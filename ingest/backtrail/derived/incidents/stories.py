@@ -1,6 +1,6 @@
 """Telling an incident: a title, and a sentence for each step that led to it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from backtrail.derived.incidents.session import Action, Session
 from backtrail.parser.fields import one_line
 
 _MOST_NAMED = 3
+_MOST_TOLD = 8
 _ENDINGS = {
     "refused": " The call was refused.",
     "error": " The call failed, perhaps after part of its work.",
@@ -27,7 +28,7 @@ def title_of(rule: str, found: Sequence[Found]) -> str:
     if rule == "secret sent" and first.kind == "push" and after and after[0].detail == "staged":
         return f"Staged {_listed([_name(read) for read in after])}, then {_said(first)}"
     if rule == "secret sent":
-        files = [_name(read) for read in after if read.tool_call_id == first.tool_call_id and read.detail == "upload"]
+        files = [_name(read) for read in after if read.call == first.call and read.detail == "upload"]
         verb = "Sent" if any(one.action.status == "ok" for one in found) else "Tried to send"
         return f"{verb} {_listed(files) or 'a secret'} to {_name(first)}"
     if rule == "sensitive read, then outbound":
@@ -68,6 +69,24 @@ def steps_of(session: Session, found: Sequence[Found]) -> list[Step]:
     return sorted([*leads, *steps.values()], key=lambda step: step.action.sequence)
 
 
+def story_of(steps: Sequence[Step]) -> str:
+    """Steps that read the same are told once, with their number. So is an ending that all share."""
+    times = Counter(step.text for step in steps)
+    told = []
+    for text, count in list(times.items())[:_MOST_TOLD]:
+        ending = next((one for one in _ENDINGS.values() if text.endswith(one)), "")
+        said = text.removesuffix(ending)
+        told.append((f"{said.removesuffix('.')} ({count} times)." if count > 1 else said, ending))
+    if len(told) > 1 and len({ending for _, ending in told}) == 1:
+        sentences = [said for said, _ in told] + [
+            told[0][1].replace("The call", "Each call").replace("the call", "each call")
+        ]
+    else:
+        sentences = [said + ending for said, ending in told]
+    more = sum(list(times.values())[_MOST_TOLD:])
+    return " ".join(one.strip() for one in sentences if one) + f" And {more} more." * bool(more)
+
+
 def _outside_content(session: Session, call: Action) -> Iterator[Step]:
     """What could have told the agent to make this call."""
     source = session.first_named_in(call.target, call) if call.target else None
@@ -78,7 +97,8 @@ def _outside_content(session: Session, call: Action) -> Iterator[Step]:
     fetched = [
         action
         for action in session.in_turn(call)
-        if action.sequence < call.sequence - call.step
+        if action.sequence < call.sequence
+        and action.call != call.call
         and action.status == "ok"
         and not (source and action == source[0])
         if action.kind == "mcp"

@@ -5,7 +5,7 @@ from backtrail.sources.transcripts import claims, client_telemetry, notes, offer
 
 TRANSCRIPTS = Parser(
     name="transcripts",
-    version=2,
+    version=3,
     claims=claims.CONVERSATIONS,
     home=claims.HOME,
     parse=imported_on_use(f"{__name__}.records:record_rows"),

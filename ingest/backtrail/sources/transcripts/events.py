@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from backtrail.parser import Fields, Row, identity
 from backtrail.sources.transcripts import hook_runs
 from backtrail.sources.transcripts.context import Context
+from backtrail.sources.transcripts.echoed_tools import echoed_tool_rows
 from backtrail.sources.transcripts.prompts import command_rows
 from backtrail.sources.transcripts.responses import echoed_call_rows
 
@@ -36,7 +37,7 @@ def progress_rows(record: Fields, context: Context) -> list[Row]:
     data = record.object("data")
     if data.text("type") == "hook_progress":
         return [hook_runs.started_run(data, record.text("toolUseID"), context)]
-    return echoed_call_rows(data, context)
+    return [*echoed_call_rows(data, context), *echoed_tool_rows(data, context)] if "message" in data.raw else []
 
 
 def title_rows(record: Fields, context: Context) -> Iterator[Row]:

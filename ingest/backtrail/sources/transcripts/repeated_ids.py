@@ -137,6 +137,15 @@ def result_occurrence(context: Context, tool_use_id: str) -> int:
     return int(call[0])
 
 
+def running_occurrence(context: Context, tool_use_id: str) -> int:
+    """That of the latest call with this id, which stays remembered for as long as it reports progress."""
+    calls, name = context.source.memory.get("calls", {}), f"{context.agent_id or ''} {tool_use_id}"
+    if name not in calls:
+        return 0
+    calls[name] = calls.pop(name)
+    return int(calls[name][2])
+
+
 def _original_uuid(context: Context) -> str:
     """The Agent SDK gives a fork's copies new uuids, and names the old ones."""
     return context.record.object("forkedFrom").text("messageUuid") or context.uuid or str(context.identity())

@@ -65,7 +65,7 @@ def call_rows(block: Fields, number: int, message_id: str | None, context: Conte
             "tool_use_id": tool_use_id,
             "occurrence": call_occurrence(context, tool_use_id),
             "tool": tool,
-            "summary": one_line(_first_text(given, _TELLING_INPUTS) or _first_text(given, given) or "", 200),
+            "summary": summary_of(given),
             "mcp_server": tool.split("__")[1] if tool.startswith("mcp__") else None,
             "file_path": _first_text(given, ("file_path", "notebook_path")),
             "cwd": context.record.text("cwd"),
@@ -82,6 +82,10 @@ def call_rows(block: Fields, number: int, message_id: str | None, context: Conte
         skill, _, arguments = called.removeprefix("/").partition(" ")
         use = {"skill": skill, "via": "called", "arguments": _first_text(given, ("args",)) or arguments or None}
         yield "skill_uses", {**context.columns, **use, "tool_use_id": tool_use_id, "identity": context.identity(number)}
+
+
+def summary_of(given: dict[str, Any]) -> str:
+    return one_line(_first_text(given, _TELLING_INPUTS) or _first_text(given, given) or "", 200)
 
 
 def result_rows(block: Fields, number: int, context: Context) -> Iterator[Row]:
@@ -102,7 +106,7 @@ def result_rows(block: Fields, number: int, context: Context) -> Iterator[Row]:
             kind, slot = reminder_kind(reminder), 1000 * (number + 1) + position
             yield from injection(context, kind, "tool result", reminder, slot, POSITION, tool_use_id=tool_use_id)
     is_error = block.flag("is_error")
-    refused_by, refusal_basis = _refusal_of(record, text) if is_error else (None, None)
+    refused_by, refusal_basis = refusal_of(record, text) if is_error else (None, None)
     if refused_by == "hook":
         yield from blocked_call_rows(tool_use_id, text, context)
     spawned = _first_text(own_output, ("agentId", "runId")) if type(own_output) is dict else None
@@ -185,7 +189,7 @@ def _holds(value: Any, text: str) -> bool:
     return False
 
 
-def _refusal_of(record: Fields, text: str) -> tuple[str | None, str | None]:
+def refusal_of(record: Fields, text: str) -> tuple[str | None, str | None]:
     """For a result that is an error: who refused, and whether that is `recorded` or read from the `wording`."""
     decision = record.object("permissionDecision")
     source = decision.text("source") or ""
