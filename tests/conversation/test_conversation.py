@@ -190,5 +190,5 @@ def test_spilled_output_and_typed_history_lead_to_their_turn(home):
 def test_the_start_of_an_id_is_enough_if_it_names_one_session(home):
     home.ingest(exchange(Transcript("abc1"), "a"), exchange(Transcript("abd2"), "b"))
     assert story(home, "abd") == ["b?", "b!"]
-    with pytest.raises(BacktrailError, match="several"):
+    with pytest.raises(BacktrailError, match="Several"):
         story(home, "ab")

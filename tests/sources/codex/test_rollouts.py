@@ -21,7 +21,7 @@ def test_each_format_gives_the_same_conversation(home, form):
         ("cat a", "error", len("Exit code 1\nno a"))
     ]
     assert home.sql("select project, program, api_calls, input_tokens, cache_read_tokens from sessions") == [
-        (FOLDER, "codex", *((0, 0, 0) if form == OLDEST else (3, 1800, 1200)))
+        (FOLDER, "codex", *((None, None, None) if form == OLDEST else (3, 1800, 1200)))
     ]
     joined = home.sql("select count(distinct call_id) from messages join api_calls using (call_id)")
     assert joined == [(0 if form == OLDEST else 2,)]
