@@ -1,7 +1,6 @@
 """Laying rows out to the terminal's width. rich is slow to import, so a command imports this when it runs."""
 
 import re
-import shutil
 from collections.abc import Collection, Sequence
 
 from rich import box
@@ -40,7 +39,8 @@ def _least_widths(headings: Sequence[str], rows: Sequence[Sequence[str]], folded
 
 
 def _spare_width(widths: Sequence[int]) -> int:
-    return shutil.get_terminal_size().columns - sum(widths) - 2 * (len(widths) - 1)
+    # The width that will be printed to. On Windows it can be one less than the terminal's.
+    return Console().width - sum(widths) - 2 * (len(widths) - 1)
 
 
 def _on_one_line(rows: Sequence[Sequence[str]]) -> list[list[str]]:
