@@ -126,6 +126,16 @@ def test_a_commit_is_tied_to_the_call_that_made_it_or_to_the_edits_in_it(home, t
     assert "No recorded call" in home.run("blame", "abcdef0", exit_code=1).output
 
 
+def test_without_git_only_a_commit_that_was_printed_is_found(home, tmp_path, monkeypatch):
+    work = Work()
+    made = work.shell("git commit -am Change", "[main 55c2aab] Change")
+    work.save(home)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert [row["tool_use_id"] for row in blamed(home, "55c2aab")] == [made]
+    for name in "abcdef0", "HEAD":
+        assert "needs git" in home.run("blame", name, exit_code=1).output
+
+
 def test_sessions_that_begin_alike_are_told_apart(home):
     # Codex's ids start with the time, so those of one minute share eight characters.
     for session_id, name in ("019a0000-1aaa", "a"), ("019a0000-2bbb", "b"):

@@ -28,7 +28,7 @@ def command(typed: str, number: int | None, form: str) -> None:
     Example: backtrail blame src/app.py
     """
     from backtrail.cli._files import find_history, open_contents
-    from backtrail.files.commits import COMMIT_ID, commit_here
+    from backtrail.files.commits import COMMIT_ID, commit_here, git_note
     from backtrail.files.listing import UnknownFile, is_named
 
     with open_contents() as contents:
@@ -49,7 +49,7 @@ def command(typed: str, number: int | None, form: str) -> None:
             name = commit.id if commit else typed
             report(contents.db, form, f"Commit {name}", {"commit": name, "grades": GRADE}, rows, columns, closing, gaps)
         else:
-            raise UnknownFile(contents, typed, history.path)
+            raise BacktrailError(f"{UnknownFile(contents, typed, history.path)}{git_note()}")
 
 
 def _blame_file(contents: "Contents", history: "History", number: int | None, form: str) -> None:

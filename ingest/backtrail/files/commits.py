@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 from collections import Counter
@@ -47,6 +48,11 @@ def _git(*arguments: str) -> bytes | None:
     return None if done.returncode else done.stdout
 
 
+def git_note() -> str:
+    """The end of a message about a commit that was not found. Empty if git could be asked."""
+    return "" if shutil.which("git") else " Looking up a commit needs git, which is not on your PATH."
+
+
 def commit_here(typed: str) -> Commit | None:
     """In the repository of the current folder."""
     found = _git("rev-parse", "--show-toplevel", "--verify", "--end-of-options", f"{typed}^{{commit}}")
@@ -70,7 +76,7 @@ def commit_rows(contents: Contents, typed: str, commit: Commit | None) -> tuple[
     elif not found:
         raise BacktrailError(
             f"No recorded call printed the commit {typed}, and no file has that name. If it was made quietly or by a "
-            "person, run this in its repository."
+            f"person, run this in its repository.{git_note()}"
         )
     facts = call_facts(db, (event for event, _ in found))
     query = "select distinct url from pull_requests where session_id = ? and url is not null order by 1"
