@@ -128,3 +128,11 @@ def test_windows_is_told_what_is_not_installed_there(home):
     assert "$env:BACKTRAIL_HOME" in home.run("service", "install").output
     assert "Nothing was changed" in home.run("setup", "--skip", "mcp", "--yes").output
     assert not (home.path / "settings.json").exists()
+
+
+@pytest.mark.skipif(os.name != "nt", reason="about Windows")
+def test_windows_takes_no_program_from_the_current_folder(history, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable))
+    (tmp_path / "claude.bat").touch()
+    assert "`claude` was not found" in run("status")

@@ -14,6 +14,8 @@ def main() -> None:
         from backtrail.hooks import status_line
 
         status_line.run(status_line.record_in_data_folder)
+    # Or Windows would run a git.exe or claude.bat in the current folder, which may be anyone's repository.
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     # Imports and ingests make millions of containers and hardly any cycle. Nor need the last ones be looked for.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

@@ -24,7 +24,9 @@ class Registration:
 
 def find_claude() -> str | None:
     usual = ("claude", Path.home() / ".local/bin/claude", Path.home() / ".claude/local/claude")
-    return next((str(Path(found).absolute()) for place in usual if (found := shutil.which(place))), None)
+    found = (Path(name) for place in usual if (name := shutil.which(place)))
+    # On Windows, Python 3.11 always looks in the current folder, which may be anyone's repository.
+    return next((str(path.absolute()) for path in found if path.parent != Path()), None)
 
 
 def add_arguments(folder: DataFolder) -> list[str]:
