@@ -18,7 +18,7 @@ def test_only_the_first_run_says_that_history_is_kept(home):
 
 def test_without_a_home_it_says_where_it_looked(home, monkeypatch, scratch_home):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(scratch_home / "nowhere"))
-    assert f"no Claude home at {scratch_home}/nowhere" in home.run("ingest").output
+    assert f"no Claude home at {scratch_home / 'nowhere'}" in home.run("ingest").output
 
 
 def test_a_folder_that_is_no_home_is_refused(home):

@@ -33,7 +33,8 @@ def running(*arguments, **environment):
                 yield client, said
         finally:
             process.terminate()
-    assert process.returncode == 0
+    # On Windows, `terminate` kills.
+    assert process.returncode == 0 or os.name == "nt"
 
 
 def test_the_bare_command_ingests_serves_and_stays_current(home):
@@ -54,6 +55,7 @@ def test_the_bare_command_ingests_serves_and_stays_current(home):
     assert home.folder.token.read_text().strip() not in said
 
 
+@pytest.mark.posix("a signal that asks a process to stop")
 def test_without_a_claude_home_it_shows_the_sample_and_keeps_nothing(scratch_home, tmp_path):
     with running(TMPDIR=str(tmp_path)) as (client, said):
         assert f"no Claude home at {scratch_home / '.claude'}" in said
