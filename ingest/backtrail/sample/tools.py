@@ -70,9 +70,6 @@ def read(conversation: Conversation, call: Json, arguments: Json) -> Outcome:
 def edit(conversation: Conversation, call: Json, arguments: Json) -> Outcome:
     before = conversation.project.files[call["Edit"]]
     old, new = call["old_string"], call["new_string"]
-    if old not in before:
-        text = "The text to replace is not in the file."
-        return Outcome(f"<tool_use_error>{text}</tool_use_error>", f"Error: {text}", is_error=True)
     patch = change_file(conversation, call["Edit"], before.replace(old, new, 1))
     details = {"filePath": arguments["file_path"], "oldString": old, "newString": new, "originalFile": before}
     return Outcome(f"Updated {arguments['file_path']}.", details | {"structuredPatch": patch, "userModified": False})
