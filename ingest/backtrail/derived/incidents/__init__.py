@@ -9,7 +9,7 @@ from backtrail.derived.incidents.session import Session
 from backtrail.derived.incidents.stories import steps_of, story_of, title_of
 from backtrail.index.dismissals import DISMISSED
 
-NEEDS = ("actions", "sessions")
+NEEDS = ("actions", "session_extents", "sessions")
 SCHEMA = f"""
 create table raised_incidents (
     id text primary key,
