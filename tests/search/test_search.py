@@ -193,6 +193,13 @@ def test_a_row_that_is_reworded_later_is_found_by_both_wordings(home):
     assert {hit.area for hit in find(home, "古い").hits} == {"tool_output", "changes"}
 
 
+def test_of_words_far_apart_the_snippet_shows_the_rarer(home):
+    session = Transcript()
+    session.prompt("wren " * 5 + "filler " * 100 + "heron")
+    home.ingest(session)
+    assert marked(find(home, "wren heron").hits[0]) == ["heron"]
+
+
 def test_the_snippet_is_where_most_terms_are(home):
     say(home, "wren " + "filler " * 200 + "a wren and a heron " + "filler " * 200)
     (hit,) = find(home, "wren heron").hits

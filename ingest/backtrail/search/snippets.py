@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -34,8 +35,12 @@ def snippet_of(text: str, query: Query) -> Snippet:
         for match in itertools.islice(term.pattern.finditer(text), 30)
     )
 
-    def terms_within_reach(match: tuple[int, int, int]) -> int:
-        return len({number for start, _, number in found if 0 <= start - match[0] < WIDTH - _LEAD})
+    counts = Counter(number for _, _, number in found)
+
+    def terms_within_reach(match: tuple[int, int, int]) -> tuple[int, int]:
+        """A rare word tells more than one that is all over the text."""
+        near = {number for start, _, number in found if 0 <= start - match[0] < WIDTH - _LEAD}
+        return len(near), -min(counts[number] for number in near)
 
     first, last, _ = max(found, key=terms_within_reach, default=(0, 0, 0))
     start = max(min(first - _LEAD, len(text) - WIDTH), 0)
