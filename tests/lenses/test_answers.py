@@ -172,3 +172,12 @@ misspelt: {title: "Any?", sql: select 1 as n, answer: "{m}"}
     assert "This lens found 1 row." in home.run("lens", "plain").stdout
     assert re.search(r"(?s)6 characters, starting with Hello\..*\| length \|", home.run("lens", "said").stdout)
     assert "its answer names {m}, which is not one of first_n, rows" in lens_faults(home.folder)[0]
+
+
+def test_shortening_does_not_join_two_paths():
+    assert filled_in("{title}", {"title": f"{'a' * 70} and {'b' * 70}"}) == f"{'a' * 60} … {'b' * 60}"
+    assert filled_in("{title}", {"title": "a" * 140}) == f"{'a' * 60}…{'a' * 60}"
+
+
+def test_a_grouping_is_not_told_as_a_filter(sample):
+    assert "Covers all time, all projects." in sample.run("lens", "usage", "--by", "model").output

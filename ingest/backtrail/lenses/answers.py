@@ -44,5 +44,7 @@ def _worded(name: str, value: object, words: str | None, is_lower_bound: bool) -
         return "at least " * is_lower_bound + "once"
     text = " ".join(shown("timestamp" if name == f"{FIRST}timestamp" else name, value).replace("`", "'").split())
     if len(text) > _LONGEST_TEXT:
-        text = f"{text[: _LONGEST_TEXT // 2]}…{text[-_LONGEST_TEXT // 2 :]}"
+        # Two paths must not be joined into one that never existed.
+        start, end = text[: _LONGEST_TEXT // 2], text[-_LONGEST_TEXT // 2 :]
+        text = f"{start} … {end}" if " " in text[len(start) : -len(end)] else f"{start}…{end}"
     return "at least " * is_lower_bound + text + (f" {one if value == 1 else several}" if words else "")

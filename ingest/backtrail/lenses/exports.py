@@ -58,10 +58,8 @@ def markdown_section(report: Report) -> str:
 
 
 def scope_line(report: Report) -> str:
-    scope = (
-        ", ".join(f"{name} {value}" for name, value in report.filters.items() if name != "top")
-        or "all time, all projects"
-    )
+    narrowed = [f"{name} {value}" for name, value in report.filters.items() if name not in ("top", "by")]
+    scope = ", ".join(narrowed) or "all time, all projects"
     return f"Covers {scope}. Times are in {report.time_zone}. Last ingest: {age(report.ingested_at)}."
 
 
