@@ -1,5 +1,6 @@
 import pytest
 
+from backtrail.books.folders import project_of
 from backtrail.projects import covers, ending_in, linked_repository, path_key, repository, with_parents
 
 SAME = [
@@ -70,3 +71,9 @@ def test_parents_and_ends_of_paths_from_any_system():
     paths = ["C:\\a\\Shop", "c:\\a\\Shop", "/home/b/shop"]
     assert ending_in("Shop", paths) == ending_in("A/SHOP", paths) == {"C:\\a\\Shop"}
     assert ending_in("shop/", paths) == {"/home/b/shop"}
+
+
+@pytest.mark.parametrize(("top", "slash"), [("/srv/", "/"), ("C:\\", "\\")])
+def test_an_archived_folder_gives_the_same_project_on_every_system(top, slash):
+    assert project_of(f"{top}shop{slash}harness{slash}state") == f"{top}shop"
+    assert linked_repository(f"{top}fix", "gitdir: ../shop/.git/worktrees/fix") == f"{top}shop"

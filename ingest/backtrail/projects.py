@@ -4,12 +4,14 @@ Filters, exclusions, `forget` and MCP all ask `covers`. A path's own shape says 
 gives the same projects on whichever machine it is read.
 """
 
+import ntpath
 import os
+import posixpath
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from types import MappingProxyType
 
 from backtrail.errors import BacktrailError
@@ -65,6 +67,11 @@ def spellings(path: str) -> set[str]:
     return {each for form in forms for each in (unicodedata.normalize("NFC", form), unicodedata.normalize("NFD", form))}
 
 
+def path_of_its_system(path: str) -> PurePath:
+    """A whole path, to be taken apart by the rules of the system that it is from."""
+    return PurePosixPath(path) if path.startswith("/") else PureWindowsPath(path)
+
+
 def with_parents(path: str) -> Iterator[str]:
     """The folder and those above it, nearest first, whichever system it is from."""
     ends = [found.start() for found in re.finditer(r"[/\\]+(?=[^/\\])", path[:4096])]
@@ -105,7 +112,8 @@ def linked_repository(worktree: str, git_file: str) -> str | None:
     found = _GIT_LINK.fullmatch(git_file.strip())
     if not found or "/.git/modules/" in _plain(found[1]):
         return None
-    return os.path.normpath(os.path.join(worktree, found[1])) if found[1].startswith(".") else found[1]
+    paths = posixpath if worktree.startswith("/") else ntpath
+    return paths.normpath(paths.join(worktree, found[1])) if found[1].startswith(".") else found[1]
 
 
 def checkout_on_disk(path: str) -> Path | None:

@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -63,8 +64,8 @@ def interrupted(signal_number, statement, *command):
 def assert_whole(home):
     assert (home.totals()["sessions"], home.totals()["tool_calls"], home.totals()["output_tokens"]) == (6, 36, 720)
     with read_archive(home.folder) as archive:
-        assert {file.path: archive.read(file) for file in archive.files()} == {
-            str(path): path.read_bytes() for path in home.path.rglob("*.jsonl")
+        assert {Path(file.path): archive.read(file) for file in archive.files()} == {
+            path: path.read_bytes() for path in home.path.rglob("*.jsonl")
         }
 
 

@@ -112,8 +112,8 @@ def sample_and_cases(scratch):
         ingest(folder, Request(homes))
     # What differs from run to run.
     with closing(sqlite3.connect(folder.archive)) as db, db:
-        for prefix in scratch, DATA:
-            db.execute("update files set path = replace(path, ?1, ''), root = replace(root, ?1, '')", [str(prefix)])
+        for swap in (str(scratch), ""), (str(DATA), ""), (os.sep, "/"):
+            db.execute("update files set path = replace(path, ?1, ?2), root = replace(root, ?1, ?2)", swap)
         db.execute("update files set modified_at = ?1, first_seen = ?1", ["2026-03-20T17:00:00.000Z"])
         db.execute("update facts set value = x'00' where name = 'fingerprint_key'")
     remove_database(folder.index)

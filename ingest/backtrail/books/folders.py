@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from backtrail.parser import Root, Surroundings
+from backtrail.projects import path_of_its_system
 
 BOOKS = "books"
 """The kind of root that holds `trace/`, `telemetry/` or both."""
@@ -42,11 +43,11 @@ def holds_books(folder: Path) -> bool:
 @cache
 def project_of(root: str) -> str | None:
     """The project in which a harness keeps this folder. A project's two books may lie under different roots."""
-    folder = Path(root)
+    folder = path_of_its_system(root)
     return str(folder.parents[1]) if folder.name == "state" and folder.parent.name in _HARNESS_NAMES else None
 
 
 def owner_of(root: str) -> str:
     """The folder with which a book comes and goes. While it exists, a book that is missing was deleted."""
-    folder = Path(root)
+    folder = path_of_its_system(root)
     return project_of(root) or str(folder.parent if folder.name == "state" else folder)

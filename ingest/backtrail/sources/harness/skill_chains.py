@@ -24,11 +24,12 @@ from backtrail.parser import (
     identity,
     sql_beside,
 )
+from backtrail.projects import path_of_its_system
 
 
 def _project_of_chains(record: Fields, source: Source) -> Owner:
     """Chains that a harness declares are found through its books, and stay with them."""
-    folder = Path(source.root)
+    folder = path_of_its_system(source.root)
     return Owner(project=str(folder.parent) if folder.name == ".claude" else None)
 
 
@@ -66,7 +67,7 @@ def find_declarations(surroundings: Surroundings) -> Iterator[Root]:
 
 
 def declared_rows(record: Fields, source: Source) -> Iterator[Row]:
-    text, folder = record.text("text") or "", Path(source.root).parent
+    text, folder = record.text("text") or "", path_of_its_system(source.root).parent
     folder = folder.parent if folder.name in ("harness", ".harness") else folder
     if source.kind != CATALOGUE.kind:
         yield from _hops(text, source, None if source.kind == USER_CHAINS.kind else str(folder))
@@ -79,7 +80,7 @@ def _hops(text: str, source: Source, folder: str | None) -> Iterator[Row]:
     from backtrail.parser.user_yaml import read_yaml
 
     def problem(why: str) -> Row:
-        path = os.path.join(source.root, source.name)
+        path = f"{source.root}/{source.name}"
         key = identity(path, source.version, why)
         return "problems", {"kind": "damaged_file", "path": path, "detail": why, "identity": key}
 
