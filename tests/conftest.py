@@ -1,4 +1,5 @@
 import os
+import sys
 import sysconfig
 import time
 from pathlib import Path
@@ -17,6 +18,10 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+if os.name == "nt":
+    # Wine 8 crashes in this call. Without it, `shutil` copies files by itself.
+    vars(sys.modules["_winapi"]).pop("CopyFile2", None)
 
 
 def move_into(home, patch):
