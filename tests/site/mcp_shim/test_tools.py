@@ -85,7 +85,7 @@ def test_paging_through_long_texts_gives_each_row_once(home, ask):
             assert ("cut" in answer) == (len(seen) < 70)
         assert sorted((int(row["text"].split()[0]), row["line"]) for row in seen) == [(n, n + 1) for n in range(70)]
         assert all(row["text"].endswith("more characters]") for row in seen)
-        assert seen[0]["file"] == str(home.path / session.name)
+        assert seen[0]["file"] == f"{home.path}/{session.name}"
     assert len(ask.rows("query_reminders", limit=-5, offset=-5)) == 1
     assert ask.rows("query_reminders", offset=10**30) == []
 
@@ -180,7 +180,7 @@ def test_sql_only_reads_the_index_and_is_stopped(home, tmp_path, monkeypatch):
     home.ingest(session)
     ask = Asker(home.folder, None)
     query = "select text, source_id, source_line from messages where id in (select rowid from messages_fts('needle'))"
-    assert ask.rows("sql", query=query) == [{"text": "needle", "file": str(home.path / session.name), "line": 1}]
+    assert ask.rows("sql", query=query) == [{"text": "needle", "file": f"{home.path}/{session.name}", "line": 1}]
     assert {"name": "sessions"} in ask.rows("sql", query="select name from pragma_table_list", limit=500)
     for query in (
         "delete from messages",

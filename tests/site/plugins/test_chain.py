@@ -1,5 +1,6 @@
 import re
 from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -34,7 +35,9 @@ def test_every_kind_of_book_is_shown_with_its_verdict_and_every_finding(home, si
     home.run("ingest", *(f"--harness={tmp_path / case}" for case in CASES))
     text = site.get("/-/chain").text
     verdicts = dict(re.findall(r'<h2>(\S+) is <span class="verdict">(\w+)', text))
-    assert verdicts == {path.split("/")[-2]: verdict for path, verdict in home.sql("select path, verdict from books")}
+    assert verdicts == {
+        Path(path).parent.name: verdict for path, verdict in home.sql("select path, verdict from books")
+    }
     assert len(verdicts) == len(CASES)
     assert set(re.findall(r'id="finding-(\w+)"', text)) == {id for (id,) in home.sql("select id from findings")}
     assert "self-reported" in text

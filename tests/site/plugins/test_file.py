@@ -2,12 +2,15 @@ import html
 import re
 import shlex
 
+import pytest
+
 from datasette_backtrail.rendering.addresses import file_url
 from support.user_files import Work
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
 
 
+@pytest.mark.posix("< and > in a file name")
 def test_the_page_masks_and_escapes_and_its_command_gives_the_true_bytes(home, site, tmp_path, monkeypatch):
     name, original = "it's <i>.txt", f"<script>{TOKEN}</script>\r\nold\r\n".encode()
     work = Work({name: original}, backs_up=True, cwd=str(tmp_path))

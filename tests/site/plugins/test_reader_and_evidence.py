@@ -1,6 +1,7 @@
 import hashlib
 import html
 import re
+import shlex
 import subprocess
 
 import pytest
@@ -60,7 +61,7 @@ def test_a_deleted_session_offers_the_command_that_restores_it(home, site, sessi
     home.ingest()
     page = words(site.get("/-/session/s1"))
     assert "no longer on disk" in page
-    home.run(*re.search(r"backtrail (restore \S+ --session s1)", page)[1].split())
+    home.run(*shlex.split(re.search(r"backtrail (restore \S+ --session s1)", page)[1]))
     assert (home.path / session.name).read_bytes() == session.bytes
 
 
@@ -107,6 +108,7 @@ def test_only_raster_images_are_served_whatever_they_claim_to_be(home, site):
     assert site.get(f"{address}/2/0?result=b").content == PNG + b"b"
 
 
+@pytest.mark.posix("sed and shasum")
 def test_evidence_gives_the_offset_and_a_digest_that_its_command_reproduces(home, site, session):
     home.ingest(session)
     first, second, _ = session.bytes.splitlines()

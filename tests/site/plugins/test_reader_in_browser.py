@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from support.homes import Transcript, as_lines
@@ -57,6 +58,7 @@ def is_harmless(page):
     return fits and not page.locator(".pwned, a[href^='javascript'], main a[href^='http']").count()
 
 
+@pytest.mark.posix("< and > in a file name")
 def test_hostile_markup_stays_text_from_search_to_turn_to_evidence(home, site, browse):
     write_hostile_home(home)
     page = browse(site, "/-/search", viewport=PHONE)
@@ -90,6 +92,7 @@ def test_hostile_markup_stays_text_from_search_to_turn_to_evidence(home, site, b
     assert is_harmless(page)
 
 
+@pytest.mark.posix("< and > in a file name")
 def test_hostile_markup_is_escaped_in_every_lens_and_table(home, site):
     write_hostile_home(home)
     pages = links(site.get("/-/lenses").text, 'class="tile"') + links(site.get("/backtrail").text, 'class="tile"')

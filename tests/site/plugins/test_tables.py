@@ -19,7 +19,8 @@ PROMPTS = ["call foo.bar() now", "use --flag", 'say "hi', "café", "東京の天
 def busy_site(tmp_path_factory):
     """Over a thousand prompts of one moment, in a data folder whose name a URI would cut short."""
     scratch = tmp_path_factory.mktemp("busy").resolve()
-    home, session = Home(scratch / "claude", DataFolder(scratch / "store #1?")), Transcript()
+    name = "store #1" if os.name == "nt" else "store #1?"
+    home, session = Home(scratch / "claude", DataFolder(scratch / name)), Transcript()
     for text in [*PROMPTS, *(f"prompt {number}" for number in range(1100))]:
         session.prompt(text, timestamp="2026-03-02T10:00:00.000Z")
     home.ingest(session, named=(Root(CLAUDE_HOME, home.path),), discover=False)
@@ -178,6 +179,7 @@ def test_a_refused_statement_stays_in_the_editor(busy_site, sql):
     assert 'class="note bad"' in page
 
 
+@pytest.mark.posix("to remove a file that is open")
 def test_an_index_that_was_made_anew_is_the_one_served(home, site):
     assert row_count(site.get("/backtrail/sessions")) == 0
     remove_database(home.folder.index)
