@@ -56,7 +56,7 @@ def test_an_import_goes_with_its_importer(home, repo):
         home.write(name, "Text.")
     (repo / "CLAUDE.md").write_text("Ours.")
     kept, off, unmatched = lists(show(home, {"instructions": {"deny": ["*CLAUDE.md", "rules/*"]}})["instructions"])
-    assert kept == [f"{home.path}/rules/deep/style.md", f"{repo}/CLAUDE.md"]
+    assert kept == [str(home.path / "rules/deep/style.md"), str(repo / "CLAUDE.md")]
     assert off == [f"{home.path}/{name}" for name in ("CLAUDE.md", "notes/a.md", "notes/b.md")]
     assert unmatched == ["rules/*"]
 
@@ -117,6 +117,7 @@ def test_a_broken_profile_does_not_fall_back_to_the_bundled_one(home, repo):
     assert "writing.json: it is not valid JSON" in home.run("scope", "show", exit_code=1).output
 
 
+@pytest.mark.posix("a control character in a file name")
 def test_a_name_cannot_steer_the_terminal(home, repo):
     define(repo / ".claude/skills/a\x1b[2J/SKILL.md", "a")
     assert "a\\u001b[2J" in home.run("scope", "show", color=True).output
