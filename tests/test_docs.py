@@ -100,7 +100,7 @@ def test_the_equivalents_of_other_tools_commands_work(tmp_path, monkeypatch):
     home.ingest()
     page = (TOP / "docs" / "coming-from.md").read_text()
     for typed in re.findall(r"`backtrail ([^`]+)`", page):
-        line, _, saved_as = typed.replace("DIR", str(home.folder.state)).partition(" > ")
+        line, _, saved_as = typed.replace("DIR", home.folder.state.as_posix()).partition(" > ")
         # These serve or change the machine, and have tests of their own.
         if line.split()[0] not in ("serve", "setup", "status"):
             said = home.run(*shlex.split(line), *(["--no-follow"] if line == "tail" else [])).stdout
@@ -148,7 +148,7 @@ def test_the_readme_and_the_guide_show_what_their_commands_print(tmp_path, monke
             assert comparable(piece) in printed, typed
 
     assert "feed-check.example" in Path("report.html").read_text(encoding="utf-8")
-    homes = run("backtrail", "sql", "select distinct home from sessions")
+    homes = run("backtrail", "sql", "select distinct home from sessions", "--format", "csv")
     assert str(tmp_path / "sample") in homes and str(own) not in homes
     refused = CliRunner().invoke(cli, ["demo", "--into", "sample"])
     assert refused.exit_code == 1 and "is not empty" in refused.output

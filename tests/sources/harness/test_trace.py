@@ -1,4 +1,5 @@
 import json
+import os
 from datetime import UTC, datetime
 
 import pytest
@@ -19,7 +20,7 @@ def test_every_record_of_both_layouts_is_an_event(home, tmp_path):
         files = harness_book(case)
         home.run("ingest", "--harness", lay(tmp_path / case, files))
         lines = sum(data.count(b"\n") for name, data in files.items() if name.startswith("trace/"))
-        assert home.sql("select count(*) from trace_events where book like ?", f"%/{case}") == [(lines,)]
+        assert home.sql("select count(*) from trace_events where book like ?", f"%{os.sep}{case}") == [(lines,)]
     assert home.sql("select count(*) from problems") == [(0,)]
 
 
