@@ -118,6 +118,16 @@ def keep_only(batch: RowBatch, layout: Layout, lines: set[int]) -> None:
         batch.values[form] = [value for start in starts for value in values[start : start + width]]
 
 
+def clear_snapshot_texts(db: sqlite3.Connection, batch: RowBatch, layout: Layout) -> None:
+    """Empty the texts that the batch gives again. Of two snapshots the greater stays, which may be the one in clear."""
+    for form, values in batch.values.items():
+        table, columns = layout.tables[form[0]], layout.inserts(form).columns
+        if table.snapshot and (last := table.snapshot[-1]) in columns:
+            where = " and ".join(f"{column} = ?" for column in table.key)
+            keys = zip(*(values[columns.index(column) :: len(columns)] for column in table.key), strict=True)
+            db.executemany(f"update {table.name} set {last} = '' where {where} and typeof({last}) = 'text'", keys)
+
+
 class OutdatedRows:
     """The rows of some lines, less those that the lines give again. A key made from a text changes with that text."""
 

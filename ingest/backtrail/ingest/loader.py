@@ -19,7 +19,7 @@ from backtrail.index.schema import columns_of, tables_of
 from backtrail.index.upserts import Inserts, Layout
 from backtrail.ingest import catalog
 from backtrail.ingest.file_reader import problem_row, read_files
-from backtrail.ingest.late_secrets import OutdatedRows, keep_only
+from backtrail.ingest.late_secrets import OutdatedRows, clear_snapshot_texts, keep_only
 from backtrail.ingest.row_batches import Bookmark, RefusedRow, RowBatch
 from backtrail.ingest.settling import settle
 from backtrail.ingest.worker import Worker, start_worker
@@ -131,6 +131,7 @@ class Loader:
                 if len(marks) == 1:
                     keep_only(batch, self._layout, lines)
                 outdated.spare(batch)
+                clear_snapshot_texts(self.db, batch, self._layout)
                 self._write_batch(batch)
             outdated.delete()
             self.db.executemany("insert or ignore into touched_sources values (?)", [[mark.id] for mark in marks])

@@ -92,6 +92,7 @@ class Table:
     # Columns that would be indexed as a matter of course, where no query earns it.
     unindexed: tuple[str, ...] = ()
     # Counts that are taken together from one line, whichever owns the row: the largest, compared in this order.
+    # Only the last may hold text from the line, or a secret that is learnt later would stay in it.
     snapshot: tuple[str, ...] = ()
     # Columns with text that the parser decoded, as from base64, and masked itself. A new secret is looked for there.
     decoded: tuple[str, ...] = ()
