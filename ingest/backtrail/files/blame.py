@@ -119,6 +119,10 @@ def call_facts(db: sqlite3.Connection, events: Iterable[Event | None]) -> dict[E
         if event and event.tool_call_id:
             (row,) = rows(db, _CALL, event.tool_call_id, event.prompt_id)
             facts[event] = row | {"prompt": row["prompt"] and one_line(row["prompt"], 200)}
+            if event.echo_id:
+                # That row is of the call that started the subagent, whose model may be another.
+                own = "tool", "timestamp", "agent_id", "source_id", "source_line"
+                facts[event] |= {name: getattr(event, name) for name in own} | {"model": None}
     return facts
 
 

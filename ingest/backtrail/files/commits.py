@@ -96,22 +96,22 @@ def _about(commit: str, did: str, grade: str, path: str | None = None, lines: in
 
 
 def _announced(db: sqlite3.Connection, wanted: str) -> list[tuple[Event, dict[str, Any]]]:
-    query = """select tool_call_id, output from actions cross join action_calls using (id)
+    query = """select tool_call_id, echo_id, output from actions cross join action_calls using (id)
                where kind in ('commit', 'checkout') and instr(output, ?)"""
     found = {}
-    for call_id, text in db.execute(query, [wanted[:7]]).fetchall():
+    for call_id, echo_id, text in db.execute(query, [wanted[:7]]).fetchall():
         for name in _ANNOUNCED.findall(text):
             if name.startswith(wanted) or wanted.startswith(name):
-                found[call_id] = name
-    where = "kind in ('commit', 'checkout') and tool_call_id = ?"
-    return [(actions_where(db, where, id)[0], _about(name, "made it", "measured")) for id, name in found.items()]
+                found[call_id, echo_id] = name
+    where = "kind in ('commit', 'checkout') and tool_call_id = ? and echo_id is ?"
+    return [(actions_where(db, where, *id)[0], _about(name, "made it", "measured")) for id, name in found.items()]
 
 
 def _committing(db: sqlite3.Connection, commit: Commit) -> list[tuple[Event, dict[str, Any]]]:
     project = repository(commit.checkout, worktree_on_disk(commit.checkout))
     where = "kind = 'commit' and status in ('ok', 'error') and timestamp between date(?1, '-1 day') and ?1"
     calls = {
-        event.tool_call_id: event
+        event.call: event
         for event in actions_where(db, where, commit.latest)
         if (event.timestamp or "") >= commit.earliest and covers(project, event.target or event.project)
     }

@@ -15,18 +15,21 @@ from backtrail.projects import covers, path_key, spellings, with_parents
 CHANGES = ("write", "delete", "move", "discard")
 _ON_FILES = f"kind in {(*CHANGES, 'read')} and status != 'refused'"
 _AMONG = "collate nocase in (select value from json_each(?))"
-# A call has done its work by the time of its result, so that is where it stands.
+# A call has done its work by the time of its result, so that is where it stands. An echo stands at its own time,
+# since the call that it is filed under lasts as long as the subagent.
 _ACTIONS = """
-    select kind, target, action.status, coalesce(result.timestamp, call.timestamp), call.session_id, call.agent_id,
-           iif(result.session_id is call.session_id, result.position, call.position), sequence, call.home,
-           action.source_id, action.source_line, action.source_offset, result.source_id, result.source_offset,
-           call.id, call.tool_use_id, action.tool, command, detail, destination, pattern, prompt_id, call.project
+    select kind, target, action.status, iif(echo_id, action.timestamp, coalesce(result.timestamp, call.timestamp)),
+           call.session_id, action.agent_id,
+           iif(echo_id, 0, iif(result.session_id is call.session_id, result.position, call.position)), sequence,
+           call.home, action.source_id, action.source_line, action.source_offset, result.source_id,
+           result.source_offset, call.id, call.tool_use_id, action.tool, command, detail, destination, pattern,
+           prompt_id, call.project, echo_id
     from (select * from actions where {}) as action
     cross join tool_calls as call on call.id = tool_call_id
     left join tool_results as result on result.id = call.result_id"""
 _SIGHTINGS = f"""
     select kind, path, 'ok', timestamp, session_id, agent_id, position, 0, home, source_id, source_line, source_offset,
-           null, null, null, null, null, null, backup, null, null, null, project
+           null, null, null, null, null, null, backup, null, null, null, project, null
     from file_sightings where path {_AMONG}"""
 
 
@@ -58,10 +61,15 @@ class Event(NamedTuple):
     pattern: str | None = None
     prompt_id: int | None = None
     project: str | None = None
+    echo_id: int | None = None
 
     @property
-    def conversation(self) -> tuple[str, str]:
-        return self.session_id or "", self.agent_id or ""
+    def conversation(self) -> tuple[str, str, bool]:
+        return self.session_id or "", self.agent_id or "", bool(self.echo_id)
+
+    @property
+    def call(self) -> tuple[int | None, int | None]:
+        return self.tool_call_id, self.echo_id
 
     def precedes(self, other: "Event") -> bool:
         """The clock decides only between conversations."""
@@ -175,8 +183,8 @@ def suspects(db: sqlite3.Connection, path: str, start: Event, end: Event | None)
             is_near = event.session_id in sessions or covers(event.project or path, path)
             may_have = is_near and event.kind != "discard"
         is_between = start.precedes(event) and (end is None or event.precedes(end))
-        if may_have and is_between and (end is None or event.tool_call_id != end.tool_call_id):
-            by_call[event.tool_call_id] = event
+        if may_have and is_between and (end is None or event.call != end.call):
+            by_call[event.call] = event
     return list(by_call.values())
 
 

@@ -224,7 +224,7 @@ class _Player:
 
     def _write(self, event: Event, path: str, before: Standing, fact: FileFact) -> Step | None:
         last = self.steps[path][-1] if self.steps[path] else None
-        if event.detail in ("move", "copy") and last and last.event.tool_call_id == event.tool_call_id:
+        if event.detail in ("move", "copy") and last and last.event.call == event.call:
             return None  # The move or copy itself has told of it.
         if event.detail == "touch" and not before.is_gone:
             return None

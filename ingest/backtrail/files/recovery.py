@@ -121,7 +121,7 @@ def _known(db: sqlite3.Connection, path: str, standing: Standing, end: Event | N
     doubt = f"It was last seen by {named(seen)}. A person or another program may have changed it after that"
     # A file that was moved or copied since has had two names.
     names = dict.fromkeys([seen.target or path, path])
-    if calls := list({call.tool_call_id: call for name in names for call in suspects(db, name, seen, end)}.values()):
+    if calls := list({one.call: one for name in names for one in suspects(db, name, seen, end)}.values()):
         doubt += f", and so may {counted(len(calls), 'call')} whose effects are not shown, such as {named(calls[-1])}"
     notes = [*notes, f"{doubt}."]
     if end and end.home != seen.home:

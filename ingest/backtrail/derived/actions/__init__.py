@@ -99,8 +99,9 @@ _CALLS = """
           and position <= coalesce(place, 1e18) and (place is not null or timestamp <= call.started_at)
         order by position desc, superseded, identity
     )
-    order by coalesce(place, prompt.position), call.agent_id is not null, started_at, call.agent_id, call.position,
-             call.block, call.tool_use_id, call.occurrence, part.source_line, part.number
+    -- Echoes follow what is left of the subagent's transcript.
+    order by coalesce(place, prompt.position), iif(call.agent_id is null, 2 * (part.own_id is not null), 1), started_at,
+             call.agent_id, call.position, call.block, call.tool_use_id, call.occurrence, part.source_line, part.number
 """
 _MODES = "select position, mode from permission_modes where session_id = ? order by sequence"
 _INSERT = """
