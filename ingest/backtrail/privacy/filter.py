@@ -152,16 +152,20 @@ class _FileJudge:
     def trace_sessions(self) -> None:
         sessions: dict[str, tuple[set[str], str | None]] = {}
         forks: set[tuple[str, str]] = set()
-        for found in self.changed:
-            session = self._session_in(found) if found.claim.role in DIALOGUE_ROLES else None
-            if session and not self.withheld.has_session(session) and (project := self._project_of(found, session)):
+        dialogues = (found for found in self.changed if found.claim.role in DIALOGUE_ROLES)
+        waiting = [found for found in dialogues if not self.withheld.has_session(self._session_in(found))]
+        for found in waiting:
+            if (session := self._session_in(found)) and (project := self._project_of(found, session)):
                 whose = self._whose(found)
                 is_main = whose.role is Role.CONVERSATION
                 repository = whose.repository(islice(_lines(found), _OPENING_LINES)) if is_main else None
                 later = whose.marked(_lines(found))
                 paths, _ = sessions.setdefault(session, (set(), whose.named.folder))
                 paths.update(filter(None, (project, repository, *(owner.project for owner in later))))
-                forks.update((owner.original, session) for owner in later if owner.original)
+                for original in {owner.original for owner in later if owner.original} - {session}:
+                    forks.add((original, session))
+                    # An original that was archived or forgotten before the exclusion has not been judged.
+                    waiting += [each for each in self._conversations.get(original, []) if each not in waiting]
         self.exclusions.trace_sessions(sessions, forks)
 
     def stays_out(self, found: Found) -> bool:

@@ -152,6 +152,19 @@ def test_the_forks_of_an_excluded_session_stay_out_wherever_they_run(home, tmp_p
     assert list(restored(home, tmp_path).values()) == [kept.bytes]
 
 
+@pytest.mark.parametrize("is_forgotten", [False, True])
+def test_a_fork_stays_out_if_its_original_was_archived_before_the_exclusion(home, tmp_path, is_forgotten):
+    hidden, shown = Rollout().prompt("Go").save(), Rollout(cwd="/work/other").prompt("Go").save()
+    home.ingest()
+    if is_forgotten:
+        home.run("forget", "--project", FOLDER, "--yes")
+    for original, text in (hidden, "zebras"), (shown, "About tea"):
+        Rollout(cwd="/work/other", forked_from_id=original.id).add("compacted", message=text).save()
+    home.ingest(exclude=(FOLDER,))
+    kept = b"".join(restored(home, tmp_path).values())
+    assert (b"About tea" in kept, b"zebras" in kept) == (True, False)
+
+
 def test_the_program_is_a_filter(home):
     claude = Transcript()
     claude.prompt("About tea")
