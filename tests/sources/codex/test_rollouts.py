@@ -213,9 +213,10 @@ def test_output_that_may_not_be_the_file_is_not_given_as_the_file(home, tmp_path
     shown(session, "exec_command", "cat i | head", "one\n")
     shown(session, "exec_command", "cat {j,k}", "one\ntwo\n")
     shown(session, "script", "cat l", "one\r\n")
+    shown(session, "exec_command", "cat m", "cafÃ©\r\n")
     session.save()
     home.ingest()
-    for name in "abcdefghijkl":
+    for name in "abcdefghijklm":
         home.run("recover", f"{FOLDER}/{name}", "-o", tmp_path / name, exit_code=1)
         assert not (tmp_path / name).exists()
 

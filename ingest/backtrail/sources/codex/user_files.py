@@ -41,6 +41,6 @@ def file_facts(call: Fields, result: Fields, tool_use_id: str | None) -> Iterato
     elif exit_code == 0:
         lines, size = _FIRST_LIMITS if not event and said.startswith("{") else _LATER_LIMITS
         is_short = printed.count("\n") < lines and len(printed.encode(errors="replace")) < size
-        # A terminal changes line ends, and an event does not say whether there was one.
-        is_on_terminal = given.flag("tty") or (event and "\r" in printed)
-        yield from shell_facts(code, printed, is_all=is_short and not is_on_terminal and not _SAYS_CUT.search(said))
+        # A terminal changes line ends, and PowerShell's `cat` also accents. Often only a CR gives either away.
+        is_altered = given.flag("tty") or "\r" in printed
+        yield from shell_facts(code, printed, is_all=is_short and not is_altered and not _SAYS_CUT.search(said))
