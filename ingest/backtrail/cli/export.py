@@ -26,7 +26,7 @@ def command() -> None:
 )
 @click.option("--turns", metavar="FIRST-LAST", help="These turns only, as `backtrail read` numbers them.")
 @click.option("--no-tool-output", is_flag=True, help="Leave out what tools and commands printed.")
-@click.option("--hide-home", is_flag=True, help="Write ~ for the path of any home folder.")
+@click.option("--hide-home", is_flag=True, help="Write ~ for home folders, and for /root if the session ran as root.")
 def session(given: str, output: Path, turns: str | None, no_tool_output: bool, hide_home: bool) -> None:
     """Write a session as one HTML or Markdown file, with secrets masked, and print the file's SHA-256.
 
