@@ -57,7 +57,7 @@ def test_an_import_goes_with_its_importer(home, repo):
     (repo / "CLAUDE.md").write_text("Ours.")
     kept, off, unmatched = lists(show(home, {"instructions": {"deny": ["*CLAUDE.md", "rules/*"]}})["instructions"])
     assert kept == [str(home.path / "rules/deep/style.md"), str(repo / "CLAUDE.md")]
-    assert off == [f"{home.path}/{name}" for name in ("CLAUDE.md", "notes/a.md", "notes/b.md")]
+    assert off == [str(home.path / name) for name in ("CLAUDE.md", "notes/a.md", "notes/b.md")]
     assert unmatched == ["rules/*"]
 
 
