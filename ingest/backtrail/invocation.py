@@ -1,6 +1,7 @@
-"""How the user can start Backtrail. After only `make run`, the command is in .venv and not on their PATH."""
+"""Commands for the user to type. After only `make run`, ours is in .venv and not on their PATH."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -23,6 +24,20 @@ def _command(search_path: str) -> str:
     script = shutil.which(NAME, path=sysconfig.get_path("scripts"))
     words = [script] if script else [sys.executable, "-m", NAME]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def quoted(word: str) -> str:
+    """One argument of a command that is offered for copying."""
+    return quoted_for_windows(word) if os.name == "nt" else shlex.quote(word)
+
+
+def quoted_for_windows(word: str) -> str:
+    """cmd, PowerShell and Git Bash share only double quotes. What one of them would act on there becomes a `?`."""
+    if re.fullmatch(r"[\w./:=+-]+", word):
+        return word
+    harmless = re.sub('["\u201c-\u201e$`%!\r\n]', "?", word)
+    # A last backslash would undo the closing quote.
+    return '"' + re.sub(r"\\$", "/", harmless) + '"'
 
 
 def path_note() -> str:

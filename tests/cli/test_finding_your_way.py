@@ -67,3 +67,20 @@ def test_the_site_gives_commands_as_they_must_be_typed_and_leaves_a_transcript_a
             page = html.unescape(site.get(path).text)
             assert f"<code>{off_the_path} " in page and "<code>backtrail " not in page, path
         assert "<code>backtrail verify</code>" in site.get("/-/session/one").text
+
+
+@pytest.mark.parametrize(
+    ("word", "offered"),
+    [
+        ("49c8629b-c058", "49c8629b-c058"),
+        (r"C:\shop\a & calc.txt", r'"C:\shop\a & calc.txt"'),
+        ("it's; calc", '"it\'s; calc"'),
+        ('a" & calc', '"a? & calc"'),
+        ("a”; calc", '"a?; calc"'),
+        ("$(calc)`calc`%PATH%!x", '"?(calc)?calc??PATH??x"'),
+        ("C:\\", '"C:/"'),
+        ("", '""'),
+    ],
+)
+def test_a_name_stays_text_in_every_shell_of_windows(word, offered):
+    assert invocation.quoted_for_windows(word) == offered

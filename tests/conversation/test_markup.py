@@ -88,6 +88,7 @@ def test_a_diff_leaves_out_what_is_far_from_a_change_and_marks_the_change():
     assert diffs.diff_texts("\n".join(old), "\n".join(new), most_rows=4).is_cut
 
 
+@pytest.mark.posix("its way of quoting")
 def test_a_command_cannot_be_bent_by_a_path_or_an_id():
     words = shlex.split(resume_command("--yes", "/a b/$(x)'; y", "/other", HOME))
     assert words == ["cd", "/a b/$(x)'; y", "&&", "CLAUDE_CONFIG_DIR=/other", "claude", "--resume=--yes"]

@@ -1,6 +1,5 @@
 """Shell commands that a page offers for copying. Paths and ids come from transcripts, so each is quoted."""
 
-import shlex
 from pathlib import Path
 
 from backtrail import invocation
@@ -16,7 +15,7 @@ def resume_command(session_id: str, project: str | None, home: str | None, kind:
     *start, last = kind.resume
     if last.startswith("-"):
         return _if_plain([*words, *start, _option(last, session_id)])
-    return _if_plain([*words, *kind.resume, *["--"] * session_id.startswith("-"), shlex.quote(session_id)])
+    return _if_plain([*words, *kind.resume, *["--"] * session_id.startswith("-"), invocation.quoted(session_id)])
 
 
 def restore_command(session_id: str, home: str | None) -> str | None:
@@ -40,11 +39,11 @@ def digest_command(path: str, line: int | None) -> str | None:
 
 
 def _path(path: str) -> str:
-    return shlex.quote("./" + path if path.startswith("-") else path)
+    return invocation.quoted("./" + path if path.startswith("-") else path)
 
 
 def _option(name: str, value: str) -> str:
-    return name + ("=" if value.startswith("-") else " ") + shlex.quote(value)
+    return name + ("=" if value.startswith("-") else " ") + invocation.quoted(value)
 
 
 def _if_plain(words: list[str]) -> str | None:

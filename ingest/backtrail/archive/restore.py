@@ -1,6 +1,5 @@
 """Writing archived files back out, laid out as the home that they came from."""
 
-import shlex
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.errors import BacktrailError, is_corruption
 from backtrail.ids import whole_id
+from backtrail.invocation import quoted
 from backtrail.parser.claims import SESSION_ROLES, Change, Claim, Home, Role, Unit
 from backtrail.parser.registry import Parsers
 from backtrail.places import is_forbidden_name, write_private
@@ -80,7 +80,7 @@ def _of_session(archive: Archive, parsers: Parsers, files: list[File], wanted: s
             if agent := whose[parent].agent(line for _, _, line in archive.lines(parent)):
                 files += [file for file in sessions if sessions[file] == agent and file not in files]
     advice = {parsers.homes[file.root_kind].how_to_resume for file in files if whose[file].role is Role.CONVERSATION}
-    restored.how_to_resume = {text.format(session=shlex.quote(session)) for text in advice if text}
+    restored.how_to_resume = {text.format(session=quoted(session)) for text in advice if text}
     return files
 
 
@@ -165,7 +165,7 @@ class _Choice:
                 continue
             # What a home left behind when it moved is an earlier version. A log's other lines are missed, though.
             if other.gone_at and not self.is_log:
-                said.append(f"--home {shlex.quote(other.root)} ({other.size:,} bytes)")
+                said.append(f"--home {quoted(other.root)} ({other.size:,} bytes)")
             else:
                 self.restored.shortfalls.append(f"{other.path} differs from the copy in {written.root}; see --home.")
         if said:

@@ -1,7 +1,6 @@
 """From what the user typed to a project's path, and what the user is told about an excluded one."""
 
 import os
-import shlex
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from backtrail.cli._output import say
 from backtrail.errors import BacktrailError
 from backtrail.index.database import is_outdated, read_index
 from backtrail.index.projects import known_worktrees, project_by_folder
+from backtrail.invocation import quoted
 from backtrail.lenses.display import counted
 from backtrail.places import DataFolder
 from backtrail.privacy.exclusions import Exclusion, Exclusions
@@ -57,7 +57,7 @@ def say_exclusion(folder: DataFolder, exclusion: Exclusion) -> None:
     say(f"Excluded, with all folders below it: {project}{kept_out}")
     if archived := _already_archived(folder, project):
         say(f"  What was archived before stays ({archived}). To remove it:")
-        say(f"  backtrail forget --project {shlex.quote(project)}")
+        say(f"  backtrail forget --project {quoted(project)}")
     elif not exclusion.sessions and not os.path.isdir(project):
         say("  No such folder is on this machine, and no session is known to have run in it. Check the path.")
 

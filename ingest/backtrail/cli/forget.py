@@ -1,4 +1,3 @@
-import shlex
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
@@ -8,6 +7,7 @@ import click
 
 from backtrail.cli._output import say, say_heading
 from backtrail.errors import BacktrailError
+from backtrail.invocation import quoted
 from backtrail.lenses.display import counted, local_time, size
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ def _say_leftovers(plan: "Plan", left: "Leftovers") -> None:
         say(f"- {counted(left.trace_records, 'chained trace record')}: removing one would break the chain.")
     if left.twins:
         _say_left("Sessions with the same records, where nothing says which is the copy", map(_described, left.twins))
-        say("  To forget them too: backtrail forget " + " ".join(f"--session {shlex.quote(s.id)}" for s in left.twins))
+        say("  To forget them too: backtrail forget " + " ".join(f"--session {quoted(s.id)}" for s in left.twins))
     if plan.unmatched_prompts:
         lines = counted(plan.unmatched_prompts, "line")
         say(f"- {lines} of prompt history from the same time and folder, with no session and no matching prompt.")
@@ -140,7 +140,7 @@ def _say_done(plan: "Plan") -> None:
         later = "will be archived" if plan.selection.before else "will stay out too. To keep it, fork the session"
         say(f"If you resume a forgotten session, the new work {later}.")
     if (project := plan.selection.project) and not plan.selection.before and not plan.selection.sessions:
-        say(f"To keep its future sessions out as well: backtrail ingest --exclude {shlex.quote(project)}")
+        say(f"To keep its future sessions out as well: backtrail ingest --exclude {quoted(project)}")
 
 
 def _described(session: "Session") -> str:

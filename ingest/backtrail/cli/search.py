@@ -1,5 +1,4 @@
 import itertools
-import shlex
 import shutil
 import sqlite3
 import textwrap
@@ -92,8 +91,8 @@ def _say_hits(db: sqlite3.Connection, found: "Results", text: str) -> None:
         for hit in hits:
             _say_hit(hit)
         if session_id and (more := (first.session_hits or 0) - len(hits)) > 0:
-            words = "-- " * text.startswith("-") + shlex.quote(text)
-            again = f"{invocation.command()} search --session {shlex.quote(short)} {words}"
+            words = "-- " * text.startswith("-") + invocation.quoted(text)
+            again = f"{invocation.command()} search --session {invocation.quoted(short)} {words}"
             click.secho(printable(f"  {counted(more, 'more hit')}: {again}"), dim=True)
         say()
     if counts:

@@ -19,6 +19,7 @@ from backtrail.errors import BacktrailError
 from backtrail.hooks.installer import NOT_ON_WINDOWS
 from backtrail.hooks.status import status as hook_status
 from backtrail.index.database import get_meta, read_index
+from backtrail.invocation import quoted
 from backtrail.lenses.catalog import lens_faults
 from backtrail.lenses.display import age, counted, size
 from backtrail.places import DataFolder, claude_home_candidates, is_gone, own_claude_homes, windows_homes_from_wsl
@@ -108,7 +109,7 @@ def _homes(folder: DataFolder) -> Iterator[Check]:
             yield Check("home", "ok", text + (". The folder is gone." if is_gone(home) else "."))
     for other in map(str, windows_homes_from_wsl()):
         if other not in homes:
-            remedy = f"If it is yours, run `backtrail ingest --claude-home {shlex.quote(other)}`."
+            remedy = f"If it is yours, run `backtrail ingest --claude-home {quoted(other)}`."
             yield Check("home", "off", f"{other}, a Claude home of Windows, is not read.", remedy)
     if not homes:
         looked = " or ".join(map(str, claude_home_candidates()))
