@@ -53,14 +53,12 @@ def pages(folder):
 def time_commands(folder):
     with read_index(folder) as db:
         session = longest_session(db)["id"]
-    seconds = []
+    # With this home, the commands catch up with the history that ingest_speed.py left there, not with the user's.
+    environment = {"PATH": os.environ["PATH"], "HOME": folder.path.parent, "BACKTRAIL_HOME": folder.path}
+    command, seconds = [sys.executable, "-m", "backtrail"], []
     for words in ["search", "the"], ["search", "zebrafinch"], ["sessions"], ["read", session]:
         started = time.perf_counter()
-        command, environment = (
-            [sys.executable, "-m", "backtrail", *words],
-            {**os.environ, "BACKTRAIL_HOME": folder.path},
-        )
-        subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
+        subprocess.run([*command, *words], env=environment, stdout=subprocess.DEVNULL, check=True)
         seconds.append(time.perf_counter() - started)
         print(f"{seconds[-1] * 1000:6.0f} ms  backtrail", *words)
     return seconds

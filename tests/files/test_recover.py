@@ -6,10 +6,10 @@ from datetime import timedelta
 import pytest
 
 from backtrail import places
-from backtrail.files import writing
+from backtrail.files import events, writing
 from backtrail.parser.file_facts import FileFact
 from backtrail.parser.registry import Parsers
-from support.homes import START
+from support.homes import START, Transcript
 from support.user_files import Work
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
@@ -295,3 +295,16 @@ def test_a_file_that_could_not_be_written_is_closed_and_then_removed(tmp_path, m
         patched.setattr(writing.os, "unlink", unlink_as_on_windows)
         writing.write_new(tmp_path / "half", "no bytes, so the write fails")
     assert not (tmp_path / "half").exists()
+
+
+def test_later_calls_in_other_projects_are_not_even_loaded(home, monkeypatch):
+    work = Work({"a.txt": b"one\n"})
+    work.read("a.txt")
+    later = {cwd: Transcript(cwd[-3:], cwd, start=START + timedelta(days=1)) for cwd in (work.cwd, "/home/dev/far")}
+    for session in later.values():
+        session.result(session.call("Bash", {"command": "make && touch b && git checkout other"}))
+    home.ingest(work, *later.values())
+    loaded, load = [], events.actions_where
+    monkeypatch.setattr(events, "actions_where", lambda *query: loaded.extend(found := load(*query)) or found)
+    assert "so may 1 call whose effects" in " ".join(home.run("recover", work.path("a.txt")).output.split())
+    assert {event.project for event in loaded} == {work.cwd}

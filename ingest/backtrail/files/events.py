@@ -169,9 +169,18 @@ def suspects(db: sqlite3.Connection, path: str, start: Event, end: Event | None)
     kinds = f"kind in {(*CHANGES, 'opaque', 'checkout')} and status != 'refused'"
     span = sorted([start.timestamp or "", (end and end.timestamp) or "9"])
     sessions = start.session_id, end.session_id if end else start.session_id
+    # Since an old file was last seen, nearly all of a history has happened. Only these calls can reach it.
+    projects = [name for (name,) in db.execute("select distinct project from actions") if name and covers(name, path)]
+    in_project = "project in (select value from json_each(?))"
+    in_span = f"+{kinds} and timestamp between ? and ?"
     found = {
         *actions_where(db, f"+{kinds} and session_id in (?, ?)", *sessions),
-        *actions_where(db, f"{kinds} and timestamp between ? and ?", *span),
+        *actions_where(db, f"{in_span} and target {_AMONG}", *span, json.dumps(_spelled(with_parents(path)))),
+        *actions_where(
+            db, f"{in_span} and {in_project} and (target is null or command glob 'git *')", *span, json.dumps(projects)
+        ),
+        *actions_where(db, f"{in_span} and project is null and target is null", *span),
+        *actions_where(db, f"{in_span} and pattern is not null", *span),
     }
     by_call = {}
     for event in in_order(found):

@@ -62,6 +62,7 @@ create index actions_by_session on actions (session_id, sequence);
 create index actions_by_kind on actions (kind, tool_call_id, status, echo_id);
 create index actions_by_project on actions (project);
 create index actions_by_target on actions (target collate nocase) where target is not null;
+create index actions_with_pattern on actions (timestamp) where pattern is not null;
 create index actions_by_destination on actions (destination collate nocase) where destination is not null;
 
 -- What the call behind each action was given, and gave back.
