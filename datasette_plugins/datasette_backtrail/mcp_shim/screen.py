@@ -99,9 +99,12 @@ class Screen:
         if checkout := checkout_on_disk(project):
             return not covers(str(checkout), caller)
         # A repository may have been moved or deleted since.
+        return project in self._in_git and not any(covers(path, caller) for path in self._in_git)
+
+    @cached_property
+    def _in_git(self) -> set[str]:
         query = "select distinct project from sessions where branch not in ('', 'HEAD')"
-        in_git = [path for (path,) in self._db.execute(query)]
-        return project in in_git and not any(covers(path, caller) for path in in_git)
+        return {path for (path,) in self._db.execute(query)}
 
     @cached_property
     def _local_projects(self) -> set[str]:

@@ -1,6 +1,5 @@
 """Running an ingest for someone who is watching."""
 
-import shlex
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from backtrail.cli._output import say
 from backtrail.ingest.one_pass import Outcome, Progress, Request, ingest
+from backtrail.invocation import quoted
 from backtrail.lenses.display import counted, size
 from backtrail.places import DataFolder, claude_home_candidates, windows_homes_from_wsl
 
@@ -82,7 +82,7 @@ def ingest_and_report(folder: DataFolder, request: Request) -> Outcome:
 def offer_windows_homes(already_read: list[Path]) -> None:
     for home in windows_homes_from_wsl():
         if home not in already_read:
-            say(f"Windows has a Claude home too. To read it: backtrail ingest --claude-home {shlex.quote(str(home))}")
+            say(f"Windows has a Claude home too. To read it: backtrail ingest --claude-home {quoted(str(home))}")
 
 
 def say_repairs(paths: list[str]) -> None:

@@ -119,6 +119,11 @@ def between(text: str, tag: str) -> str | None:
     return inner.strip() if opened and closed else None
 
 
+def server_of(tool: str) -> str | None:
+    """The MCP server in a tool's name."""
+    return tool.split("__")[1] if tool.startswith("mcp__") else None
+
+
 def one_line(text: str, limit: int) -> str:
     line = " ".join(text[: limit * 4].split())
     return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"

@@ -9,11 +9,11 @@ from backtrail.errors import BacktrailError
 from backtrail.index.database import get_meta, read_index
 from backtrail.index.projects import folder_called, in_project
 from backtrail.lenses.display import age
+from backtrail.parser.fields import server_of
 from backtrail.places import DataFolder
 from backtrail.scope.choice import PROFILES
 from backtrail.scope.profile import HOST_TOOLS, Profile, checked_name
 from backtrail.scope.survey import Effect, Survey, repo_of, survey
-from backtrail.sources.transcripts.listings import server_of
 
 # That a few sessions did without one of these is no reason to take it away.
 _EVERYDAY_TOOLS = {

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from backtrail.parser import Fields, Row, identity
+from backtrail.parser.fields import server_of
 from backtrail.sources.codex.lines import Line
 from backtrail.sources.codex.patches import headings_of
 
@@ -103,7 +104,7 @@ def _inner_call(line: Line, tool: str, given: dict[str, Any], status: str, slot:
         "tool": tool,
         "status": status,
         "has_result": int(status != "no result"),
-        "mcp_server": tool.split("__")[1] if tool.startswith("mcp__") else None,
+        "mcp_server": server_of(tool),
         "cwd": folder,
         "number": slot if type(slot) is int else None,
         "identity": identity(*script.values(), slot),

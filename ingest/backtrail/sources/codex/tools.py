@@ -7,7 +7,7 @@ from typing import Any
 
 from backtrail.parser import Fields, Row, identity
 from backtrail.parser.decoding import decode_record
-from backtrail.parser.fields import one_line
+from backtrail.parser.fields import one_line, server_of
 from backtrail.sources.codex import scripts
 from backtrail.sources.codex.lines import Line
 from backtrail.sources.codex.messages import count_images, text_of
@@ -49,7 +49,7 @@ def call_rows(line: Line) -> Iterator[Row]:
             **key,
             "tool": tool,
             "summary": one_line(summary, 200),
-            "mcp_server": tool.split("__")[1] if tool.startswith("mcp__") else None,
+            "mcp_server": server_of(tool),
             "cwd": memory.get("cwd"),
             "message_id": join_response(line, calls_tool="call_id" in call.raw),
             "block": 0,
@@ -100,8 +100,7 @@ def result_rows(line: Line) -> Iterator[Row]:
     text = output if type(output) is str else text_of(blocks) or ""
     if type(output) not in (str, list):
         text = line.body.json("output") or line.body.json("tools") or ""
-    spawned = noted.get("spawned") or _wrapped(text).text("agent_id")
-    exit_code, text = exit_code_and_output(text)
+    exit_code, text, agent_id = unwrapped(text)
     if exit_code:
         text = f"Exit code {exit_code}\n{text}"
     # What a command printed says nothing about who refused it.
@@ -111,21 +110,20 @@ def result_rows(line: Line) -> Iterator[Row]:
     has_failed = noted.get("status") == "failed" or (
         exit_code is None and not noted.get("ran") and _FAILURE.match(text)
     )
+    spawned = noted.get("spawned") or agent_id
     is_error = bool(exit_code or refused_by or has_failed)
     yield _result(line, id, text, is_error, refused_by, spawned, count_images(blocks))
 
 
-def exit_code_and_output(text: str) -> tuple[int | None, str]:
-    wrapped = _wrapped(text)
-    if (exit_code := wrapped.object("metadata").whole("exit_code")) is not None:
-        return exit_code, wrapped.text("output") or ""
-    if stated := _EXIT_CODE.search(text.partition("Output:\n")[0]):
-        return int(stated[1][:9]), text.split("Output:\n", 1)[-1]
-    return None, text
-
-
-def _wrapped(text: str) -> Fields:
-    return Fields((decode_record(text.encode())[0] if text.startswith("{") else None) or {}, [])
+def unwrapped(text: str) -> tuple[int | None, str, str | None]:
+    """A result's exit code, its output, and the id of any subagent that it started."""
+    wrapped = Fields((decode_record(text.encode())[0] if text.startswith("{") else None) or {}, [])
+    exit_code = wrapped.object("metadata").whole("exit_code")
+    if exit_code is not None:
+        text = wrapped.text("output") or ""
+    elif stated := _EXIT_CODE.search(text.partition("Output:\n")[0]):
+        exit_code, text = int(stated[1][:9]), text.split("Output:\n", 1)[-1]
+    return exit_code, text, wrapped.text("agent_id")
 
 
 def _refuser(text: str) -> str | None:

@@ -9,7 +9,7 @@ from backtrail.parser.file_facts import FileFact
 from backtrail.sources.codex import patches
 from backtrail.sources.codex.claims import opened
 from backtrail.sources.codex.scripts import shell_code
-from backtrail.sources.codex.tools import exit_code_and_output, tool_and_input
+from backtrail.sources.codex.tools import tool_and_input, unwrapped
 from backtrail.sources.shell_text import shell_facts
 
 _SAYS_CUT = re.compile(r"\d \w+ (?:truncated|omitted)|omitted \d+ of|truncated output|output truncated|output lines:")
@@ -30,7 +30,7 @@ def file_facts(call: Fields, result: Fields, tool_use_id: str | None) -> Iterato
     else:
         tool, arguments = tool_and_input(asked, asked.text("type") or "")
         given, said = Fields(arguments, []), answered.text("output") or ""
-        exit_code, printed = exit_code_and_output(said)
+        exit_code, printed, _ = unwrapped(said)
     words = given.texts("command")
     code = (shell_code(words) or shlex.join(words)) if words else given.text("cmd") or given.text("command") or ""
     if tool == "apply_patch" or words[:1] == ["apply_patch"]:

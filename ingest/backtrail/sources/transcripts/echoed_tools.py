@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from copy import copy
 
 from backtrail.parser import Fields, Row, identity
+from backtrail.parser.fields import server_of
 from backtrail.sources.transcripts.blocks import full_text_of
 from backtrail.sources.transcripts.content import blocks_of
 from backtrail.sources.transcripts.context import Context
@@ -30,7 +31,7 @@ def echoed_tool_rows(data: Fields, context: Context) -> Iterator[Row]:
             values = {
                 "tool": tool,
                 "summary": summary_of(block.object_if_any("input").raw),
-                "mcp_server": tool.split("__")[1] if tool.startswith("mcp__") else None,
+                "mcp_server": server_of(tool),
                 "cwd": context.record.text("cwd"),
                 "input": block.json("input") or "{}",
                 "status": "no result",

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import orjson
 
-from backtrail.parser.fields import Fields
+from backtrail.parser.fields import Fields, server_of
 from backtrail.sources.transcripts.content import blocks_of, text_of
 
 _ITEM = re.compile(r"- (?P<name>.+?)(?: \((?P<alias>[^()]+)\))?(?:: |$)")
@@ -56,10 +56,6 @@ def read_listing(record: Fields) -> Listing | None:
 
 def is_as_sent(listing: Listing, version: tuple[int, ...]) -> bool:
     return listing.kind not in _REWRITABLE or not () < version < _REWRITES_STORED_SINCE
-
-
-def server_of(tool: str) -> str | None:
-    return tool.split("__")[1] if tool.startswith("mcp__") else None
 
 
 def _server_spelling(name: str) -> str:

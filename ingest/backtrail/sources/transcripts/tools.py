@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from backtrail.parser import Fields, Row
-from backtrail.parser.fields import one_line
+from backtrail.parser.fields import one_line, server_of
 from backtrail.sources.transcripts.blocks import document_rows, full_text_of
 from backtrail.sources.transcripts.claims import SIDE_CALLS
 from backtrail.sources.transcripts.content import (
@@ -66,7 +66,7 @@ def call_rows(block: Fields, number: int, message_id: str | None, context: Conte
             "occurrence": call_occurrence(context, tool_use_id),
             "tool": tool,
             "summary": summary_of(given),
-            "mcp_server": tool.split("__")[1] if tool.startswith("mcp__") else None,
+            "mcp_server": server_of(tool),
             "file_path": _first_text(given, ("file_path", "notebook_path")),
             "cwd": context.record.text("cwd"),
             "message_id": message_id,
