@@ -1,11 +1,8 @@
 """Keeping what is excluded or forgotten out of the archive: whole files, and lines of the files that do go in."""
 
 import os
-import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from datetime import datetime
 from functools import cache, cached_property, partial
 from itertools import islice
@@ -13,7 +10,7 @@ from pathlib import Path
 
 from backtrail.archive.appender import Appender
 from backtrail.archive.disk import read_at
-from backtrail.archive.scan import Found, Listing, Unread, list_root, open_source
+from backtrail.archive.scan import Found, Listing, Unread, list_root
 from backtrail.archive.store import Archive
 from backtrail.errors import BacktrailError
 from backtrail.parser.claims import DIALOGUE_ROLES, SESSION_ROLES, Change, Mentions, Role, Root, Unit
@@ -21,6 +18,15 @@ from backtrail.parser.owners import Ownership
 from backtrail.parser.registry import Parsers
 from backtrail.privacy.blanks import blank, with_blanks
 from backtrail.privacy.copies import EXAMINED, forgotten_lines, points_to_forgotten, traced_lines
+from backtrail.privacy.disk_lines import (
+    READ_BYTES,
+    entries_in,
+    entries_of,
+    line_after,
+    line_before,
+    lines_of,
+    placed_lines,
+)
 from backtrail.privacy.exclusions import LIFTED, Exclusions
 from backtrail.privacy.tombstones import TOMBSTONE, Span, Tombstones
 
@@ -32,9 +38,6 @@ OWNER_WAIT_SECONDS = 60
 CONVERSATION_WAIT_SECONDS = 12 * 3600
 # Where a conversation says what it was copied from, and in which worktree it runs.
 _OPENING_LINES = 200
-
-_READ_BYTES = 1 << 20
-_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?([ \t]*)\{\s*")
 
 
 class PrivacyFilter:
@@ -85,10 +88,10 @@ class PrivacyFilter:
         ):
             return chunk
         # An entry that spans chunks is judged whole.
-        start, end = max(offset - _READ_BYTES, 0), offset + len(chunk)
-        before = _line_before(descriptor, start) + read_at(descriptor, offset - start, start)
-        after = read_at(descriptor, _READ_BYTES, end)
-        after += _line_after(descriptor, end + len(after))
+        start, end = max(offset - READ_BYTES, 0), offset + len(chunk)
+        before = line_before(descriptor, start) + read_at(descriptor, offset - start, start)
+        after = read_at(descriptor, READ_BYTES, end)
+        after += line_after(descriptor, end + len(after))
         kept, position = [], -len(before)
         for entry in entries_in((before + chunk + after).split(b"\n")):
             is_in_chunk = bool(entry) and -len(entry) < position < len(chunk)
@@ -102,14 +105,14 @@ class PrivacyFilter:
         if found in self._spans:
             return self._spans[found]
         if found.claim.unit is Unit.TEXT and whose.role in (Role.MEMORY, Role.ATTACHMENT):
-            text = b"\n".join(line for _, line in _placed_lines(descriptor))
+            text = b"\n".join(line for _, line in placed_lines(descriptor))
             self._spans = {found: list(tombstones.spans_in_text(found.name, text))}
         elif found.claim.unit is Unit.LINES and whose.role in SESSION_ROLES and tombstones.sessions:
-            opening = [line for _, line in islice(_placed_lines(descriptor), _OPENING_LINES)]
+            opening = [line for _, line in islice(placed_lines(descriptor), _OPENING_LINES)]
             session, signs = whose.session(opening), map(whose.lineage, {*opening, *chunk.split(b"\n")})
             if session in tombstones.until or any(points_to_forgotten(sign, tombstones) for sign in signs):
                 lineage = partial(whose.lineage, memory={})
-                lines = traced_lines((offset, line, lineage(line)) for offset, line in _placed_lines(descriptor))
+                lines = traced_lines((offset, line, lineage(line)) for offset, line in placed_lines(descriptor))
                 is_later = tombstones.have_part(EXAMINED, str(found.root.path))
                 self._spans = {found: [line.span for line in forgotten_lines(lines, session, tombstones, is_later)]}
         return self._spans.get(found, [])
@@ -143,8 +146,8 @@ class _FileJudge:
         self.changed = changed
         self.listed = listed
         self._whose = cache(withheld.ownership)
-        self._session_in = cache(lambda found: self._whose(found).session(_lines(found)))
-        self._project_in = cache(lambda found: self._whose(found).project(_lines(found)))
+        self._session_in = cache(lambda found: self._whose(found).session(lines_of(found)))
+        self._project_in = cache(lambda found: self._whose(found).project(lines_of(found)))
         self._dialogue_projects = cache(self._read_dialogue_projects)
         self._mentioned_by_lines = cache(self._read_mentions_by_lines)
         self._mentioned_by_withheld = cache(self._read_mentions_by_withheld)
@@ -158,8 +161,8 @@ class _FileJudge:
             if (session := self._session_in(found)) and (project := self._project_of(found, session)):
                 whose = self._whose(found)
                 is_main = whose.role is Role.CONVERSATION
-                repository = whose.repository(islice(_lines(found), _OPENING_LINES)) if is_main else None
-                later = whose.marked(_lines(found))
+                repository = whose.repository(islice(lines_of(found), _OPENING_LINES)) if is_main else None
+                later = whose.marked(lines_of(found))
                 paths, _ = sessions.setdefault(session, (set(), whose.named.folder))
                 paths.update(filter(None, (project, repository, *(owner.project for owner in later))))
                 for original in {owner.original for owner in later if owner.original} - {session}:
@@ -197,14 +200,14 @@ class _FileJudge:
 
     def _has_forgotten_content(self, found: Found) -> bool:
         digests = self.tombstones.digests
-        return bool(digests) and self.tombstones.of_content(found.name, b"".join(_lines(found))) in digests
+        return bool(digests) and self.tombstones.of_content(found.name, b"".join(lines_of(found))) in digests
 
     def _has_work_after(self, found: Found, until: str) -> bool:
         only_grows = found.claim.change is not Change.SNAPSHOT
         if only_grows and self.tombstones.of_size(found.name, found.status.st_size) in self.tombstones.digests:
             return False
         if found.claim.unit is Unit.LINES:
-            return any((self._whose(found).lineage(line).time or "") > until for line in _lines(found))
+            return any((self._whose(found).lineage(line).time or "") > until for line in lines_of(found))
         is_later = found.status.st_mtime > datetime.fromisoformat(until).timestamp()
         return is_later and not self._has_forgotten_content(found)
 
@@ -254,7 +257,7 @@ class _FileJudge:
         """By session."""
         projects = defaultdict(set)
         for log in [found for found in self.listed if found.claim.role is Role.SHARED_LOG]:
-            for owner in map(self._whose(log).of_line, _entries(log)):
+            for owner in map(self._whose(log).of_line, entries_of(log)):
                 if owner.project:
                     projects[owner.sessions[0] if len(owner.sessions) == 1 else None].add(owner.project)
         return projects
@@ -275,7 +278,7 @@ class _FileJudge:
         for found in self.changed:
             session = self._session_in(found) if found.claim in mentions.claims else None
             if session and self.withheld.has_session(session):
-                keys[session].update(*map(mentions.keys_in_line, _lines(found)))
+                keys[session].update(*map(mentions.keys_in_line, lines_of(found)))
         on_disk = {mentions.key_of_name(found.name) for found in self.listed if found.claim.mentions == mentions}
         self.exclusions.trace_attachments({session: keys[session] & on_disk for session in keys})
         return set().union(*keys.values())
@@ -284,7 +287,7 @@ class _FileJudge:
         lines = defaultdict(list)
         for found in self.listed:
             if found.claim.role is Role.SHARED_LOG and found.claim in mentions.claims:
-                for line in _entries(found):
+                for line in entries_of(found):
                     for key in mentions.keys_in_line(line):
                         lines[key].append((self._whose(found), line))
         return lines
@@ -307,67 +310,5 @@ def lift(archive: Archive, project: str, parsers: Parsers) -> None:
     archive.db.execute("commit")
 
 
-def entries_in(lines: Iterable[bytes]) -> Iterator[bytes]:
-    """Each line, given without its LF; but the lines of a pretty-printed record as one, since few say whose it is."""
-    entry: list[bytes] = []
-    indent = b""
-    for line in lines:
-        if entry:
-            if line.startswith((indent + b" ", indent + b"\t")):
-                entry.append(line)
-                continue
-            closes = line.startswith(indent + b"}")
-            yield b"\n".join([*entry, line] if closes else entry)
-            entry = []
-            if closes:
-                continue
-        if opening := _OPENING.fullmatch(line):
-            entry, indent = [line], opening[1]
-        else:
-            yield line
-    if entry:
-        yield b"\n".join(entry)
-
-
 def _age(found: Found) -> float:
     return abs(time.time() - found.status.st_mtime)
-
-
-def _entries(found: Found) -> Iterator[bytes]:
-    return entries_in(line.removesuffix(b"\n") for line in _lines(found))
-
-
-def _lines(found: Found) -> Iterator[bytes]:
-    """A file that cannot be read has no lines here; archiving it reports why."""
-    with suppress(OSError, ValueError), open_source(found.path, found.claim) as disk:
-        yield from disk
-
-
-def _placed_lines(descriptor: int) -> Iterator[tuple[int, bytes]]:
-    """Each line of an open file, without its LF, after its offset."""
-    offset = 0
-    while data := read_at(descriptor, _READ_BYTES, offset):
-        for line in (data + _line_after(descriptor, offset + len(data))).split(b"\n"):
-            yield offset, line
-            offset += len(line) + 1
-
-
-def _line_before(descriptor: int, offset: int) -> bytes:
-    parts: list[bytes] = []
-    while offset:
-        start = max(offset - _READ_BYTES, 0)
-        _, newline, part = read_at(descriptor, offset - start, start).rpartition(b"\n")
-        parts.append(part)
-        offset = 0 if newline else start
-    return b"".join(reversed(parts))
-
-
-def _line_after(descriptor: int, offset: int) -> bytes:
-    parts: list[bytes] = []
-    while data := read_at(descriptor, _READ_BYTES, offset):
-        part, newline, _ = data.partition(b"\n")
-        parts.append(part)
-        if newline:
-            break
-        offset += len(data)
-    return b"".join(parts)

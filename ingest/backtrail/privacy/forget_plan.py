@@ -15,7 +15,7 @@ from backtrail.parser.claims import DIALOGUE_ROLES, SESSION_ROLES, UNKNOWN_SESSI
 from backtrail.parser.owners import LineOwner, Ownership
 from backtrail.parser.registry import Parsers
 from backtrail.privacy.copies import EXAMINED, INHERITED, RECORD, TITLE, forgotten_lines, traced_lines
-from backtrail.privacy.filter import entries_in
+from backtrail.privacy.disk_lines import entries_in
 from backtrail.privacy.own_files import own_logs, settings_backups
 from backtrail.privacy.selection import Selection, Session, chosen_sessions, known_sessions
 from backtrail.privacy.tombstones import PROJECT_NOTE, Span, Tombstones
