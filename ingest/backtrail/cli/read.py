@@ -9,7 +9,7 @@ from backtrail.cli._output import say_gaps, say_json
 from backtrail.cli._reading import complete_session, current_index, paged, say_rows
 
 if TYPE_CHECKING:
-    from backtrail.export.as_text import Line
+    from backtrail.export.as_text import StyledLine
 
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True},
@@ -65,7 +65,7 @@ def command(given: str, turns: str | None, full: bool, form: str) -> None:
             say_rows(form, list(dict.fromkeys(name for row in rows for name in row)), rows, text.not_measured)
 
 
-def _laid_out(line: "Line", width: int | None) -> str:
+def _laid_out(line: "StyledLine", width: int | None) -> str:
     """Off a terminal each line stays whole, for grep."""
     indent = " " * line.indent
     if width is None:

@@ -21,7 +21,7 @@ _FOLDED_LINES, _FOLDED_WIDTH = 4, 200
 _SIGNS = {"result": "> ", "old_text": "- ", "new_text": "+ "}
 
 
-class Line(NamedTuple):
+class StyledLine(NamedTuple):
     indent: int
     text: str
     # A role, or `title`, `label`, `aside`, `warning`, `old_text` or `new_text`.
@@ -40,48 +40,48 @@ def turn_heading(turn: NumberedTurn) -> str:
     return on_one_line(" · ".join(filter(None, [f"{turn.number}. {turn.speaker}", turn.time])))
 
 
-def as_lines(text: SessionText, full: bool) -> Iterator[Line]:
+def as_lines(text: SessionText, full: bool) -> Iterator[StyledLine]:
     """Whatever is quoted is indented, so that it cannot pass for a heading. Without `full`, tools' text is folded."""
-    yield Line(0, on_one_line(text.title), "title")
-    yield from (Line(2, f"{name + ':':12}{on_one_line(fact)}") for name, fact in text.facts.items())
-    yield from (Line(2, warning, "warning") for warning in text.warnings)
+    yield StyledLine(0, on_one_line(text.title), "title")
+    yield from (StyledLine(2, f"{name + ':':12}{on_one_line(fact)}") for name, fact in text.facts.items())
+    yield from (StyledLine(2, warning, "warning") for warning in text.warnings)
     if text.what_it_did:
-        yield from (Line(0, ""), Line(0, "What it did", "title"))
-        yield from (Line(2, on_one_line(deed)) for deed in text.what_it_did)
+        yield from (StyledLine(0, ""), StyledLine(0, "What it did", "title"))
+        yield from (StyledLine(2, on_one_line(deed)) for deed in text.what_it_did)
     yield from _turn_lines(text.turns, 0, full)
     if text.other_subagents:
-        yield from (Line(0, ""), Line(0, NO_CALL, "title"))
+        yield from (StyledLine(0, ""), StyledLine(0, NO_CALL, "title"))
         yield from _subagent_lines(text.other_subagents, 2, full)
 
 
-def _turn_lines(turns: list[NumberedTurn], indent: int, full: bool) -> Iterator[Line]:
+def _turn_lines(turns: list[NumberedTurn], indent: int, full: bool) -> Iterator[StyledLine]:
     for turn in turns:
         source_id, line = turn.passages[0].lines[0]
-        yield from (Line(0, ""), Line(indent, f"{turn_heading(turn)} · {source_id}:{line}", turn.role))
+        yield from (StyledLine(0, ""), StyledLine(indent, f"{turn_heading(turn)} · {source_id}:{line}", turn.role))
         for passage in turn.passages:
             yield from _passage_lines(passage, indent + 2, full or passage.kind in _SHOWN_WHOLE)
         yield from _subagent_lines(turn.subagents, indent + 2, full)
 
 
-def _subagent_lines(agents: list[Subagent], indent: int, full: bool) -> Iterator[Line]:
+def _subagent_lines(agents: list[Subagent], indent: int, full: bool) -> Iterator[StyledLine]:
     for agent in agents:
-        yield Line(indent, f"▸ {on_one_line(agent.heading)}", "label")
+        yield StyledLine(indent, f"▸ {on_one_line(agent.heading)}", "label")
         yield from _turn_lines(agent.turns, indent + 4, full)
 
 
-def _passage_lines(passage: Passage, indent: int, whole: bool) -> Iterator[Line]:
+def _passage_lines(passage: Passage, indent: int, whole: bool) -> Iterator[StyledLine]:
     if passage.heading:
         style = {"line_change": "warning", "damage": "warning", "injection": "aside"}.get(passage.kind, "label")
-        yield Line(indent, f"▸ {on_one_line(passage.heading)}", style)
+        yield StyledLine(indent, f"▸ {on_one_line(passage.heading)}", style)
         indent += 2
     for name, words in passage.texts.items() if whole or passage.kind != "injection" else ():
         lines = legible(words).split("\n") if words.strip() else []
         style = name if name.endswith("_text") else "aside" if name == "result" or passage.kind == "thinking" else ""
         for line in lines if whole else lines[:_FOLDED_LINES]:
             shown = line if whole or len(line) <= _FOLDED_WIDTH else line[:_FOLDED_WIDTH] + "…"
-            yield Line(indent, _SIGNS.get(name, "") + shown, style)
+            yield StyledLine(indent, _SIGNS.get(name, "") + shown, style)
         if not whole and len(lines) > _FOLDED_LINES:
-            yield Line(indent, f"… {counted(len(lines) - _FOLDED_LINES, 'more line')}", "aside")
+            yield StyledLine(indent, f"… {counted(len(lines) - _FOLDED_LINES, 'more line')}", "aside")
 
 
 def as_json(text: SessionText) -> dict[str, Any]:

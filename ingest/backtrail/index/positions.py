@@ -26,7 +26,7 @@ _LINES = """select source_id, source_line, uuid, parent_uuid, timestamp from rec
             where source_id = ? order by source_line, piece"""
 
 
-class Line(NamedTuple):
+class PlacedLine(NamedTuple):
     source_id: int
     source_line: int
     uuid: str | None
@@ -80,14 +80,14 @@ def _place(db: sqlite3.Connection, session_id: str, source_ids: list[int]) -> No
     db.execute("delete from places")
 
 
-def lines_of(db: sqlite3.Connection, source_id: int) -> list[Line]:
-    return list(map(Line._make, db.execute(_LINES, [source_id])))
+def lines_of(db: sqlite3.Connection, source_id: int) -> list[PlacedLine]:
+    return list(map(PlacedLine._make, db.execute(_LINES, [source_id])))
 
 
-def merged(files: Iterable[list[Line]]) -> list[Line]:
+def merged(files: Iterable[list[PlacedLine]]) -> list[PlacedLine]:
     """The records of one conversation's files, each once. Where two files disagree, the earlier in `files` is right."""
     waiting = list(files)
-    known: list[Line] = []
+    known: list[PlacedLine] = []
     while waiting:
         uuids = {uuid for line in known for uuid in (line.uuid, line.parent_uuid) if uuid}
         linked = (lines for lines in waiting if any(line.uuid in uuids or line.parent_uuid in uuids for line in lines))
@@ -105,11 +105,11 @@ def merged(files: Iterable[list[Line]]) -> list[Line]:
     return known
 
 
-def _start(lines: list[Line]) -> str | None:
+def _start(lines: list[PlacedLine]) -> str | None:
     return next((line.timestamp for line in lines if line.timestamp), None)
 
 
-def _with(known: list[Line], other: list[Line], start: int) -> list[Line]:
+def _with(known: list[PlacedLine], other: list[PlacedLine], start: int) -> list[PlacedLine]:
     """What only `other` holds goes after the last record that both hold, or after its parent if that is later."""
     after = {line.key: count for count, line in enumerate(known, 1)}
     child_at = {line.parent_uuid: count for count, line in reversed(list(enumerate(known)))}
@@ -118,7 +118,7 @@ def _with(known: list[Line], other: list[Line], start: int) -> list[Line]:
         # It continues from its first record's parent, or leads up to the first child of one of its records.
         children = [child_at[line.uuid] for line in other if line.uuid in child_at and line.uuid]
         start = after.get(first.parent_uuid or "", min(children, default=start))
-    added: dict[int, list[Line]] = defaultdict(list)
+    added: dict[int, list[PlacedLine]] = defaultdict(list)
     seen = set()
     for line in other:
         if line.key in after:

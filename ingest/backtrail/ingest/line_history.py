@@ -25,7 +25,7 @@ class Facts(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Line:
+class ArchivedLine:
     file: File
     number: int
     offset: int
@@ -33,9 +33,9 @@ class Line:
     # None for a line that was forgotten or excluded, of which the archive holds blanks.
     digest: bytes | None
     # The line on which the record was first archived, if that is in an earlier version. Its wording counts.
-    first: "Line | None" = None
+    first: "ArchivedLine | None" = None
     # Lines that stood before it, and were removed.
-    follows: tuple["Line", ...] = ()
+    follows: tuple["ArchivedLine", ...] = ()
     # The version that put it among older lines, if one did.
     inserted_in: int | None = None
     facts: Facts | None = None
@@ -47,37 +47,37 @@ class Line:
 
 class LineChange(NamedTuple):
     kind: str
-    earlier: Line | None
-    later: Line | None
+    earlier: ArchivedLine | None
+    later: ArchivedLine | None
 
 
 class _Gap(NamedTuple):
     """The lines that stand between two which both versions have."""
 
-    old: list[Line]
-    new: list[Line]
-    next: Line | None = None
+    old: list[ArchivedLine]
+    new: list[ArchivedLine]
+    next: ArchivedLine | None = None
 
 
 class LineHistory:
     """Is given the versions of one file, oldest first."""
 
-    def __init__(self, facts: Callable[[Line], Facts], raw: Callable[[Line], bytes]) -> None:
+    def __init__(self, facts: Callable[[ArchivedLine], Facts], raw: Callable[[ArchivedLine], bytes]) -> None:
         self._facts = facts
         self._raw = raw
         self.version = 0
-        self.lines: list[Line] = []
+        self.lines: list[ArchivedLine] = []
         # Removed by an earlier version. A later one may bring them back, as they were or not.
-        self._lost: list[Line] = []
-        self._paired: set[Line] = set()
+        self._lost: list[ArchivedLine] = []
+        self._paired: set[ArchivedLine] = set()
 
-    def advance(self, version: int, lines: list[Line]) -> list[LineChange]:
+    def advance(self, version: int, lines: list[ArchivedLine]) -> list[LineChange]:
         """What this version changed. Lines that only follow the older ones were appended, which is no change."""
         changes = self._compare(lines) if self.version else []
         self.version, self.lines = version, lines
         return changes
 
-    def _compare(self, lines: list[Line]) -> list[LineChange]:
+    def _compare(self, lines: list[ArchivedLine]) -> list[LineChange]:
         self._paired = set()
         gaps = list(self._gaps(lines))
         old, new = [line for gap in gaps for line in gap.old], [line for gap in gaps for line in gap.new]
@@ -110,7 +110,7 @@ class LineHistory:
         self._lost = self._free(self._lost + old)
         return changes
 
-    def _gaps(self, lines: list[Line]) -> Iterator[_Gap]:
+    def _gaps(self, lines: list[ArchivedLine]) -> Iterator[_Gap]:
         """The last is what follows the last shared line, even if that is nothing."""
         old_at = new_at = 0
         shared = shared_lines(*([line.digest or line for line in side] for side in (self.lines, lines)))
@@ -138,28 +138,32 @@ class LineHistory:
             old_at = i
         return shared
 
-    def _is_dated(self, line: Line) -> bool:
+    def _is_dated(self, line: ArchivedLine) -> bool:
         return bool(line.digest and (self._facts(line).uuid or self._facts(line).timestamp))
 
-    def _free(self, lines: list[Line]) -> list[Line]:
+    def _free(self, lines: list[ArchivedLine]) -> list[ArchivedLine]:
         return [line for line in lines if line.digest and line not in self._paired]
 
-    def _join(self, earlier: Line, later: Line) -> tuple[Line, Line]:
+    def _join(self, earlier: ArchivedLine, later: ArchivedLine) -> tuple[ArchivedLine, ArchivedLine]:
         self._paired.update((earlier, later))
         _inherit(earlier, later)
         return earlier, later
 
-    def _pair(self, old: list[Line], new: list[Line], key: Callable[[Line], Hashable]) -> list[tuple[Line, Line]]:
+    def _pair(
+        self, old: list[ArchivedLine], new: list[ArchivedLine], key: Callable[[ArchivedLine], Hashable]
+    ) -> list[tuple[ArchivedLine, ArchivedLine]]:
         old, new = self._free(old), self._free(new)
         if not (old and new):
             return []
-        waiting = defaultdict[Hashable, deque[Line]](deque)
+        waiting = defaultdict[Hashable, deque[ArchivedLine]](deque)
         for line in old:
             waiting[key(line)].append(line)
         waiting.pop(None, None)
         return [self._join(same.popleft(), line) for line in new if (same := waiting.get(key(line)))]
 
-    def _pair_by_uuid(self, old: list[Line], new: list[Line]) -> list[tuple[Line, Line]]:
+    def _pair_by_uuid(
+        self, old: list[ArchivedLine], new: list[ArchivedLine]
+    ) -> list[tuple[ArchivedLine, ArchivedLine]]:
         old, new = self._free(old), self._free(new)
         # A session may go on for long after one line was removed, and looking for a few ids is quicker than parsing.
         if len(old) < 20 < len(new) - len(old):
@@ -167,27 +171,27 @@ class LineHistory:
             new = [line for line in new if uuids and any(map(self._raw(line).__contains__, uuids))]
         return self._pair(old, new, lambda line: self._facts(line).uuid)
 
-    def _type_and_time(self, line: Line) -> Hashable:
+    def _type_and_time(self, line: ArchivedLine) -> Hashable:
         facts = self._facts(line)
         return (facts.type, facts.timestamp) if facts.timestamp else None
 
-    def _pair_by_place(self, gap: _Gap) -> list[tuple[Line, Line]]:
+    def _pair_by_place(self, gap: _Gap) -> list[tuple[ArchivedLine, ArchivedLine]]:
         pairs = list(zip(self._free(gap.old), self._free(gap.new), strict=False))
         return [self._join(*pair) for pair in pairs if _may_be_one_record(*map(self._facts, pair))]
 
-    def _excuse_blanks(self, blanked: list[Line], other: list[Line]) -> None:
+    def _excuse_blanks(self, blanked: list[ArchivedLine], other: list[ArchivedLine]) -> None:
         """A line that one version holds and the other has blanked was not changed on disk. Blanks keep its length."""
         sizes = [line.size for line in blanked if not line.digest]
         if (extra := len(sizes) - sum(not line.digest for line in other)) > 0:
             known = set(sizes)
             self._paired.update(sorted(self._free(other), key=lambda line: line.size not in known)[:extra])
 
-    def _was_unfinished(self, earlier: Line, later: Line) -> bool:
+    def _was_unfinished(self, earlier: ArchivedLine, later: ArchivedLine) -> bool:
         had_no_line_end = earlier.offset + earlier.size == earlier.file.size
         return had_no_line_end and self._raw(later).startswith(self._raw(earlier))
 
 
-def _inherit(earlier: Line, later: Line) -> None:
+def _inherit(earlier: ArchivedLine, later: ArchivedLine) -> None:
     later.first, later.follows, later.inserted_in = earlier.first or earlier, earlier.follows, earlier.inserted_in
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from backtrail.archive.store import Archive, DamagedChunk, File
 from backtrail.index.upserts import Layout
-from backtrail.ingest.line_history import Facts, Line, LineChange, LineHistory
+from backtrail.ingest.line_history import ArchivedLine, Facts, LineChange, LineHistory
 from backtrail.ingest.row_batches import Placed
 from backtrail.masking import mask_json
 from backtrail.masking.known import Learning, applying
@@ -45,7 +45,7 @@ class Rewrites:
         self._history = LineHistory(self._facts, self._raw)
         self._versions: list[File] = []
         self._changes: list[LineChange] = []
-        self._suspect: dict[int, Line] = {}
+        self._suspect: dict[int, ArchivedLine] = {}
         self._keys_before: dict[int, set[tuple[Any, ...]]] = {}
         # By file: the number and bytes of the line read last, and the lines that follow it.
         self._cursors: dict[int, tuple[int, bytes, Iterator[tuple[int, int, bytes]]]] = {}
@@ -153,21 +153,21 @@ class Rewrites:
             return None
         return name, *(repr(values[column]) for column in table.key)
 
-    def _lines(self, file: File) -> Iterator[Line]:
+    def _lines(self, file: File) -> Iterator[ArchivedLine]:
         if self._claim.unit is Unit.TEXT:
             digest = record_digest(self._archive.read(file).replace(b"\r\n", b"\n"))
-            yield Line(file, 1, 0, file.size, digest)
+            yield ArchivedLine(file, 1, 0, file.size, digest)
             return
         blanked = [chunk for chunk in self._archive.chunks(file) if chunk.disk_sha256]
         for number, offset, raw in self._archive.lines(file):
             if raw.removeprefix(b"\xef\xbb\xbf").strip():
                 digest = record_digest(raw)
-                yield Line(file, number, offset, len(raw), digest)
+                yield ArchivedLine(file, number, offset, len(raw), digest)
             # Spaces that were on the disk are not a forgotten line, and excuse nothing.
             elif len(raw) > 1 and any(0 <= offset - chunk.offset < chunk.length for chunk in blanked):
-                yield Line(file, number, offset, len(raw), None)
+                yield ArchivedLine(file, number, offset, len(raw), None)
 
-    def _raw(self, line: Line) -> bytes:
+    def _raw(self, line: ArchivedLine) -> bytes:
         if self._claim.unit is Unit.TEXT:
             return self._archive.read(line.file)
         cursor = self._cursors.get(line.file.id)
@@ -179,7 +179,7 @@ class Rewrites:
         self._cursors[line.file.id] = number, raw, following
         return raw
 
-    def _record(self, line: Line) -> Record | None:
+    def _record(self, line: ArchivedLine) -> Record | None:
         if line.size > LONGEST_LINE:
             return None
         raw = self._raw(line)
@@ -193,7 +193,7 @@ class Rewrites:
     def _source(self, file: File) -> Source:
         return Source(self._claim.kind, file.root, file.name, file.version)
 
-    def _parsed(self, line: Line, source: Source) -> tuple[Record | None, Owner, list[Row]]:
+    def _parsed(self, line: ArchivedLine, source: Source) -> tuple[Record | None, Owner, list[Row]]:
         record = self._record(line)
         fields = Fields(self._masked(record or {}), [])
         owner, rows, record_type = Owner(), list[Row](), fields.raw.get("type")
@@ -221,7 +221,7 @@ class Rewrites:
                     return session
         return None
 
-    def _facts(self, line: Line) -> Facts:
+    def _facts(self, line: ArchivedLine) -> Facts:
         if line.facts is None:
             record, owner, rows = self._parsed(line, self._source(line.file))
 
@@ -243,7 +243,7 @@ class Rewrites:
             )
         return line.facts
 
-    def _fields(self, line: Line) -> dict[Path, tuple[str, str, Any]]:
+    def _fields(self, line: ArchivedLine) -> dict[Path, tuple[str, str, Any]]:
         """By its path, each value as it is, then its name and itself as they may be shown."""
         if (record := self._record(line)) is None:
             with applying(self._secrets.known):

@@ -17,14 +17,14 @@ EXAMINED = "examined"
 _COMPARED_CHARS = 80
 
 
-class Line(NamedTuple):
+class TracedLine(NamedTuple):
     span: Span
     lineage: Lineage
     # The session that it was copied from, where the records prove that.
     origin: str | None
 
 
-def traced_lines(lines: Iterable[tuple[int, bytes, Lineage]]) -> list[Line]:
+def traced_lines(lines: Iterable[tuple[int, bytes, Lineage]]) -> list[TracedLine]:
     """`lines` are a whole file's, each after its offset. What comes before a copied record was copied with it."""
     found = []
     for offset, line, lineage in lines:
@@ -36,7 +36,7 @@ def traced_lines(lines: Iterable[tuple[int, bytes, Lineage]]) -> list[Line]:
         origin = lineage.copied_from or origins.get(lineage.id)
         if origin and lineage.follows:
             origins.setdefault(lineage.follows, origin)
-        traced.append(Line(span, lineage, origin))
+        traced.append(TracedLine(span, lineage, origin))
     return traced[::-1]
 
 
@@ -48,8 +48,8 @@ def points_to_forgotten(lineage: Lineage, tombstones: Tombstones) -> bool:
 
 
 def forgotten_lines(
-    lines: list[Line], session: str | None, tombstones: Tombstones, is_later: bool, also: Collection[str] = ()
-) -> Iterator[Line]:
+    lines: list[TracedLine], session: str | None, tombstones: Tombstones, is_later: bool, also: Collection[str] = ()
+) -> Iterator[TracedLine]:
     """`is_later` says that the file cannot be the original of what it shares. Records with the ids in `also` go too."""
     is_proven = is_later or any(line.origin in tombstones.sessions for line in lines)
     own_until = tombstones.until.get(session or "")

@@ -21,7 +21,7 @@ def _made_at(id: object) -> str | None:
     return found[1] if found else None
 
 
-class Line:
+class RolloutLine:
     """A record, with the thread that first wrote it. Making one moves `source.memory` on."""
 
     def __init__(self, record: Fields, source: Source) -> None:
@@ -120,7 +120,7 @@ class Line:
 
 
 def lineage_of(record: Fields, source: Source) -> Lineage:
-    line = Line(record, source)
+    line = RolloutLine(record, source)
     id = line.name(line.body.json())
     basis = None
     if line.original:

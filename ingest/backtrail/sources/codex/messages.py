@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from backtrail.parser import Fields, Row, identity
 from backtrail.parser.fields import between, one_line
-from backtrail.sources.codex.lines import Line
+from backtrail.sources.codex.lines import RolloutLine
 from backtrail.sources.codex.usage import join_response
 
 _OPENING_TAG = re.compile(r"\s*<([a-z]+(?:[_ ][a-z]+)*)[ >]")
@@ -37,7 +37,7 @@ def count_images(blocks: list[Fields]) -> int:
     return sum(block.raw.get("type") == "input_image" for block in blocks)
 
 
-def _message(line: Line, kind: str, text: str, block: int = 0, images: int = 0) -> Row:
+def _message(line: RolloutLine, kind: str, text: str, block: int = 0, images: int = 0) -> Row:
     role = _ROLES.get(kind, "user")
     return "messages", {
         **line.columns,
@@ -54,7 +54,9 @@ def _message(line: Line, kind: str, text: str, block: int = 0, images: int = 0) 
     }
 
 
-def injection(line: Line, kind: str, carrier: str, text: str, block: int = 0, name: str | None = None) -> Iterator[Row]:
+def injection(
+    line: RolloutLine, kind: str, carrier: str, text: str, block: int = 0, name: str | None = None
+) -> Iterator[Row]:
     digest = identity(text)
     yield "injected_texts", {"digest": digest, "chars": len(text), "text": text}
     values = {"kind": kind, "name": name, "carrier": carrier, "basis": "stored", "chars": len(text), "block": block}
@@ -62,7 +64,7 @@ def injection(line: Line, kind: str, carrier: str, text: str, block: int = 0, na
     yield "injections", {**line.columns, **values, "identity": identity(line.uuid, block, digest)}
 
 
-def message_rows(line: Line) -> Iterator[Row]:
+def message_rows(line: RolloutLine) -> Iterator[Row]:
     role, blocks = line.body.text("role"), line.body.objects("content")
     said = text_of(blocks)
     line.name(role, said, may_repeat=True)
@@ -116,12 +118,12 @@ def _injected_kind(text: str, is_certain: bool) -> str | None:
     return next(known, "harness_note" if is_certain else None)
 
 
-def typed_rows(line: Line, text: str) -> Iterator[Row]:
+def typed_rows(line: RolloutLine, text: str) -> Iterator[Row]:
     line.name("prompt", text, may_repeat=True)
     return _prompt_rows(line, text, 0)
 
 
-def _prompt_rows(line: Line, text: str, images: int) -> Iterator[Row]:
+def _prompt_rows(line: RolloutLine, text: str, images: int) -> Iterator[Row]:
     """A prompt is written twice, as an item and as an event. The first that is sure to be one counts."""
     if line.memory.pop("prompt_from", line.envelope) == line.envelope:
         line.memory.update(prompt_from=line.envelope, is_unanswered=True)
@@ -129,7 +131,7 @@ def _prompt_rows(line: Line, text: str, images: int) -> Iterator[Row]:
         yield _message(line, "agent_prompt" if line.agent_id else "prompt", text, images=images)
 
 
-def reasoning_rows(line: Line) -> Iterator[Row]:
+def reasoning_rows(line: RolloutLine) -> Iterator[Row]:
     if text := text_of([*line.body.objects("summary"), *line.body.objects("content")]):
         line.name("thinking", text, may_repeat=True)
         yield _message(line, "thinking", text)
@@ -137,7 +139,7 @@ def reasoning_rows(line: Line) -> Iterator[Row]:
         join_response(line)
 
 
-def agent_message_rows(line: Line) -> Iterator[Row]:
+def agent_message_rows(line: RolloutLine) -> Iterator[Row]:
     text, author = text_of(line.body.objects("content")), line.body.text("author")
     line.name(author, text, may_repeat=True)
     if line.agent_id and text.startswith("Message Type: NEW_TASK"):
@@ -146,13 +148,13 @@ def agent_message_rows(line: Line) -> Iterator[Row]:
         yield from injection(line, "teammate_message", "agent message", text, name=author)
 
 
-def interruption_rows(line: Line) -> Iterator[Row]:
+def interruption_rows(line: RolloutLine) -> Iterator[Row]:
     reason = line.body.text("reason") or "interrupted"
     line.name("aborted", may_repeat=True)
     yield _message(line, "interruption" if reason == "interrupted" else "notice", f"[Turn aborted: {reason}]")
 
 
-def failure_rows(line: Line, error: Fields) -> Iterator[Row]:
+def failure_rows(line: RolloutLine, error: Fields) -> Iterator[Row]:
     if not (text := error.text("message")):
         return
     # The cause is a name, or an object with the name as its one key. A turn's end repeats the error that ended it.

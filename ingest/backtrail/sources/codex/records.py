@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from backtrail.parser import Fields, Row, Source, identity
 from backtrail.sources.codex import messages, tools, usage
 from backtrail.sources.codex.claims import parent_of
-from backtrail.sources.codex.lines import Line
+from backtrail.sources.codex.lines import RolloutLine
 
 _SPEEDS = {"priority": "fast", "fast": "fast", "flex": "flex"}
 # What a line is in the conversation, by the first of these tables that it has a row in.
@@ -20,7 +20,7 @@ _KEPT_OF_SUBAGENT_REPLAY = ("api_calls", "tool_calls", "tool_results", "inner_ca
 
 
 def record_rows(record: Fields, source: Source) -> Iterator[Row]:
-    line = Line(record, source)
+    line = RolloutLine(record, source)
     read = _ROWS_BY_KIND.get((line.envelope, line.kind))
     if read is None and line.envelope == "response_item":
         read = (
@@ -68,7 +68,7 @@ def _type_of(rows: list[Row]) -> str | None:
     return next((shown_as for table, shown_as in _TYPES.items() if any(row[0] == table for row in rows)), None)
 
 
-def _header_rows(line: Line) -> Iterator[Row]:
+def _header_rows(line: RolloutLine) -> Iterator[Row]:
     header, source = line.body, line.source
     if line.original:
         return
@@ -88,18 +88,18 @@ def _header_rows(line: Line) -> Iterator[Row]:
         yield _rewind(line, "an earlier prompt")
 
 
-def _rewind(line: Line, where_to: str) -> Row:
+def _rewind(line: RolloutLine, where_to: str) -> Row:
     text = f"The conversation was rewound to {where_to}. The model no longer saw the turns that were taken back."
     key = identity(line.name("rewind", line.body.json(), may_repeat=True))
     return "notices", {**line.columns, "kind": "rewind", "text": text, "identity": key}
 
 
-def _rollback_rows(line: Line) -> Iterator[Row]:
+def _rollback_rows(line: RolloutLine) -> Iterator[Row]:
     turns = line.body.count("num_turns") or 1
     yield _rewind(line, "before the last prompt" if turns == 1 else f"before the last {turns} prompts")
 
 
-def _settings_rows(line: Line) -> Iterable[Row]:
+def _settings_rows(line: RolloutLine) -> Iterable[Row]:
     settings, memory = line.body.object("thread_settings") or line.body, line.memory
     for name in "model", "cwd":
         memory[name] = settings.text(name) or memory.get(name)
@@ -115,20 +115,20 @@ def _settings_rows(line: Line) -> Iterable[Row]:
     return ()
 
 
-def _turn_rows(line: Line) -> Iterable[Row]:
+def _turn_rows(line: RolloutLine) -> Iterable[Row]:
     for name in "response", "counted_ahead", "prompt_from", "is_unanswered":
         line.memory.pop(name, None)
     return ()
 
 
-def _item_rows(line: Line) -> Iterable[Row]:
+def _item_rows(line: RolloutLine) -> Iterable[Row]:
     item = line.body.object("item")
     if item.text("type") == "UserMessage":
         return messages.typed_rows(line, messages.text_of(item.objects("content")))
     return tools.event_rows(line, item, item.text("type"), item.text("id"))
 
 
-def _compaction_rows(line: Line) -> Iterator[Row]:
+def _compaction_rows(line: RolloutLine) -> Iterator[Row]:
     uuid = line.name(line.body.json())
     compaction = {"uuid": line.body.text("compaction_response_id") or uuid, "has_boundary": 1}
     yield "compactions", {**line.columns, **compaction, "tokens_before": line.memory.pop("context", None)}
@@ -137,7 +137,7 @@ def _compaction_rows(line: Line) -> Iterator[Row]:
         yield from messages.injection(line, "compact_summary", "user message", summary)
 
 
-_ROWS_BY_KIND: dict[tuple[str, str], Callable[[Line], Iterable[Row]]] = {
+_ROWS_BY_KIND: dict[tuple[str, str], Callable[[RolloutLine], Iterable[Row]]] = {
     ("session_meta", "session_meta"): _header_rows,
     ("turn_context", "turn_context"): _settings_rows,
     ("compacted", "compacted"): _compaction_rows,

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from backtrail.parser import Fields, Row, identity
 from backtrail.parser.fields import server_of
-from backtrail.sources.codex.lines import Line
+from backtrail.sources.codex.lines import RolloutLine
 from backtrail.sources.codex.patches import headings_of
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
@@ -41,7 +41,7 @@ def calls_in(code: str) -> Iterator[tuple[str, dict[str, Any]]]:
             yield tool, given
 
 
-def written_rows(line: Line, script: dict[str, Any], calls: list[tuple[str, dict[str, Any]]]) -> Iterator[Row]:
+def written_rows(line: RolloutLine, script: dict[str, Any], calls: list[tuple[str, dict[str, Any]]]) -> Iterator[Row]:
     waiting: list[list[Any]] = []
     line.memory["script"] = {"key": script, "waiting": waiting}
     for number, (tool, given) in enumerate(calls):
@@ -67,7 +67,7 @@ def _unescaped(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "\ufffd")
 
 
-def run_rows(line: Line, item: Fields, kind: str | None, status: str) -> Iterator[Row]:
+def run_rows(line: RolloutLine, item: Fields, kind: str | None, status: str) -> Iterator[Row]:
     if "script" not in line.memory:
         return
     command, folder = None, line.memory.get("cwd")
@@ -96,7 +96,9 @@ def _path(address: str | None) -> str | None:
     return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(urlsplit(address).path))
 
 
-def _inner_call(line: Line, tool: str, given: dict[str, Any], status: str, slot: object, folder: str | None) -> Row:
+def _inner_call(
+    line: RolloutLine, tool: str, given: dict[str, Any], status: str, slot: object, folder: str | None
+) -> Row:
     script = line.memory["script"]["key"]
     return "inner_calls", {
         **line.columns,

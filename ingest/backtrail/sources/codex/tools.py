@@ -9,7 +9,7 @@ from backtrail.parser import Fields, Row, identity
 from backtrail.parser.decoding import decode_record
 from backtrail.parser.fields import one_line, server_of
 from backtrail.sources.codex import scripts
-from backtrail.sources.codex.lines import Line
+from backtrail.sources.codex.lines import RolloutLine
 from backtrail.sources.codex.messages import count_images, text_of
 from backtrail.sources.codex.patches import patched_paths
 from backtrail.sources.codex.usage import join_response
@@ -29,7 +29,7 @@ _REFUSALS = (
 )
 
 
-def call_rows(line: Line) -> Iterator[Row]:
+def call_rows(line: RolloutLine) -> Iterator[Row]:
     call, memory = line.body, line.memory
     tool, given = tool_and_input(call, line.kind)
     has_id = call.text("call_id") or call.text("id")
@@ -85,12 +85,12 @@ def _summary(tool: str, given: dict[str, Any]) -> str:
     return ""
 
 
-def _key(line: Line, id: str) -> dict[str, Any]:
+def _key(line: RolloutLine, id: str) -> dict[str, Any]:
     uses = line.memory.get("short_ids", {}).get(id)
     return {"tool_use_id": id, "occurrence": identity(line.family, uses) % 2**31 if uses else 0}
 
 
-def result_rows(line: Line) -> Iterator[Row]:
+def result_rows(line: RolloutLine) -> Iterator[Row]:
     id, output = line.body.text("call_id") or "unnamed", line.body.raw.get("output")
     noted = line.memory.get("outcomes", {}).pop(id, {})
     if noted.get("has_result"):
@@ -134,7 +134,7 @@ def _refuser(text: str) -> str | None:
 
 
 def _result(
-    line: Line,
+    line: RolloutLine,
     id: str,
     text: str,
     is_error: bool,
@@ -147,7 +147,7 @@ def _result(
     return "tool_results", {**line.columns, **_key(line, id), **outcome, **content}
 
 
-def event_rows(line: Line, item: Fields, kind: str | None, id: str | None) -> Iterator[Row]:
+def event_rows(line: RolloutLine, item: Fields, kind: str | None, id: str | None) -> Iterator[Row]:
     """An event that tells how a call ended. It comes before the call's output."""
     status = item.text("status") or ("completed" if item.flag("success") else "failed")
     if not id or item.raw.get("source") == "user_shell":
@@ -165,5 +165,5 @@ def event_rows(line: Line, item: Fields, kind: str | None, id: str | None) -> It
         _note(line, id, status=status, ran=status == "completed")
 
 
-def _note(line: Line, id: str, **outcome: object) -> None:
+def _note(line: RolloutLine, id: str, **outcome: object) -> None:
     line.memory.setdefault("outcomes", {})[id] = outcome

@@ -9,14 +9,14 @@ from datetime import datetime, timedelta
 
 from backtrail.parser import Fields, Row, identity
 from backtrail.sources.codex.claims import seconds_as_time
-from backtrail.sources.codex.lines import Line
+from backtrail.sources.codex.lines import RolloutLine
 from backtrail.times import stored_time
 
 _REMEMBERED_COUNTS = 8
 _LIMIT_TYPES = {5: "five_hour", 168: "seven_day"}
 
 
-def join_response(line: Line, calls_tool: bool = False) -> str | None:
+def join_response(line: RolloutLine, calls_tool: bool = False) -> str | None:
     """Note a line of the model's. Its call is known only if the count came first; otherwise links.py finds it."""
     line.memory.pop("prompt_from", None)
     line.memory.pop("is_unanswered", None)
@@ -27,14 +27,14 @@ def join_response(line: Line, calls_tool: bool = False) -> str | None:
     return None
 
 
-def record_rows(line: Line) -> Iterator[Row]:
+def record_rows(line: RolloutLine) -> Iterator[Row]:
     usage, response_id = line.body.object("usage"), line.body.text("response_id")
     if usage:
         _is_new(line, "recorded", _figures(usage))
         yield _call(line, response_id or line.name(line.body.json()), usage, response_id)
 
 
-def count_rows(line: Line) -> Iterator[Row]:
+def count_rows(line: RolloutLine) -> Iterator[Row]:
     if not line.original:
         yield from _reading_rows(line, line.body.object("rate_limits"))
     info, memory = line.body.object("info"), line.memory
@@ -60,7 +60,7 @@ def _figures(usage: Fields) -> list[int]:
     return [usage.count(name) or 0 for name in ("input_tokens", "cached_input_tokens", "output_tokens")]
 
 
-def _is_new(line: Line, among: str, figures: list[int]) -> bool:
+def _is_new(line: RolloutLine, among: str, figures: list[int]) -> bool:
     latest = line.memory.setdefault(among, [])
     if figures in latest:
         return False
@@ -68,7 +68,7 @@ def _is_new(line: Line, among: str, figures: list[int]) -> bool:
     return True
 
 
-def _call(line: Line, call_id: str, usage: Fields, response_id: str | None) -> Row:
+def _call(line: RolloutLine, call_id: str, usage: Fields, response_id: str | None) -> Row:
     memory = line.memory
     line.name(call_id)
     response = memory.pop("response", {})
@@ -100,7 +100,7 @@ def _call(line: Line, call_id: str, usage: Fields, response_id: str | None) -> R
     }
 
 
-def _reading_rows(line: Line, limits: Fields) -> Iterator[Row]:
+def _reading_rows(line: RolloutLine, limits: Fields) -> Iterator[Row]:
     """A window is known by its length, since `primary` can be either. Some models have limits of their own."""
     pool = limits.text("limit_id") or "codex"
     for window in limits.object("primary"), limits.object("secondary"):
